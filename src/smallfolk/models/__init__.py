@@ -1,0 +1,1 @@
+"""Models: the protocol, the catalogue, their files, and servers that run them elsewhere."""

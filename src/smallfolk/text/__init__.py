@@ -1,0 +1,1 @@
+"""Plain text: reading it, cutting it at sentences, and keeping it inert."""
