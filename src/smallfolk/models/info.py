@@ -1,0 +1,82 @@
+"""What the engine must know of a GGUF file before it loads it."""
+
+import hashlib
+import json
+from contextlib import suppress
+from dataclasses import asdict, dataclass
+from pathlib import Path
+from typing import Any
+
+from smallfolk.errors import ModelError, SmallfolkError
+from smallfolk.models.files import models_folder, parts, unreadable
+from smallfolk.models.header import read_header
+from smallfolk.text.files import write_text
+
+CONTROL, USER_DEFINED = 3, 4
+CACHE_FORMAT = 1
+RECURRENT_KEYS = ("ssm.", "wkv.", "shortconv.", "kda.")
+ALWAYS_SLIDING = ("gemma2", "llama4")  # llama.cpp gives these a window even if the file names none.
+
+
+@dataclass(frozen=True)
+class ModelInfo:
+    architecture: str
+    context_length: int
+    cache_bytes_per_token: int
+    """Keys and values, at 16 bits. At least 1, even for a model that keeps none."""
+    file_bytes: int
+    can_cut: bool
+    """Its state can be cut back to any token. Not so for recurrent, hybrid and sliding-window models."""
+    control_tokens: tuple[str, ...]
+    parameters: float
+    """In billions."""
+
+
+def read_info(path: Path) -> ModelInfo:
+    """Describe a GGUF, with all its parts if it is split. A file is parsed only when it has changed."""
+    path = Path(path).absolute()
+    files = [path.with_name(name) for name in parts(path.name)]
+    try:
+        stats = [file.stat() for file in files]
+        stamp = [CACHE_FORMAT, *([stat.st_size, stat.st_mtime_ns, stat.st_ctime_ns] for stat in stats)]
+        cache = models_folder() / ".info" / f"{hashlib.sha256(bytes(path)).hexdigest()[:24]}.json"
+        with suppress(OSError, ValueError, KeyError, TypeError):
+            kept = json.loads(cache.read_bytes())
+            if kept.pop("stamp") == stamp:
+                return ModelInfo(**kept | {"control_tokens": tuple(kept["control_tokens"])})
+        headers = [read_header(file) for file in files]
+    except OSError as error:
+        raise unreadable(Path(error.filename or path), error) from error
+    try:
+        weights = sum(header.weights for header in headers)
+        info = _describe(headers[0].fields, sum(stat.st_size for stat in stats), weights)
+    except (KeyError, TypeError, ValueError) as error:
+        raise ModelError(f"{path} is a GGUF file, but not of a language model.") from error
+    with suppress(SmallfolkError):  # A read-only folder only costs time.
+        write_text(cache, json.dumps({"stamp": stamp, **asdict(info)}))
+    return info
+
+
+def _describe(fields: dict[str, Any], file_bytes: int, weights: int) -> ModelInfo:
+    architecture = fields["general.architecture"]
+    prefix = architecture + "."
+    own = {key.removeprefix(prefix): value for key, value in fields.items() if key.startswith(prefix)}
+    context = int(own["context_length"])
+
+    def by_layer(value: Any) -> tuple[int, ...]:
+        return value if isinstance(value, tuple) else (value,)
+
+    heads = by_layer(own.get("attention.head_count", 0))
+    kv_heads = by_layer(own.get("attention.head_count_kv", heads))
+    head_size = own["embedding_length"] // max(1, *heads)
+    width = own.get("attention.key_length", head_size) + own.get("attention.value_length", head_size)
+    layers = own["block_count"] // (own.get("full_attention_interval") or 1)
+    cache_bytes = 2 * width * (sum(kv_heads) if len(kv_heads) > 1 else kv_heads[0] * layers)
+    recurrent = any(key.startswith(RECURRENT_KEYS) for key in own)
+    sliding = architecture in ALWAYS_SLIDING or 0 < own.get("attention.sliding_window", 0) < context
+    tokens = zip(fields["tokenizer.ggml.tokens"], fields.get("tokenizer.ggml.token_type", ()), strict=False)
+    control = tuple(
+        text for text, kind in tokens if kind in (CONTROL, USER_DEFINED) and text.strip("▁").strip()
+    )
+    can_cut = not (recurrent or sliding)
+    return ModelInfo(architecture, context, max(1, cache_bytes), file_bytes, can_cut, control, weights / 1e9)

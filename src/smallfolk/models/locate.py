@@ -1,0 +1,141 @@
+"""From what the user gave as `--model` to a GGUF file on this machine."""
+
+import difflib
+import json
+import re
+from contextlib import suppress
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from smallfolk import settings
+from smallfolk.errors import ModelError, SmallfolkError, UsageError
+from smallfolk.events import Event, Listener, ignore
+from smallfolk.models import catalogue, hardware, sources
+from smallfolk.models.files import choose, parts, quant_of, unreadable
+from smallfolk.models.info import read_info
+from smallfolk.text.files import write_text
+
+_HUB_NAME = re.compile(r"hf:(\w[\w.-]*/\w[\w.-]*)/?(?::(.+))?", re.IGNORECASE | re.ASCII)
+
+
+@dataclass(frozen=True)
+class ModelFile:
+    name: str
+    """What gets this model again, from any folder."""
+    path: Path
+    sampling: dict[str, float] = field(default_factory=dict)
+    """What its makers advise, as llama-server's fields."""
+    parameters: float | None = None
+    """In billions."""
+
+
+def locate(name: str, listener: Listener = ignore) -> ModelFile:
+    """Find a model, downloading and converting it if need be. One that is here costs no connection."""
+    name = name.strip()
+    if name.lower() == "auto":
+        entry = settled()
+        return _from_catalogue(entry, listener) if entry else choose_auto(listener)
+    if entry := catalogue.find(name):
+        return _from_catalogue(entry, listener)
+    if name.lower().startswith("hf:"):
+        return _from_hub(name, listener)
+    return _from_path(name, listener)
+
+
+def settled() -> catalogue.Entry | None:
+    """What `auto` settled on, if that is still here."""
+    try:
+        entry = catalogue.find(json.loads((settings.home() / "auto.json").read_bytes())["model"])
+    except (OSError, ValueError, KeyError, TypeError, AttributeError):
+        return None
+    return entry if entry and sources.downloaded(entry.repository, entry.quant) else None
+
+
+def choose_auto(listener: Listener = ignore) -> ModelFile:
+    """Get the best model for this hardware that can be had, and remember it."""
+    from smallfolk.models.hub import Unavailable, Unreachable
+
+    candidates = catalogue.shortlist(hardware.detect())
+    failures: list[ModelError] = []
+    for entry in candidates:
+        offline = any(isinstance(failure, Unreachable) for failure in failures)
+        if offline and not sources.downloaded(entry.repository, entry.quant):
+            continue
+        # Held back until this model is known to be on its way, so that several refusals are one line.
+        news = []
+        if failures:
+            cause = (
+                failures[0].cause if isinstance(failures[0], Unavailable) else str(failures[0]).rstrip(".")
+            )
+            news.append(
+                f"Cannot get {candidates[0].name}: {cause}. Using {entry.name}; "
+                "`smallfolk models pull auto` tries again."
+            )
+
+        def tell(event: Event | None, news: list[str] = news) -> None:
+            if news:
+                listener(Event("notice", news.pop()))
+            if event:
+                listener(event)
+
+        try:
+            found = _from_catalogue(entry, tell)
+        except ModelError as error:
+            failures.append(error)
+            continue
+        tell(None)
+        with suppress(SmallfolkError):  # Forgetting only means choosing again.
+            write_text(settings.folder() / "auto.json", json.dumps({"model": entry.name}))
+        return found
+    raise ModelError(f"No default model is on this machine yet. {failures[-1]} Or name a GGUF with --model.")
+
+
+def _from_catalogue(entry: catalogue.Entry, listener: Listener) -> ModelFile:
+    path = sources.from_hub(entry.repository, entry.quant, listener)
+    read_info(path)
+    return ModelFile(entry.name, path, dict(entry.sampling), entry.parameters)
+
+
+def _from_hub(name: str, listener: Listener) -> ModelFile:
+    if not (named := _HUB_NAME.fullmatch(name)):
+        raise UsageError(f'"{name}" is not a repository. Write hf:OWNER/REPO or hf:OWNER/REPO:QUANT.')
+    repository, quant = named.groups()
+    path = sources.from_hub(repository, quant, listener)
+    folder = sources.repository_folder(repository)
+    file = path.relative_to(folder).as_posix()
+    # A quantisation is the shorter name, unless it would fit another of the repository's files.
+    exact = quant or (quant_of(file) if choose(sources.whole_files(folder), quant_of(file)) == file else file)
+    same = (entry for entry in catalogue.entries() if entry.repository.lower() == repository.lower())
+    sampling = next((dict(entry.sampling) for entry in same), {})
+    return ModelFile(f"hf:{repository}:{exact}", path, sampling, read_info(path).parameters)
+
+
+def _from_path(name: str, listener: Listener) -> ModelFile:
+    try:
+        given = Path(name).expanduser().absolute()
+        if name and given.is_dir():
+            path = sources.from_folder(given, listener)
+        elif given.is_file():
+            path = given.with_name(parts(given.name)[0])
+        else:
+            raise _unknown(name)
+    except OSError as error:
+        raise unreadable(Path(name), error) from error
+    except RuntimeError as error:  # A ~user who does not exist.
+        raise _unknown(name) from error
+    return ModelFile(str(given), path, {}, read_info(path).parameters)
+
+
+def _unknown(name: str) -> UsageError:
+    if name.lower().endswith(".gguf") or name.startswith(("/", ".", "~")):
+        return UsageError(f"There is no model file or folder at {name}.")
+    names = ["auto", *(entry.name for entry in catalogue.entries())]
+    if _HUB_NAME.fullmatch(f"hf:{name}"):
+        guesses = [f"hf:{name}"]
+    else:
+        guesses = difflib.get_close_matches(name.lower(), names, n=1)
+    return UsageError(
+        f'Unknown model "{name}". {f"Did you mean {guesses[0]}? " if guesses else ""}'
+        f"Use one of {', '.join(names)}; a GGUF file or a model's folder; hf:OWNER/REPO; "
+        "or ollama:, openai:, llama:, mlx: or transformers: and a name."
+    )

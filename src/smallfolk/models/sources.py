@@ -1,0 +1,111 @@
+"""Getting a GGUF from a hub repository or a folder, converting a checkpoint where there is none."""
+
+import hashlib
+import shutil
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from smallfolk.errors import ModelError, UsageError
+from smallfolk.events import Listener, ignore
+from smallfolk.models.checkpoint import QUANTS, Checkpoint, Unconvertible, is_weights
+from smallfolk.models.files import choose, ggufs, models_folder, parts, quant_of, writing
+
+if TYPE_CHECKING:
+    from smallfolk.models.hub import RemoteFile, Repository
+
+SMALL_FILES = ("tokenizer.json", "tokenizer_config.json", "chat_template.jinja")
+
+
+def repository_folder(repository: str) -> Path:
+    return models_folder() / repository.lower().replace("/", "--")
+
+
+def whole_files(folder: Path) -> list[str]:
+    """The GGUFs below a folder that have all their parts."""
+    names = {path.relative_to(folder).as_posix() for path in folder.rglob("*") if path.is_file()}
+    return [name for name in ggufs(names) if names.issuperset(parts(name))]
+
+
+def downloaded(repository: str, quant: str | None) -> Path | None:
+    folder = repository_folder(repository)
+    name = choose(whole_files(folder), quant)
+    return folder / name if name else None
+
+
+def from_hub(repository: str, quant: str | None, listener: Listener) -> Path:
+    if path := downloaded(repository, quant):
+        return path
+    from smallfolk.models.hub import Repository
+
+    remote, folder = Repository(repository), repository_folder(repository)
+    files = remote.files()
+    name = choose(files, quant)
+    if not name and (offered := ggufs(files)):
+        quants = ", ".join(sorted(set(map(quant_of, offered))))
+        raise ModelError(f"{repository} has no {quant}. It has {quants}.")
+    if name and (missing := set(parts(name)) - set(files)):
+        raise ModelError(f"{repository} lacks {min(missing)}. Choose another quantisation.")
+    with writing(folder, repository, listener):
+        if path := downloaded(repository, quant):
+            return path
+        if not name:
+            return _download_and_convert(remote, files, (quant or QUANTS[0]).upper(), listener)
+        remote.download([files[part] for part in parts(name)], folder, listener)
+        return folder / name
+
+
+def _download_and_convert(
+    remote: "Repository", files: "dict[str, RemoteFile]", quant: str, listener: Listener
+) -> Path:
+    from smallfolk.models.vocabulary import check_tokenizer
+
+    weights = [file for name, file in files.items() if is_weights(name)]
+    if not weights or "config.json" not in files:
+        raise Unconvertible(remote.name, "it has neither a GGUF nor model.safetensors with config.json")
+    if quant not in QUANTS:
+        raise ModelError(f"{remote.name} has no GGUF, and smallfolk converts only to {', '.join(QUANTS)}.")
+    folder = repository_folder(remote.name)
+    staging = folder / "checkpoint"
+    # The small files come first, so that a refusal costs no long download.
+    remote.download([files["config.json"]], staging, ignore)
+    checkpoint = Checkpoint.read(staging, remote.name)
+    remote.download([files[name] for name in SMALL_FILES if name in files], staging, ignore)
+    check_tokenizer(checkpoint)
+    remote.download(weights, staging, listener)
+    target = folder / f"{remote.name.split('/')[1]}-{quant}.gguf"
+    _convert(checkpoint, target, quant, listener)
+    shutil.rmtree(staging)
+    return target
+
+
+def from_folder(folder: Path, listener: Listener) -> Path:
+    files = sorted(path for path in folder.iterdir() if path.is_file())
+    models = ggufs(path.name for path in files)
+    if len(models) > 1:
+        raise UsageError(f"{folder} holds several models; name one of them: {', '.join(models)}.")
+    if models:
+        return folder / models[0]
+    if not (folder / "config.json").is_file():
+        raise UsageError(f"{folder} holds no model: it has neither a GGUF nor config.json with safetensors.")
+    checkpoint = Checkpoint.read(folder)
+    used = [path for path in files if is_weights(path.name) or path.name in ("config.json", *SMALL_FILES)]
+    stamp = _digest([(path.name, path.stat().st_size, path.stat().st_mtime_ns) for path in used])
+    kept = models_folder() / "converted" / _digest(folder.resolve())
+    target = kept / f"{stamp}-{QUANTS[0]}.gguf"
+    if not target.is_file():
+        with writing(kept, folder.name, listener):
+            if not target.is_file():
+                for outdated in kept.glob("*.gguf*"):
+                    outdated.unlink()
+                _convert(checkpoint, target, QUANTS[0], listener)
+    return target
+
+
+def _convert(checkpoint: Checkpoint, target: Path, quant: str, listener: Listener) -> None:
+    from smallfolk.models.convert import convert
+
+    convert(checkpoint, target, quant, listener)
+
+
+def _digest(value: object) -> str:
+    return hashlib.sha256(ascii(value).encode()).hexdigest()[:16]
