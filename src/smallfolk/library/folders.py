@@ -1,0 +1,108 @@
+"""Finding the documents under a path."""
+
+import os
+import stat
+from collections import Counter
+from collections.abc import Collection
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from smallfolk.errors import UsageError
+from smallfolk.library.readers import OTHER_DOCUMENTS, READABLE
+
+MAX_FILES = 200_000
+_NOT_DOCUMENTS = frozenset({"node_modules", "__pycache__", "site-packages", "__MACOSX"})
+
+
+@dataclass
+class Survey:
+    """What lies under some paths now."""
+
+    stamps: dict[str, str] = field(default_factory=dict)
+    """Each document's path, and a text that changes when the file does."""
+    problems: dict[str, str] = field(default_factory=dict)
+    """Paths that were not looked into, and why."""
+    away: set[str] = field(default_factory=set)
+    """Folders whose files may still exist, though they cannot be seen."""
+    other_kinds: Counter[str] = field(default_factory=Counter)
+
+
+def survey(roots: Collection[str], excluded: Collection[str] = ()) -> Survey:
+    found = Survey()
+    for root in roots:
+        path = Path(root)
+        if os.path.isfile(root):  # noqa: PTH113 (this one never raises)
+            found.stamps[root] = _stamp(path.stat())
+        elif _holds_something(path):
+            _walk(root, found, excluded)
+        elif not (path.suffix.lower() in READABLE and _holds_something(path.parent)):
+            found.away.add(root)  # The place of an unplugged drive is missing, or is an empty folder.
+    return found
+
+
+def within(path: str, folders: Collection[str]) -> bool:
+    """Whether a path is one of the folders, or lies under one."""
+    return bool(folders) and any(str(place) in folders for place in (path, *Path(path).parents))
+
+
+def _holds_something(folder: Path) -> bool:
+    try:
+        return any(folder.iterdir())
+    except OSError:
+        return False
+
+
+def _stamp(status: os.stat_result) -> str:
+    # Copying tools restore a file's modification time, but not its change time.
+    return f"{status.st_size} {status.st_mtime_ns} {status.st_ctime_ns}"
+
+
+def _walk(root: str, found: Survey, excluded: Collection[str]) -> None:
+    folders = [root]
+    while folders:
+        folder = folders.pop()
+        try:
+            with os.scandir(folder) as listing:
+                entries = sorted(listing, key=lambda entry: entry.name)
+        except OSError as error:
+            found.away.add(folder)
+            found.problems[folder] = f"the folder cannot be read: {error.strerror}"
+            continue
+        for entry in entries:
+            # Word's lock files begin with "~$".
+            if entry.name.startswith((".", "~$")) or entry.name in _NOT_DOCUMENTS or entry.path in excluded:
+                continue
+            if entry.is_dir(follow_symlinks=False) and _is_unicode(entry.name):
+                folders.append(entry.path)
+            else:
+                _look_at(entry, root, found)
+        if len(found.stamps) > MAX_FILES:
+            raise UsageError(
+                f"{root} holds more than the limit of {MAX_FILES:,} documents. Name a part of it."
+            )
+
+
+def _is_unicode(name: str) -> bool:
+    return name.encode(errors="replace").decode() == name
+
+
+def _look_at(entry: os.DirEntry[str], root: str, found: Survey) -> None:
+    suffix = os.path.splitext(entry.name)[1].lower()  # noqa: PTH122 (several times faster)
+    is_document = suffix in READABLE or suffix in OTHER_DOCUMENTS
+    try:
+        status = entry.stat()
+    except OSError as error:
+        if is_document:
+            found.problems[entry.path] = f"it cannot be read: {error.strerror}"
+        return
+    is_folder = stat.S_ISDIR(status.st_mode)
+    if not is_folder and not (is_document and stat.S_ISREG(status.st_mode)):
+        found.other_kinds[suffix or "no suffix"] += 1
+    elif not _is_unicode(entry.name):
+        found.problems[entry.path] = "its name is not valid Unicode; rename it"
+    elif not is_folder:
+        found.stamps[entry.path] = _stamp(status)
+    elif not within(os.path.realpath(entry.path), {root}):
+        found.problems[entry.path] = (
+            "it is a link to a folder elsewhere; name that folder too, to have it read"
+        )

@@ -1,0 +1,194 @@
+"""Long-term memory: findings of earlier runs, and what the user prefers.
+
+Every function takes a connection to the main store, so that a step can write in its own transaction.
+"""
+
+import sqlite3
+import time
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Literal
+
+from pydantic import BaseModel
+
+from smallfolk.errors import UsageError
+from smallfolk.events import Listener, ignore
+from smallfolk.library.passages import Passage
+from smallfolk.library.search import RELATED, rank
+from smallfolk.library.terms import terms
+from smallfolk.store import transaction
+
+MAX_MEMORIES = 2000
+MAX_PREFERENCE_CHARS = 500
+STALE_DAYS = 365
+UNUSED_DAYS = 90
+DAY = 86400
+
+Kind = Literal["finding", "stated", "learned"]
+
+
+class Memory(BaseModel, frozen=True):
+    id: int
+    kind: Kind
+    """A finding, a preference that the user stated, or one learned from a rating."""
+    text: str
+    """The claim; the user's own words; or the question or title of what was rated."""
+    quote: str = ""
+    source: str = ""
+    """Where a finding's quote stood. Find it there again before citing it: a memory is only a lead."""
+    question: str = ""
+    """The question that a finding answered."""
+    style: str = ""
+    """The style of a rated report."""
+    liked: bool = True
+    """Whether the rating was good."""
+    run_id: str = ""
+    made: float = 0
+    used: float = 0
+    uses: int = 0
+
+
+def remember(
+    db: sqlite3.Connection, text: str, *, quote: str, source: str, question: str = "", run_id: str = ""
+) -> Memory:
+    """Keep a finding. One with the same quote and source is renewed, and not kept twice."""
+    key = f"{source}\n{_key(quote)}"
+    with transaction(db):
+        kept = _put(db, "finding", key, text, quote=quote, source=source, question=question, run_id=run_id)
+        _trim(db, MAX_MEMORIES)
+    return kept
+
+
+def state(db: sqlite3.Connection, text: str) -> Memory:
+    """Keep a preference in the user's own words."""
+    text = " ".join(text.encode(errors="replace").decode().split())
+    if not terms(text):
+        raise UsageError('Say what you prefer, such as "I like databases, but no crypto news".')
+    if len(text) > MAX_PREFERENCE_CHARS:
+        raise UsageError(
+            f"A preference has at most {MAX_PREFERENCE_CHARS} characters, and this has {len(text):,}. "
+            "For a document, use `smallfolk library add`."
+        )
+    return _put(db, "stated", _key(text), text)
+
+
+def learn(
+    db: sqlite3.Connection, subject: str, *, liked: bool, style: str = "", source: str = "", run_id: str = ""
+) -> Memory:
+    """Keep a rating of a report or story. A later rating of the same one replaces it."""
+    key = f"{style}\n{_key(subject)}"
+    return _put(db, "learned", key, subject, liked=liked, style=style, source=source, run_id=run_id)
+
+
+def memories(db: sqlite3.Connection) -> list[Memory]:
+    """Everything remembered, oldest first."""
+    return [Memory(**row) for row in db.execute("SELECT * FROM memories ORDER BY made, id")]
+
+
+def preferences(db: sqlite3.Connection) -> list[Memory]:
+    """Stated and learned preferences, oldest first."""
+    return [memory for memory in memories(db) if memory.kind != "finding"]
+
+
+def recall(
+    db: sqlite3.Connection, question: str, limit: int = 5, listener: Listener = ignore
+) -> list[Memory]:
+    """The findings that bear on a question, best first."""
+    findings = [memory for memory in memories(db) if memory.kind == "finding"]
+    passages = [
+        Passage(source="", heading=m.question, text=m.text, position=n) for n, m in enumerate(findings)
+    ]
+    return [
+        findings[hit.passage.position]
+        for hit in rank(question, passages, limit, listener)
+        if hit.similarity is None or hit.similarity >= RELATED
+    ]
+
+
+def mark_used(db: sqlite3.Connection, ids: Iterable[int]) -> None:
+    """Note that a run used these, which keeps them from being collected."""
+    sql = "UPDATE memories SET used = ?, uses = uses + 1 WHERE id = ?"
+    with transaction(db):
+        db.executemany(sql, [(time.time(), number) for number in ids])
+
+
+def forget(db: sqlite3.Connection, ids: Iterable[int]) -> list[Memory]:
+    """Delete these memories: all of them, or none if one does not exist."""
+    with transaction(db):
+        known = {memory.id: memory for memory in memories(db)}
+        chosen = list(dict.fromkeys(ids))
+        if unknown := [number for number in chosen if number not in known]:
+            raise UsageError(f"There is no memory {unknown[0]}. `smallfolk memory list` shows their numbers.")
+        db.executemany("DELETE FROM memories WHERE id = ?", [(number,) for number in chosen])
+    return [known[number] for number in chosen]
+
+
+class Collected(BaseModel):
+    """How many memories were dropped for each reason, and how many are left."""
+
+    duplicate: int = 0
+    stale: int = 0
+    unused: int = 0
+    over_cap: int = 0
+    kept: int = 0
+
+
+def collect(db: sqlite3.Connection, cap: int = MAX_MEMORIES) -> Collected:
+    """Drop duplicate, stale and unused memories, then the least used beyond `cap`. Stated ones all stay."""
+    now, claims = time.time(), set()
+    dropped: dict[str, list[int]] = {"duplicate": [], "stale": [], "unused": []}
+    with transaction(db):
+        for memory in sorted(memories(db), key=lambda memory: (-memory.used, -memory.id)):
+            if memory.kind == "stated":
+                continue
+            is_finding = memory.kind == "finding"
+            if now - memory.made > STALE_DAYS * DAY or (is_finding and _is_deleted(memory.source)):
+                dropped["stale"].append(memory.id)
+            elif is_finding and now - memory.used > UNUSED_DAYS * DAY:
+                dropped["unused"].append(memory.id)
+            elif is_finding and _key(memory.text) in claims:
+                dropped["duplicate"].append(memory.id)
+            elif is_finding:
+                claims.add(_key(memory.text))
+        forget(db, (number for numbers in dropped.values() for number in numbers))
+        over_cap = _trim(db, cap)
+        (kept,) = db.execute("SELECT count(*) FROM memories").fetchone()
+    return Collected(**{why: len(numbers) for why, numbers in dropped.items()}, over_cap=over_cap, kept=kept)
+
+
+def _is_deleted(source: str) -> bool:
+    """Whether a file is gone from a folder that is still there, unlike one on an unplugged drive."""
+    path = Path(source)
+    try:
+        return path.is_absolute() and not path.exists() and any(path.parent.iterdir())
+    except OSError:
+        return False
+
+
+def _trim(db: sqlite3.Connection, cap: int) -> int:
+    """Ratings cost the user effort, so findings go first. Each use counts as a week of youth."""
+    sql = f"""DELETE FROM memories WHERE id IN (
+                  SELECT id FROM memories WHERE kind != 'stated'
+                  ORDER BY kind = 'learned' DESC, used + min(uses, 10) * {7 * DAY} DESC, id DESC
+                  LIMIT -1 OFFSET ?)"""
+    return db.execute(sql, (min(cap, 2**62),)).rowcount
+
+
+def _key(text: str) -> str:
+    return " ".join(terms(text))
+
+
+def _put(db: sqlite3.Connection, kind: Kind, key: str, text: str, **fields: str | bool) -> Memory:
+    now = time.time()
+    row = Memory.model_validate({"id": 0, "kind": kind, "text": text, "made": now, "used": now, **fields})
+    values = {"key": key, **row.model_dump(exclude={"id"})}
+    renewed = ", ".join(f"{name} = excluded.{name}" for name in values if name != "uses")
+    with transaction(db):
+        db.execute(
+            f"""INSERT INTO memories ({", ".join(values)}) VALUES ({", ".join("?" * len(values))})
+                ON CONFLICT (kind, key) DO UPDATE SET {renewed}""",
+            list(values.values()),
+        )
+        return Memory(
+            **db.execute("SELECT * FROM memories WHERE kind = ? AND key = ?", (kind, key)).fetchone()
+        )

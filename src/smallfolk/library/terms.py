@@ -1,0 +1,38 @@
+"""The words by which text is indexed and searched, in any script."""
+
+import re
+import unicodedata
+from itertools import pairwise
+
+# Scripts written without spaces, or with endings attached: Thai to Khmer, Chinese, Japanese, Korean.
+_UNSPACED = "\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u30fa\u30fc-\u30ff\u3400-\u9fff\uac00-\ud7af"
+_UNSPACED += "\U00020000-\U0003134f"
+_TERM = re.compile(rf"([{_UNSPACED}]+)|(?:[^\W_{_UNSPACED}]|[\u0900-\u0963\u0966-\u0dff])+(?:\+\+|#(?!\w))?")
+_ASCII_TERM = re.compile(r"[a-z0-9]+(?:\+\+|#(?!\w))?")
+_ACCENTS = re.compile("[\u00ad\u0300-\u036f\u0591-\u05c7\u064b-\u065f]")
+_PLAIN_LETTERS = str.maketrans({"ø": "o", "ł": "l", "đ": "d", "ı": "i", "æ": "ae", "œ": "oe"})
+STOP_WORDS = frozenset(
+    "a about an and are as at be been by can could did do does for from had has have how i in into is it its "  # noqa: SIM905
+    "me my of on or s t that the their there these they this to was we were what when where which who whom "
+    "whose why will with would you".split()
+)
+
+
+def terms(text: str) -> list[str]:
+    """Words without case or accents. Unspaced script gives each character and each pair of them."""
+    if text.isascii():
+        found = _ASCII_TERM.findall(text.lower())
+    else:
+        bare = _ACCENTS.sub("", unicodedata.normalize("NFKD", text).casefold()).translate(_PLAIN_LETTERS)
+        found = []
+        for term in _TERM.finditer(unicodedata.normalize("NFC", bare)):
+            found += [*term[0], *map("".join, pairwise(term[0]))] if term[1] else [term[0]]
+    if "+" in text or "#" in text:
+        return [term.replace("++", "plusplus").replace("#", "sharp") for term in found]
+    return found
+
+
+def query_terms(query: str) -> list[str]:
+    """The distinct terms that tell passages apart. Stop words count only if there is nothing else."""
+    found = list(dict.fromkeys(terms(query)))
+    return [term for term in found if term not in STOP_WORDS] or found

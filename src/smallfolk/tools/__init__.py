@@ -1,0 +1,1 @@
+"""Things that agents and workflows can use besides a model."""

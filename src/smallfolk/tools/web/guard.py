@@ -1,0 +1,69 @@
+"""Which addresses may be fetched."""
+
+import asyncio
+import socket
+from ipaddress import IPv4Address, IPv6Address, ip_address, ip_network
+from typing import TYPE_CHECKING
+
+from smallfolk.errors import SmallfolkError, UsageError
+
+if TYPE_CHECKING:
+    import httpx
+
+_GLOBAL_UNICAST = ip_network("2000::/3")
+_NAT64 = ip_network("64:ff9b::/96")
+_PROTOCOL_ASSIGNMENTS = ip_network("192.0.0.0/24")  # Early releases of Python 3.11 call most of it global.
+
+
+class FetchError(SmallfolkError):
+    """An address could not be read. The text is the reason, without the address."""
+
+
+def is_public(address: str) -> bool:
+    """Whether an IP address belongs to the public internet, as does any IPv4 address wrapped in it."""
+    ip = ip_address(address)
+    if isinstance(ip, IPv6Address):
+        wrapped = IPv4Address(int(ip) & 0xFFFFFFFF) if ip in _NAT64 else ip.ipv4_mapped or ip.sixtofour
+        return is_public(str(wrapped)) if wrapped else ip in _GLOBAL_UNICAST and ip.is_global
+    return ip.is_global and not ip.is_multicast and ip not in _PROTOCOL_ASSIGNMENTS
+
+
+def parse(address: str) -> "httpx.URL":
+    """An HTTP or HTTPS address, without its fragment."""
+    import httpx
+
+    try:
+        url = httpx.URL(address.strip()).copy_with(fragment=None)
+        valid = url.scheme in ("http", "https") and url.host and 0 <= (url.port or 0) <= 65535
+    except (httpx.InvalidURL, ValueError):
+        valid = False
+    if not valid:
+        raise FetchError("it is not a web address")
+    return url
+
+
+def typed_address(address: str) -> str:
+    """An address as the user typed it, made whole: `example.org/a` is `https://example.org/a`."""
+    address = address.strip()
+    whole = address if "://" in address else f"https://{address}"
+    try:
+        url = parse(whole)
+        if " " in url.host or "%" in url.host:
+            raise FetchError
+    except FetchError:
+        raise UsageError(f'"{address}" is not a web address. Write it as https://example.org/page.') from None
+    # A server on one's own machine seldom has a certificate.
+    is_local = url.host in ("localhost", "127.0.0.1", "::1")
+    return f"http://{address}" if is_local and whole != address else whole
+
+
+async def resolve(url: "httpx.URL", *, allow_private: bool) -> list[str]:
+    """The IP addresses to connect to. The resolver reads spellings such as `0x7f.1`, so none gets past."""
+    try:
+        found = await asyncio.get_running_loop().getaddrinfo(url.raw_host, None, type=socket.SOCK_STREAM)
+    except (OSError, ValueError) as error:
+        raise FetchError(f"the host {url.host} was not found; check the address and the network") from error
+    addresses = list(dict.fromkeys(str(entry[4][0]) for entry in found))
+    if not allow_private and not all(map(is_public, addresses)):
+        raise FetchError(f"{url.host} is a private host; --allow-private-hosts permits those")
+    return addresses

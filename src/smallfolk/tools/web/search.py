@@ -1,0 +1,73 @@
+"""Searching the web with DuckDuckGo, or with a SearXNG instance that the user names."""
+
+import asyncio
+import json
+from typing import Any
+
+from pydantic import BaseModel
+
+from smallfolk.tools.web.fetcher import Fetcher
+from smallfolk.tools.web.guard import FetchError, parse, typed_address
+
+
+class SearchResult(BaseModel, frozen=True):
+    title: str
+    url: str
+    snippet: str = ""
+    """The search engine's words. Cite the page, never these."""
+
+
+class Found(BaseModel, frozen=True):
+    results: list[SearchResult] = []
+    problem: str | None = None
+    """Why there are no results."""
+
+
+async def search_web(fetcher: Fetcher, query: str, *, limit: int = 5, searxng: str | None = None) -> Found:
+    """Search. A failure is a result with a `problem`."""
+    try:
+        if searxng:
+            results = await _searxng(fetcher, typed_address(searxng), query)
+        else:
+            results = await asyncio.to_thread(_duckduckgo, query, limit)
+    except FetchError as error:
+        return Found(problem=f"{'SearXNG' if searxng else 'DuckDuckGo'} gave no results: {error}")
+    distinct = {result.url: result for result in results if result.url.startswith(("http://", "https://"))}
+    return Found(results=list(distinct.values())[:limit], problem=None if distinct else "nothing was found")
+
+
+async def _searxng(fetcher: Fetcher, base: str, query: str) -> list[SearchResult]:
+    url = parse(base)
+    url = url.copy_with(path=url.path.rstrip("/").removesuffix("/search") + "/search")
+    try:
+        response = await fetcher.get(str(url.copy_merge_params({"q": query, "format": "json"})), typed=True)
+    except FetchError as error:
+        if "answered 403" in str(error):
+            raise FetchError(f"{error}; add json to search.formats in its settings.yml") from error
+        raise
+    try:
+        return [_result(entry, "url", "content") for entry in json.loads(response.body)["results"]]
+    except (ValueError, KeyError, TypeError, AttributeError, RecursionError) as error:
+        raise FetchError("its answer is not SearXNG's JSON; check the address") from error
+
+
+def _duckduckgo(query: str, limit: int) -> list[SearchResult]:
+    try:
+        from ddgs import DDGS
+        from ddgs.engines import ENGINES
+        from ddgs.exceptions import DDGSException
+    except ImportError as error:
+        raise FetchError("ddgs is not installed; use --searxng URL") from error
+    # Asked for an engine that it lacks, ddgs sends the query to all the others.
+    if "duckduckgo" not in ENGINES["text"]:
+        raise FetchError("this version of ddgs cannot ask it; use --searxng URL")
+    try:
+        found = DDGS(timeout=15).text(query, max_results=limit, backend="duckduckgo")
+    except DDGSException as error:
+        raise FetchError("it found nothing, cannot be reached, or is blocking this device") from error
+    return [_result(entry, "href", "body") for entry in found]
+
+
+def _result(entry: dict[str, Any], url: str, snippet: str) -> SearchResult:
+    title, address, words = (str(entry.get(key) or "") for key in ("title", url, snippet))
+    return SearchResult(title=title, url=address, snippet=words)
