@@ -1,0 +1,35 @@
+"""Teams of AI agents that do real work on small language models, on your own device."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from smallfolk.agents.agent import Agent
+    from smallfolk.agents.team import Team
+    from smallfolk.errors import SmallfolkError
+    from smallfolk.runs import Run, aresume, arun, gather, notice, resume, rng, run, step, workflow
+
+__all__ = [
+    "Agent",
+    "Run",
+    "SmallfolkError",
+    "Team",
+    "aresume",
+    "arun",
+    "gather",
+    "notice",
+    "resume",
+    "rng",
+    "run",
+    "step",
+    "workflow",
+]
+
+_HOMES = {"Agent": "agents.agent", "SmallfolkError": "errors", "Team": "agents.team"}
+
+
+def __getattr__(name: str) -> object:
+    # Imported on first use, so that `smallfolk --help` loads none of it.
+    if name not in __all__:
+        raise AttributeError(f"module 'smallfolk' has no attribute {name!r}")
+    return getattr(import_module(f"smallfolk.{_HOMES.get(name, 'runs')}"), name)

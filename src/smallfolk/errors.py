@@ -27,3 +27,11 @@ class ReplyError(ModelError):
 
 class StoreError(SmallfolkError):
     """Stored data could not be read or written."""
+
+
+class ReplayError(SmallfolkError):
+    """A resumed run asked for something other than what its journal holds."""
+
+
+class WaitingError(SmallfolkError):
+    """A run needs a person, and nobody is there. It goes on when resumed with an answer."""

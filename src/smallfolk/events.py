@@ -44,7 +44,8 @@ class Answer:
 
 
 Listener = Callable[[Event], None]
-Answerer = Callable[[Question], Awaitable[Answer]]
+Answerer = Callable[[Question], Awaitable[Answer | None]]
+"""Gets a person's answer. None means that nobody is there, and the run stops as waiting."""
 
 
 def progress(text: str, done: float, total: float | None, *, unit: str = "") -> Event:

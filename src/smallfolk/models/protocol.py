@@ -4,6 +4,8 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Literal, Protocol
 
+from smallfolk.models.grammar import Grammar
+
 
 @dataclass(frozen=True)
 class Message:
@@ -20,8 +22,8 @@ class Request:
     stop: tuple[str, ...] = ()
     opening: str = ""
     """Text that the reply goes on from. Set only for a model that is `steerable`."""
-    grammar: str | None = None
-    """GBNF for what follows the opening. Set only for a model that is `steerable`."""
+    grammar: Grammar | None = None
+    """What may follow the opening. Set only for a model that is `steerable`."""
     schema: dict[str, Any] | None = None
     """The JSON Schema of a typed reply. For a model that is not `steerable`, its root is an object."""
     prose: bool = False

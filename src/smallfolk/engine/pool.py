@@ -1,0 +1,76 @@
+"""Models by name, loaded on demand and kept within a memory budget."""
+
+import asyncio
+from collections import defaultdict
+from typing import TYPE_CHECKING, Self
+
+from smallfolk.errors import UsageError
+from smallfolk.events import Listener, ignore
+from smallfolk.models.protocol import Model
+from smallfolk.settings import number_setting
+from smallfolk.threads import in_thread, on_this_loop
+
+if TYPE_CHECKING:
+    from smallfolk.engine.local import LocalModel
+
+
+class ModelPool:
+    """Use it with `async with`. Runs that are given one pool share its engines and their caches."""
+
+    def __init__(self) -> None:
+        self._models: dict[str, Model] = {}
+        self._finding: defaultdict[str, asyncio.Lock] = defaultdict(asyncio.Lock)
+        self._engines: list[LocalModel] = []
+        """Those that were loaded longest ago come first."""
+        self._budget = 0
+
+    async def __aenter__(self) -> Self:
+        return self
+
+    async def __aexit__(self, *_: object) -> None:
+        for model in {id(model): model for model in self._models.values()}.values():
+            await model.close()
+
+    async def get(self, model: str | Model, listener: Listener = ignore) -> Model:
+        """The model of this name, downloaded if need be. Its engine starts with its first call."""
+        if not isinstance(model, str):
+            return model
+        if not (name := model.strip()):
+            raise UsageError("The model's name is empty. See `smallfolk models list`.")
+        async with self._finding[name]:
+            if name not in self._models:
+                found = await self._find(name, on_this_loop(listener))
+                self._models[name] = self._models.setdefault(found.name, found)
+        return self._models[name]
+
+    async def _find(self, name: str, listener: Listener) -> Model:
+        # Imported here, so that a command that needs no model does not pay for them.
+        from smallfolk.engine.local import LocalModel
+        from smallfolk.engine.remote import RemoteLlama
+        from smallfolk.models import backends, hardware, info, locate, scripted
+
+        if name == "scripted":
+            return scripted.ScriptedModel()
+        if name.lower().startswith("llama:"):
+            return RemoteLlama(name.partition(":")[2], listener)
+        if remote := backends.connect(name, listener):
+            return remote
+        file = await in_thread(locate.locate, name, listener)
+        machine = await in_thread(hardware.detect)
+        self._budget = (
+            self._budget or (number_setting("memory_mb") or 0) * 2**20 or int(machine.memory_free * 0.8)
+        )
+        return LocalModel(
+            file, await in_thread(info.read_info, file.path), machine, listener, self._make_room
+        )
+
+    async def _make_room(self, wanted: "LocalModel") -> None:
+        """Unload idle engines until this one fits, and wait for busy ones. Alone, it may always try."""
+        while (others := [engine for engine in self._engines if engine.loaded and engine is not wanted]) and (
+            sum(engine.sizing.memory for engine in (*others, wanted)) > self._budget
+        ):
+            if idle := next((engine for engine in others if not engine.busy), None):
+                await idle.close()
+            else:
+                await asyncio.sleep(0.05)
+        self._engines = [*others, wanted]

@@ -1,0 +1,69 @@
+"""`llama:URL`: a llama-server that someone else started."""
+
+import os
+
+import httpx
+
+from smallfolk.engine.dispatch import Dispatcher
+from smallfolk.engine.model import LlamaModel
+from smallfolk.engine.scheduler import Scheduler
+from smallfolk.engine.server import Server, ServerGone
+from smallfolk.errors import UsageError
+from smallfolk.events import Listener
+from smallfolk.settings import number_setting
+
+FILE_TOKENS = 16384
+"""Saved caches stay on the server's disk, where only their names can be used again. So they are few."""
+
+
+class RemoteLlama(LlamaModel):
+    def __init__(self, address: str, listener: Listener) -> None:
+        try:
+            url = httpx.URL(address if "://" in address else f"http://{address}")
+        except httpx.InvalidURL:
+            url = httpx.URL()
+        if url.scheme not in ("http", "https") or not url.host or not 0 < (url.port or 1) < 65536:
+            raise UsageError("`llama:` needs a server's address, as in llama:http://127.0.0.1:8080.")
+        if url.userinfo or url.query:
+            raise UsageError("An address is stored with the run, so put the server's key in LLAMA_API_KEY.")
+        self._url = str(url).rstrip("/").removesuffix("/v1")
+        super().__init__(f"llama:{self._url}", listener, {})
+
+    async def window(self) -> int:
+        async def read(dispatcher: Dispatcher) -> int:
+            return _window(dispatcher.server)
+
+        return await self._using(read)
+
+    async def _open(self) -> Dispatcher:
+        key = os.environ.get("LLAMA_API_KEY", "").strip()
+        if not (key.isascii() and key.isprintable()):
+            raise UsageError("LLAMA_API_KEY holds characters that no key has. Set it again.")
+        client = httpx.AsyncClient(
+            base_url=self._url,
+            headers={"Authorization": f"Bearer {key}"} if key else {},
+            timeout=httpx.Timeout(number_setting("timeout") or 600, connect=10),
+            limits=httpx.Limits(keepalive_expiry=2),
+            # A proxy is for the internet; prompts for a plain-HTTP server nearby must not go through it.
+            trust_env=self._url.startswith("https"),
+        )
+        server = Server(self.name, client)
+        try:
+            await server.connect()
+            files = FILE_TOKENS if await server.can_save() else 0
+        except BaseException:
+            await server.close()
+            raise
+        found = server.properties
+        self._control_tokens = [found[name] for name in ("bos_token", "eos_token") if found.get(name)]
+        # It does not say whether its slots draw on one cache. Assuming so is safe either way.
+        return Dispatcher(server, Scheduler(found["total_slots"], _window(server), files), None, self._notify)
+
+    def _lost(self, error: ServerGone, *, for_good: bool) -> None:
+        if for_good:
+            raise error
+        self._notify(f"The connection to {self.name} was lost, and is being made again.")
+
+
+def _window(server: Server) -> int:
+    return int(server.properties["default_generation_settings"]["n_ctx"])

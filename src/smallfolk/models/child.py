@@ -1,0 +1,95 @@
+"""A server in a child process, which dies with this one even on kill -9."""
+
+import asyncio
+import os
+import shutil
+import socket
+import subprocess
+import sys
+import tempfile
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+
+import httpx
+
+from smallfolk.errors import ModelError, StoreError
+from smallfolk.settings import folder
+
+
+class Child:
+    """Make one, build the command from its `port` and `scratch`, then `start` it."""
+
+    def __init__(self, name: str) -> None:
+        self.name = name
+        with socket.socket() as probe:
+            probe.bind(("127.0.0.1", 0))
+            self.port: int = probe.getsockname()[1]
+        self.url = f"http://127.0.0.1:{self.port}"
+        try:
+            self.scratch = Path(tempfile.mkdtemp(dir=folder("scratch")))
+            """A private folder that goes when the child does."""
+        except OSError as error:
+            raise StoreError(f"Cannot write to {folder('scratch')}: {error.strerror}.") from error
+        self._process: subprocess.Popen[bytes] | None = None
+
+    @property
+    def alive(self) -> bool:
+        return self._process is not None and self._process.poll() is None
+
+    async def start(self, command: Sequence[str], env: Mapping[str, str], *, ready: str = "/health") -> None:
+        """Start it with these additions to the environment, and wait until `ready` answers 200."""
+        tether = [sys.executable, "-I", "-S", str(Path(__file__).with_name("tether.py")), str(self.scratch)]
+        try:
+            with (self.scratch / "log").open("wb") as log:
+                # A process group of its own keeps Ctrl-C from reaching it before the run has been stored.
+                self._process = subprocess.Popen(
+                    [*tether, *command],
+                    stdin=subprocess.PIPE,
+                    stdout=log,
+                    stderr=log,
+                    env={**os.environ, **env},
+                    process_group=0,
+                )
+            await self._until_ready(ready)
+        except BaseException as error:
+            self.stop()
+            if isinstance(error, OSError):
+                raise ModelError(f"Cannot start {self.name}: {error.strerror}.") from error
+            raise
+
+    def last_words(self) -> str:
+        """The lines of its log that most likely say why it stopped."""
+        with (self.scratch / "log").open("rb") as log:
+            log.seek(max(0, log.seek(0, os.SEEK_END) - 8000))
+            lines = log.read().decode(errors="replace").strip().splitlines()
+        errors = [line.strip() for line in lines if "error" in line.lower() or "failed" in line.lower()]
+        return " | ".join(errors[:2] or lines[-1:])[:400] or "it said nothing; memory may have run out"
+
+    def stop(self) -> None:
+        if self._process is not None and self._process.stdin is not None:
+            self._process.stdin.close()
+            self._process.wait()
+        shutil.rmtree(self.scratch, ignore_errors=True)
+
+    async def _until_ready(self, path: str) -> None:
+        async with loopback_client(self.url) as client:
+            while self.alive:
+                try:
+                    if (await client.get(path, timeout=5)).is_success:
+                        return
+                except httpx.TransportError:
+                    pass
+                await asyncio.sleep(0.03)
+        raise ModelError(f"{self.name} stopped while it was starting: {self.last_words()}")
+
+
+def loopback_client(url: str, key: str = "") -> httpx.AsyncClient:
+    """A client for our own child: no proxy, no time limit, and no certificates to load."""
+    return httpx.AsyncClient(
+        base_url=url,
+        headers={"Authorization": f"Bearer {key}"} if key else {},
+        timeout=None,
+        trust_env=False,
+        verify=False,
+        limits=httpx.Limits(max_connections=None, keepalive_expiry=2),
+    )

@@ -1,0 +1,239 @@
+"""Grammars: the exact texts that a model may write.
+
+Build one from `text`, `chars`, `one_of`, `optional` and `repeat`, joined with `+` and `|`. The same
+grammar constrains llama.cpp, checks other servers' replies, and tells how to finish a reply that was
+cut off. A grammar has no recursion: spell nesting out to the depth that is needed.
+"""
+
+import random
+import re
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from functools import cached_property
+from math import inf
+
+SHORT = 40
+"""When a reply is being finished, repeats that can grow past this many characters are stopped."""
+
+
+class Grammar:
+    def __add__(self, other: "Grammar | str") -> "Grammar":
+        return sequence(self, other)
+
+    def __radd__(self, other: str) -> "Grammar":
+        return sequence(other, self)
+
+    def __or__(self, other: "Grammar | str") -> "Grammar":
+        return one_of([self, other])
+
+    @cached_property
+    def may_end(self) -> bool:
+        """Whether the empty text fits."""
+        match self:
+            case Text(value):
+                return not value
+            case Sequence(parts):
+                return all(part.may_end for part in parts)
+            case Choice(options):
+                return any(option.may_end for option in options)
+            case Repeat(item, least):
+                return least == 0 or item.may_end
+        return False
+
+    @cached_property
+    def longest(self) -> float:
+        """The most characters that a fitting text has."""
+        match self:
+            case Text(value):
+                return len(value)
+            case Sequence(parts):
+                return sum(part.longest for part in parts)
+            case Choice(options):
+                return max((option.longest for option in options), default=0)
+            case Repeat(item, _, most):
+                return inf if most is None else most * item.longest
+        return 1
+
+    def after(self, written: str) -> "Grammar":
+        """What may follow `written`; NOTHING if no fitting text starts so."""
+        rest = self
+        for character in written:
+            if (rest := _step(rest, character)) is NOTHING:
+                break
+        return rest
+
+    def matches(self, written: str) -> bool:
+        return self.after(written).may_end
+
+
+@dataclass(frozen=True)
+class Text(Grammar):
+    value: str
+
+
+@dataclass(frozen=True)
+class Chars(Grammar):
+    members: str
+    """The inside of a character class, written as both GBNF and Python's `re` read it."""
+
+
+@dataclass(frozen=True)
+class Sequence(Grammar):
+    parts: tuple[Grammar, ...]
+
+
+@dataclass(frozen=True)
+class Choice(Grammar):
+    options: tuple[Grammar, ...]
+
+
+@dataclass(frozen=True)
+class Repeat(Grammar):
+    item: Grammar
+    least: int
+    most: int | None
+    brief: Grammar | None = field(default=None, compare=False)
+    """What stands in for it when a cut-off reply is being finished and it has not begun."""
+
+
+EMPTY = Text("")
+NOTHING = Choice(())
+
+
+def text(value: Grammar | str) -> Grammar:
+    return Text(value) if isinstance(value, str) else value
+
+
+def chars(members: str) -> Grammar:
+    r"""One character of a class, such as `0-9` or `^"\n`."""
+    return Chars(members)
+
+
+def sequence(*parts: Grammar | str) -> Grammar:
+    flat: list[Grammar] = []
+    for part in map(text, parts):
+        if part is NOTHING:
+            return NOTHING
+        for piece in part.parts if isinstance(part, Sequence) else (part,):
+            if isinstance(piece, Text) and flat and isinstance(last := flat[-1], Text):
+                flat[-1] = Text(last.value + piece.value)
+            elif piece != EMPTY:
+                flat.append(piece)
+    return Sequence(tuple(flat)) if len(flat) > 1 else flat[0] if flat else EMPTY
+
+
+def one_of(options: Iterable[Grammar | str]) -> Grammar:
+    flat = [
+        option
+        for given in map(text, options)
+        for option in (given.options if isinstance(given, Choice) else (given,))
+    ]
+    if len(flat) > 1:
+        flat = list(dict.fromkeys(flat))
+    return Choice(tuple(flat)) if len(flat) > 1 else flat[0] if flat else NOTHING
+
+
+def repeat(
+    item: Grammar | str, least: int = 0, most: int | None = None, *, brief: Grammar | None = None
+) -> Grammar:
+    if most == 0 or item is NOTHING:
+        return EMPTY if least == 0 else NOTHING
+    return Repeat(text(item), least, most, brief)
+
+
+def optional(item: Grammar | str) -> Grammar:
+    return repeat(item, 0, 1)
+
+
+def _step(grammar: Grammar, character: str) -> Grammar:
+    match grammar:
+        case Text(value):
+            return Text(value[1:]) if value[:1] == character else NOTHING
+        case Chars(members):
+            return EMPTY if re.match(f"[{members}]", character) else NOTHING
+        case Choice(options):
+            return one_of(_step(option, character) for option in options)
+        case Repeat(item, least, most):
+            return sequence(_step(item, character), repeat(item, max(0, least - 1), most and most - 1))
+        case Sequence(parts):
+            ways = []
+            for index, part in enumerate(parts):
+                ways.append(sequence(_step(part, character), *parts[index + 1 :]))
+                if not part.may_end:
+                    break
+            return one_of(ways)
+    raise TypeError(grammar)
+
+
+def shortened(grammar: Grammar) -> Grammar:
+    """The part of a grammar that ends soon."""
+    match grammar:
+        case Sequence(parts):
+            return sequence(*map(shortened, parts))
+        case Choice(options):
+            return one_of(map(shortened, options))
+        case Repeat(item, least, _, brief) if grammar.longest > SHORT:
+            return brief or repeat(shortened(item), least, least)
+    return grammar
+
+
+def split_forced(grammar: Grammar) -> tuple[str, Grammar]:
+    """The text that every reply starts with, which is cheaper to supply than to generate, and the rest."""
+    first = grammar.parts[0] if isinstance(grammar, Sequence) else grammar
+    if not isinstance(first, Text):
+        return "", grammar
+    # A space belongs to the token after it, so the model must write it.
+    forced = first.value if first is grammar else first.value.rstrip(" ")
+    return forced, grammar.after(forced)
+
+
+def plain_options(grammar: Grammar) -> list[str] | None:
+    """The texts to choose from, if that is all the grammar is."""
+    options = grammar.options if isinstance(grammar, Choice) else (grammar,)
+    values = [option.value for option in options if isinstance(option, Text)]
+    return values if len(values) == len(options) else None
+
+
+def to_gbnf(grammar: Grammar) -> str:
+    names: dict[int, str] = {}
+    rules: list[str] = []
+
+    def name(node: Grammar) -> str:
+        match node:
+            case Text(value):
+                return '"' + re.sub(r'[\x00-\x1f"\\]', lambda c: f"\\x{ord(c[0]):02x}", value) + '"'
+            case Chars(members):
+                return f"[{members}]"
+            case _ if id(node) in names:
+                return names[id(node)]
+            case Sequence(parts):
+                body = " ".join(map(name, parts))
+            case Choice(options):
+                body = " | ".join(map(name, options))
+            case Repeat(item, least, most):
+                body = f"{name(item)}{{{least},{'' if most is None else most}}}"
+        names[id(node)] = f"r{len(rules)}"
+        rules.append(f"{names[id(node)]} ::= {body}")
+        return names[id(node)]
+
+    return "\n".join([f"root ::= {name(grammar)}", *rules])
+
+
+def sample(grammar: Grammar, chance: random.Random) -> str:
+    """A random text that fits."""
+    match grammar:
+        case Text(value):
+            return value
+        case Chars(members):
+            fitting = re.findall(f"[{members}]", "abcdefghijklmnop   ") or re.findall(
+                f"[{members}]", "".join(map(chr, range(9, 0x500)))
+            )
+            return str(chance.choice(fitting))
+        case Sequence(parts):
+            return "".join(sample(part, chance) for part in parts)
+        case Choice(options):
+            return sample(chance.choice(options), chance)
+        case Repeat(item, least, most):
+            count = chance.randint(least, min(least + 3, least + 3 if most is None else most))
+            return "".join(sample(item, chance) for _ in range(count))
+    raise TypeError(grammar)

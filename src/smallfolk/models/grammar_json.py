@@ -1,0 +1,214 @@
+"""The grammar of compact JSON that fits a schema, and the schema in a few words for the prompt."""
+
+import json
+from decimal import ROUND_CEILING, ROUND_FLOOR, Decimal
+from typing import Any
+
+from smallfolk.models.grammar import (
+    NOTHING,
+    Grammar,
+    chars,
+    one_of,
+    optional,
+    repeat,
+    sequence,
+    text,
+)
+
+Schema = dict[str, Any]
+MAX_DEPTH = 3
+"""How often a recursive type, or a value of any type, may nest in itself."""
+MAX_COUNT = 500
+"""llama.cpp spells counted repeats out, and refuses long ones. Past this, only validation holds the limit."""
+_LARGEST = 10**15 - 1
+_DIGIT = chars("0-9")
+_CHARACTER = chars(r'^"\\\x00-\x1f\x7f') | ("\\" + chars(r'"\\nt'))
+_TWO = _DIGIT + _DIGIT
+_MONTH = ("0" + chars("1-9")) | ("1" + chars("0-2"))
+_DATE = _TWO + _TWO + "-" + _MONTH + "-" + chars("0-3") + _DIGIT
+_TIME = chars("0-2") + _DIGIT + ":" + chars("0-5") + _DIGIT + ":" + chars("0-5") + _DIGIT
+_FORMATS = {"date": _DATE, "time": _TIME, "date-time": _DATE + "T" + _TIME}
+
+
+def json_grammar(schema: Schema) -> Grammar:
+    def build(node: Schema | bool, within: tuple[str, ...]) -> Grammar:
+        node = node if isinstance(node, dict) else {}
+        if reference := node.get("$ref"):
+            if within.count(reference) >= MAX_DEPTH:
+                return NOTHING
+            return build(resolve(node, schema), (*within, reference))
+        if "const" in node or "enum" in node:
+            return one_of(_compact(value) for value in node.get("enum") or [node["const"]])
+        if options := node.get("anyOf") or node.get("oneOf"):
+            return one_of(build(option, within) for option in options)
+        match node.get("type"):
+            case list(kinds):
+                return one_of(build({**node, "type": kind}, within) for kind in kinds)
+            case "null":
+                return text("null")
+            case "boolean":
+                return one_of(["true", "false"])
+            case "integer" | "number":
+                return number_grammar(node)
+            case "string":
+                return _string(node)
+            case "array" if "prefixItems" in node:
+                return "[" + _joined([build(item, within) for item in node["prefixItems"]]) + "]"
+            case "array":
+                items = _listed(
+                    build(node.get("items", {}), within), node.get("minItems"), node.get("maxItems")
+                )
+                return "[" + items + "]"
+            case "object" if "properties" in node:
+                pairs = [
+                    f"{_compact(key)}:" + build(value, within) for key, value in node["properties"].items()
+                ]
+                return "{" + _joined(pairs) + "}"
+            case "object":
+                key = build({"type": "string", **node.get("propertyNames", {})}, within)
+                pair = key + ":" + build(node.get("additionalProperties", {}), within)
+                return "{" + _listed(pair, node.get("minProperties"), node.get("maxProperties")) + "}"
+        nested = ["array", "object"] if within.count("any") < MAX_DEPTH - 1 else []
+        return build({"type": ["string", "number", "boolean", "null", *nested]}, (*within, "any"))
+
+    return build(schema, ())
+
+
+def resolve(node: Schema, root: Schema) -> Schema:
+    """The schema that a `$ref` points to, or the node itself."""
+    if "$ref" not in node:
+        return node
+    target = root
+    for key in node["$ref"].split("/")[1:]:
+        target = target[key]
+    return target
+
+
+def _compact(value: object) -> str:
+    return json.dumps(value, ensure_ascii=False, separators=(",", ":"))
+
+
+def _joined(parts: list[Grammar]) -> Grammar:
+    return sequence(*parts[:1], *("," + part for part in parts[1:]))
+
+
+def _listed(item: Grammar, least: int | None, most: int | None) -> Grammar:
+    if most == 0:
+        return text("")
+    more = None if most is None or most > MAX_COUNT else most - 1
+    some = item + repeat("," + item, max(0, min(least or 0, MAX_COUNT) - 1), more)
+    return some if least else optional(some)
+
+
+def _string(node: Schema) -> Grammar:
+    if node.get("format") in _FORMATS:
+        return '"' + _FORMATS[node["format"]] + '"'
+    least, most = min(node.get("minLength", 0), MAX_COUNT), node.get("maxLength")
+    room = min(most or 120, 120)
+    sentence = repeat(chars(r'^"\\\x00-\x1f\x7f.!?'), max(least, 1), max(least, room - 1)) + optional(
+        chars(".!?")
+    )
+    brief = sentence if least < room - 1 else None
+    return '"' + repeat(_CHARACTER, least, None if (most or 0) > MAX_COUNT else most, brief=brief) + '"'
+
+
+def number_grammar(node: Schema) -> Grammar:
+    """Numbers within a schema's bounds, so that one out of range cannot be written."""
+    if (every := node.get("multipleOf")) and "minimum" in node and "maximum" in node:
+        step = Decimal(str(every))
+        first, last = (_rounded(node[key], 1 / step, way) for key, way in _WAYS)
+        if last - first <= MAX_COUNT:
+            return one_of(str(count * step) for count in range(first, last + 1))
+    places = range(1) if node["type"] == "integer" else range(7)
+    return one_of(_fixed_point(node, count) for count in places)
+
+
+_WAYS = (("minimum", ROUND_CEILING), ("maximum", ROUND_FLOOR))
+
+
+def _rounded(bound: float, scale: Decimal | int, way: str) -> int:
+    return int((Decimal(str(bound)) * scale).to_integral_value(way))
+
+
+def _fixed_point(node: Schema, places: int) -> Grammar:
+    """The numbers in range that have exactly so many decimal places."""
+    scale = 10**places
+    lows = [_rounded(node["minimum"], scale, ROUND_CEILING)] if "minimum" in node else []
+    highs = [_rounded(node["maximum"], scale, ROUND_FLOOR)] if "maximum" in node else []
+    if "exclusiveMinimum" in node:
+        lows.append(_rounded(node["exclusiveMinimum"], scale, ROUND_FLOOR) + 1)
+    if "exclusiveMaximum" in node:
+        highs.append(_rounded(node["exclusiveMaximum"], scale, ROUND_CEILING) - 1)
+    far = (
+        _LARGEST + sum(map(abs, lows + highs)) * 10
+        if any(abs(b) > _LARGEST for b in lows + highs)
+        else _LARGEST
+    )
+    low, high = max(lows, default=-far), min(highs, default=far)
+    return _naturals(max(low, 0), high, places) | ("-" + _naturals(max(-high, 1), -low, places))
+
+
+def _naturals(low: int, high: int, places: int) -> Grammar:
+    def spelled(number: int) -> str:
+        digits = str(number).zfill(places + 1)
+        return f"{digits[:-places]}.{digits[-places:]}" if places else digits
+
+    ranges = []
+    while low <= high:
+        top = min(high, 10 ** max(len(str(low)), places + 1) - 1)
+        ranges.append(_between(spelled(low), spelled(top)))
+        low = top + 1
+    return one_of(ranges)
+
+
+def _between(low: str, high: str) -> Grammar:
+    """Texts of digits from `low` to `high`, which have one length and their point in one place."""
+    if low == high:
+        return text(low)
+    if low[0] == high[0]:
+        return low[0] + _between(low[1:], high[1:])
+    zeros, nines = (low[1:].translate(str.maketrans("0123456789", digit * 10)) for digit in "09")
+    first, last = int(low[0]) + (low[1:] != zeros), int(high[0]) - (high[1:] != nines)
+    ways = []
+    if low[1:] != zeros:
+        ways.append(low[0] + _between(low[1:], nines))
+    if first <= last:
+        ways.append(sequence(chars(f"{first}-{last}"), *(c if c == "." else _DIGIT for c in zeros)))
+    if high[1:] != nines:
+        ways.append(high[0] + _between(zeros, high[1:]))
+    return one_of(ways)
+
+
+def sketch(node: Schema | bool, root: Schema, depth: int = 0) -> str:
+    """What a schema wants, such as `{"reason": text, "score": whole number from 1 to 5}`."""
+    if not isinstance(node, dict) or depth > 2 * MAX_DEPTH:
+        return "..."
+    node = resolve(node, root)
+    if "const" in node or "enum" in node:
+        return " or ".join(_compact(value) for value in node.get("enum") or [node["const"]])
+    if options := node.get("anyOf") or node.get("oneOf"):
+        return " or ".join(sketch(option, root, depth + 1) for option in options)
+    match node.get("type"):
+        case "integer" | "number" as kind:
+            words = {
+                "minimum": "from",
+                "exclusiveMinimum": "above",
+                "maximum": "to",
+                "exclusiveMaximum": "below",
+            }
+            bounds = "".join(f" {word} {node[key]}" for key, word in words.items() if key in node)
+            return ("whole number" if kind == "integer" else "number") + bounds
+        case "array" if "prefixItems" in node:
+            return f"[{', '.join(sketch(item, root, depth + 1) for item in node['prefixItems'])}]"
+        case "array":
+            return f"[{sketch(node.get('items', True), root, depth + 1)}, ...]"
+        case "object":
+            fields = (
+                f'"{key}": {sketch(value, root, depth + 1)}'
+                + (f" ({value['description']})" if isinstance(value, dict) and "description" in value else "")
+                for key, value in node.get("properties", {}).items()
+            )
+            return f"{{{', '.join(fields) or '...'}}}"
+        case str(kind):
+            return str(node.get("format") or {"string": "text", "boolean": "true or false"}.get(kind, kind))
+    return "any value"

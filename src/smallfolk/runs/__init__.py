@@ -1,0 +1,25 @@
+"""Journaled runs of workflows."""
+
+from smallfolk.runs.definition import Workflow, workflow
+from smallfolk.runs.runner import Run, aresume, arun, resume, run
+from smallfolk.runs.steps import ask_person, emit, gather, keyed, meter, notice, on_commit, rng, step, tell
+
+__all__ = [
+    "Run",
+    "Workflow",
+    "aresume",
+    "arun",
+    "ask_person",
+    "emit",
+    "gather",
+    "keyed",
+    "meter",
+    "notice",
+    "on_commit",
+    "resume",
+    "rng",
+    "run",
+    "step",
+    "tell",
+    "workflow",
+]

@@ -1,0 +1,174 @@
+"""Starting and resuming runs."""
+
+import asyncio
+import json
+import logging
+import secrets
+from collections.abc import AsyncIterator, Coroutine, Mapping
+from contextlib import asynccontextmanager, suppress
+from dataclasses import dataclass, replace
+from typing import Any, Generic, TypedDict, TypeVar, Unpack
+
+from smallfolk.engine.pool import ModelPool
+from smallfolk.errors import SmallfolkError, StoreError, UsageError, WaitingError
+from smallfolk.events import Answerer, Event, Listener
+from smallfolk.models.protocol import Model, Usage
+from smallfolk.runs.definition import Workflow
+from smallfolk.runs.journal import Journal, StoredRun, new_id
+from smallfolk.runs.loading import describe, load_workflow, stop_if_loading
+from smallfolk.runs.scope import Execution, Scope
+from smallfolk.runs.steps import NobodyThere, to_stored
+from smallfolk.settings import setting
+from smallfolk.terminal.questions import terminal_answerer
+from smallfolk.text.inert import for_terminal
+from smallfolk.threads import on_this_loop
+
+T = TypeVar("T")
+
+
+@dataclass(frozen=True)
+class Run(Generic[T]):
+    """A finished run."""
+
+    id: str
+    model: str
+    result: T
+    usage: Usage
+
+
+class Options(TypedDict, total=False):
+    model: str | Model | None
+    """The model of agents that name none. Default: the `model` setting, else `auto`."""
+    listener: Listener
+    """Gets every event. By default, notices are logged as warnings."""
+    answerer: Answerer | None
+    """Answers questions. Default: the person at the terminal, if there is one."""
+    models: ModelPool
+    """Keeps models loaded from one run to the next, and lets runs share them."""
+
+
+def run(
+    workflow: Workflow[..., T],
+    arguments: Mapping[str, Any] | None = None,
+    *,
+    seed: int | None = None,
+    **options: Unpack[Options],
+) -> Run[T]:
+    """Run a workflow to its end. If that raises, the run is stored and can be resumed."""
+    return _block_on(arun(workflow, arguments, seed=seed, **options))
+
+
+def resume(run_id: str, workflow: Workflow[..., T] | None = None, **options: Unpack[Options]) -> Run[T]:
+    """Go on with a stored run. Give `workflow` if it cannot be imported, as in a notebook."""
+    return _block_on(aresume(run_id, workflow, **options))
+
+
+async def arun(
+    workflow: Workflow[..., T],
+    arguments: Mapping[str, Any] | None = None,
+    *,
+    seed: int | None = None,
+    **options: Unpack[Options],
+) -> Run[T]:
+    """`run`, inside an event loop."""
+    stop_if_loading()
+    if not isinstance(workflow, Workflow):
+        raise UsageError("Only a workflow can be run. Put @workflow on the function.")
+    if seed is not None and abs(seed) >= 2**63:
+        raise UsageError("The seed is too large; use at most 18 digits.")
+    stored = workflow.storable(arguments or {})
+    run_id, seed = new_id(), secrets.randbelow(2**31) if seed is None else seed
+    with Journal() as journal:
+        async with _model(options, setting("model") or "auto") as (model, models):
+            with journal.own(run_id):
+                journal.create(run_id, workflow.name, workflow.source, stored, model.name, seed)
+                return await _execute(workflow, journal.find(run_id), journal, model, models, options)
+
+
+async def aresume(
+    run_id: str, workflow: Workflow[..., T] | None = None, **options: Unpack[Options]
+) -> Run[T]:
+    """`resume`, inside an event loop."""
+    stop_if_loading()
+    with Journal() as journal, journal.own(run_id := journal.find(run_id).id):
+        stored = journal.find(run_id)
+        workflow = workflow or load_workflow(stored.source)
+        if stored.status == "done":
+            return _finished(workflow, stored, journal)
+        async with _model(options, stored.model) as (model, models):
+            stored = replace(stored, status="running", model=model.name, error=None, question=None)
+            journal.save(stored)
+            return await _execute(workflow, stored, journal, model, models, options)
+
+
+def _block_on(work: Coroutine[Any, Any, T]) -> T:
+    try:
+        asyncio.get_running_loop()
+    except RuntimeError:
+        pass
+    else:
+        work.close()
+        raise UsageError("An event loop is running here. Use `await arun(...)` or `await aresume(...)`.")
+    return asyncio.run(work)
+
+
+def _log_notices(event: Event) -> None:
+    if event.kind == "notice":
+        logging.getLogger("smallfolk").warning("%s", for_terminal(event.text))
+
+
+@asynccontextmanager
+async def _model(options: Options, default: str) -> AsyncIterator[tuple[Model, ModelPool]]:
+    chosen = options.get("model")
+    async with ModelPool() as own:
+        models = options.get("models", own)
+        yield (
+            await models.get(default if chosen is None else chosen, options.get("listener", _log_notices)),
+            models,
+        )
+
+
+async def _execute(
+    workflow: Workflow[..., T],
+    run: StoredRun,
+    journal: Journal,
+    model: Model,
+    models: ModelPool,
+    options: Options,
+) -> Run[T]:
+    listener = on_this_loop(options.get("listener", _log_notices))
+    execution = Execution(run, journal, model, models, listener, options.get("answerer", terminal_answerer()))
+
+    def end(**changes: Any) -> StoredRun:
+        ended = replace(run, seconds=execution.seconds, **changes)
+        journal.save(ended)
+        return ended
+
+    listener(Event("started", run.workflow, data={"run_id": run.id, "model": run.model}))
+    for event in journal.events(run.id):
+        listener(event)
+    try:
+        value = await Scope(execution).enter(workflow.start(workflow.check(run.arguments)))
+        result = json.loads(to_stored(workflow.result, value, workflow.name))
+    except NobodyThere as nobody:
+        end(status="waiting", question=nobody.question)
+        answer = " | ".join(nobody.question.choices) or '"your answer"'
+        raise WaitingError(
+            f"Run {run.id} is waiting for a person. Answer in a terminal with "
+            f"`smallfolk runs resume {run.id}`, or add `--answer {answer}`."
+        ) from None
+    except Exception as error:
+        # On a full disk the status cannot be stored; the run then reads as interrupted.
+        with suppress(StoreError):
+            end(status="failed", error=str(error) if isinstance(error, SmallfolkError) else describe(error))
+        error.add_note(f"Once the cause is mended: smallfolk runs resume {run.id}")
+        raise
+    except BaseException:
+        with suppress(StoreError):
+            end(status="interrupted")
+        raise
+    return _finished(workflow, end(status="done", result=result), journal)
+
+
+def _finished(workflow: Workflow[..., T], run: StoredRun, journal: Journal) -> Run[T]:
+    return Run(run.id, run.model, workflow.result.validate_json(json.dumps(run.result)), journal.usage(run))

@@ -1,0 +1,163 @@
+"""Where in a run the current code is, which gives each step its path.
+
+A path's parts are joined by dots. A number counts steps in sequence, `b2` is a branch of a `gather`,
+and `k…` is a keyed call. So `3.b2.1` is the first step of the second branch of the third thing done.
+"""
+
+import asyncio
+import hashlib
+import time
+from collections.abc import Awaitable, Callable
+from contextvars import ContextVar
+from dataclasses import dataclass, field, replace
+from typing import Any, Literal, TypeVar
+
+from pydantic_core import to_json
+
+from smallfolk.engine.pool import ModelPool
+from smallfolk.errors import ReplayError, SmallfolkError
+from smallfolk.events import Answerer, Event, Listener
+from smallfolk.models.protocol import Model, Usage
+from smallfolk.runs.journal import Journal, StoredRun, StoredStep, Write
+
+T = TypeVar("T")
+
+
+@dataclass
+class Execution:
+    """What all the steps of one running workflow share."""
+
+    run: StoredRun
+    journal: Journal
+    model: Model
+    models: ModelPool
+    listener: Listener
+    answerer: Answerer | None
+    one_question: asyncio.Lock = field(default_factory=asyncio.Lock)
+    began: float = field(default_factory=time.monotonic)
+
+    @property
+    def seconds(self) -> float:
+        return self.run.seconds + time.monotonic() - self.began
+
+
+@dataclass
+class Meter:
+    usage: Usage = field(default_factory=Usage)
+
+    @property
+    def tokens(self) -> int:
+        """Evaluated plus generated tokens: what the calls cost."""
+        return self.usage.evaluated_tokens + self.usage.generated_tokens
+
+
+@dataclass
+class Pending:
+    """What is stored together with a step's result."""
+
+    events: list[Event] = field(default_factory=list)
+    writes: list[Write] = field(default_factory=list)
+
+
+@dataclass
+class Scope:
+    execution: Execution
+    path: str = ""
+    pending: Pending | None = None
+    meters: tuple[Meter, ...] = ()
+    task: "asyncio.Task[Any] | None" = None
+    used: int = 0
+
+    def child(self, part: str) -> "Scope":
+        return replace(self, path=f"{self.path}.{part}" if self.path else part, used=0)
+
+    def next(self) -> "Scope":
+        """Reserve the next place in this scope's sequence."""
+        self.used += 1
+        return self.child(str(self.used))
+
+    async def enter(self, work: Awaitable[T]) -> T:
+        self.task = asyncio.current_task()
+        token = _SCOPE.set(self)
+        try:
+            return await work
+        finally:
+            _SCOPE.reset(token)
+
+    def spend(self, usage: Usage) -> None:
+        for meter in self.meters:
+            meter.usage += replace(usage, seconds=0.0)
+
+
+_SCOPE: ContextVar[Scope] = ContextVar("smallfolk_scope")
+
+
+def nearest() -> Scope:
+    """The scope around the caller, who may be in a thread or task that a step started."""
+    if (scope := _SCOPE.get(None)) is None:
+        raise SmallfolkError("Agents and steps work inside a @workflow. Start one with `run` or `arun`.")
+    return scope
+
+
+def current() -> Scope:
+    """The caller's own scope, from which it may take places."""
+    scope = nearest()
+    if scope.task is not asyncio.current_task():
+        raise SmallfolkError(
+            "A step was started from a bare asyncio task, where it could not be resumed. "
+            "Use `smallfolk.gather` in place of asyncio.gather, create_task or TaskGroup."
+        )
+    return scope
+
+
+def digest(*values: object) -> str:
+    """A short hash that is the same in every process."""
+    return hashlib.sha256(to_json(_ordered(values), fallback=_type_name, bytes_mode="hex")).hexdigest()[:24]
+
+
+def _ordered(value: object) -> object:
+    """Sets in a fixed order, since Python gives them another in each process."""
+    if isinstance(value, set | frozenset):
+        return sorted(digest(item) for item in value)
+    if isinstance(value, list | tuple):
+        return [_ordered(item) for item in value]
+    if isinstance(value, dict):
+        return [(str(key), _ordered(item)) for key, item in value.items()]
+    if hasattr(value, "__dataclass_fields__") or hasattr(value, "__pydantic_fields__"):
+        return _ordered(getattr(value, "__dict__", None)) or value
+    return value
+
+
+def _type_name(value: object) -> str:
+    return type(value).__qualname__
+
+
+async def journaled(
+    kind: Literal["ask", "answer", "event", "step"],
+    name: str,
+    request: object,
+    work: Callable[[Scope, Pending], Awaitable[str]],
+) -> str:
+    """Do some work once in a run's life, and return its result, which is JSON."""
+    outer = current()
+    execution, scope, asked = outer.execution, outer.next(), digest(kind, name, request)
+    run_id = execution.run.id
+    if stored := execution.journal.step(run_id, scope.path):
+        if stored.request == asked:
+            scope.spend(stored.usage)
+            return stored.result
+        # Inside a step that was cut off, the world may have changed since: there the work is done anew.
+        if outer.pending is None:
+            raise ReplayError(
+                f'Step {stored.number} ("{stored.name}") is not what the workflow asks for now ("{name}" '
+                "with other inputs), so its code or its files have changed. Undo that, or go on from "
+                f"there with `smallfolk runs fork {run_id} --at {stored.number} --redo`."
+            )
+    spent, pending = Meter(), Pending()
+    scope.pending, scope.meters = pending, (*scope.meters, spent)
+    result = await scope.enter(work(scope, pending))
+    step = StoredStep(scope.path, kind, name, asked, result, spent.usage)
+    events = [replace(event, path=scope.path) for event in pending.events]
+    for event in execution.journal.commit(run_id, step, events, pending.writes, execution.seconds):
+        execution.listener(event)
+    return result

@@ -1,0 +1,1 @@
+"""The terminal as a view of a run."""
