@@ -1,0 +1,195 @@
+"""Finding the words of a passage that answer a question, and knowing when there are none.
+
+Two small models must agree. The ranker knows whether a passage is about the question, and the reader
+whether it holds what was asked for. Without them, or in another language, shared words decide.
+"""
+
+import re
+from collections.abc import Sequence
+
+from pydantic import BaseModel
+
+from smallfolk.events import Listener, ignore
+from smallfolk.library.checking import rules, wording
+from smallfolk.library.checking.relevance import about, relevance, scored_statements
+from smallfolk.library.checking.small import READER
+from smallfolk.library.checking.wording import Span, is_english, one_line, share, statements, terms
+from smallfolk.library.passages import Passage
+
+MOST_WORDS = 60
+RANKER_WEIGHT = 1.5
+ANSWERED, SURE = -3.0, 8.0
+"""Bounds on the reader's log-odds for its answer against none, plus the ranker's weighted logit."""
+HOPELESS = -9.0
+EXPLAINS = 3.0
+LONGEST_SPAN = 30
+RIVAL = 0.01
+"""An answer is widened to take in any other that the reader finds at least this share as likely."""
+
+_YES_OR_NO = re.compile(
+    r"(?:is|are|was|were|do|does|did|can|could|should|will|would|has|have|must|may)\b", re.I
+)
+_EXPLANATION = re.compile(
+    r"(?:how (?:do|does|did|can|should|is|are|was|were|to)|why|what (?:is|are|was|were))\b", re.I
+)
+_QUANTITY = re.compile(
+    r"\bhow (?:many|much|long|old|far|tall|high|big|often)\b|\b(?:what|which) year\b", re.I
+)
+
+
+class Finding(BaseModel, frozen=True):
+    """A quote, `passage.text[start:end]`, that bears on a question."""
+
+    passage: Passage
+    start: int
+    end: int
+    answer: str = ""
+    """The quote's words that answer; the whole of it where a part might mislead."""
+    score: float = 0.0
+    sure: bool = False
+
+    @property
+    def quote(self) -> str:
+        return self.passage.text[self.start : self.end]
+
+
+def find_answers(
+    question: str, passages: Sequence[Passage], *, read: int = 2, listener: Listener = ignore
+) -> list[Finding]:
+    """Answers from the `read` most relevant passages, best first. Empty if none of them answers."""
+    ranked = sorted(((relevance(question, p, p.text, listener), p) for p in passages), key=_best_first)
+    found = []
+    for logit, passage in ranked[:read]:
+        if logit is None:
+            found.append(_by_words(question, passage))
+        elif logit > HOPELESS:
+            found.append(_by_reading(question, passage, logit, listener))
+    return sorted(filter(None, found), key=lambda finding: -finding.score)
+
+
+def clipped(text: str, around: str = "") -> str:
+    """At most `MOST_WORDS` words that hold `around`, with a mark wherever some were left out."""
+    said = text.split()
+    reach = len(text[: text.find(around) + len(around)].split())
+    first = max(0, min(reach - MOST_WORDS * 3 // 4, len(said) - MOST_WORDS))
+    return (
+        "…" * (first > 0)
+        + " ".join(said[first : first + MOST_WORDS])
+        + "…" * (first + MOST_WORDS < len(said))
+    )
+
+
+def _best_first(ranked: tuple[float | None, Passage]) -> float:
+    return 0.0 if ranked[0] is None else -ranked[0]
+
+
+def _by_reading(question: str, passage: Passage, logit: float, listener: Listener) -> Finding | None:
+    reading = _read(question, passage, listener)
+    if reading is None:
+        return _by_words(question, passage)
+    odds, (best, *rivals) = reading
+    text, score = passage.text, odds + RANKER_WEIGHT * logit
+    spans = statements(text)
+    held = [number for number, (start, end) in enumerate(spans) if end > best[0] and start < best[1]]
+    if score <= ANSWERED or not held:
+        return _explanation(question, passage, listener) if logit >= EXPLAINS else None
+    low, high = spans[held[0]][0], spans[held[-1]][1]
+    within = [best, *(span for span in rivals if low <= span[0] and span[1] <= high)]
+    short = one_line(text[max(low, min(a for a, _ in within)) : min(high, max(b for _, b in within))])
+    start, end = wording.in_context(text, spans, held[0], held[-1])
+    asked, said = _asked(question), terms(f"{about(passage)} {text}")
+    counted = re.search(r"\bhow many (\w+)", question, re.IGNORECASE)
+    # A passage that lacks half of a short question, or the thing to be counted, is about something else.
+    beside = (len(asked) <= 3 and share(asked, said) <= 0.5) or (counted and not terms(counted[1]) <= said)
+    if beside and score < SURE:
+        return None
+    sure = score >= SURE and share(asked, said) > 0.5
+    # "Not before May" must not become "May", and a doubtful answer is best judged in its sentence.
+    misleads = rules.is_qualified(text[start : best[1]]) and not rules.is_qualified(question)
+    if sure and not misleads and not _YES_OR_NO.match(question) and not terms(short) <= terms(question):
+        answer = _bare(short)
+    else:
+        whole = one_line(text[start:end])
+        answer = clipped(whole if len(whole.split()) <= MOST_WORDS else one_line(text[low:high]), short)
+    return Finding(passage=passage, start=start, end=end, answer=clipped(answer), score=score, sure=sure)
+
+
+def _read(question: str, passage: Passage, listener: Listener) -> tuple[float, list[Span]] | None:
+    """The log-odds that the passage answers, and the spans that may be the answer, likeliest first."""
+    import numpy as np
+
+    from smallfolk.library.checking.encoder import ROOM
+
+    with READER.use(listener) as model:
+        if model is None:
+            return None
+        asked = model.tokens(question)[: ROOM // 4]
+        heading = model.tokens(f"{about(passage)}:")[-32:] if about(passage) else []
+        said = [
+            (token, word.span())
+            for word in re.finditer(r"\S+", passage.text)
+            for token in model.tokens(f" {word[0]}")
+        ]
+        said = said[: ROOM - len(asked) - len(heading)]
+        logits = model.linear("qa_outputs", model.states(asked, heading + [token for token, _ in said]))
+    starts, ends = logits[1 + len(heading) :].T
+    length = np.arange(len(said)) - np.arange(len(said))[:, None]
+    scores = np.where((length >= 0) & (length <= LONGEST_SPAN), starts[:, None] + ends, -np.inf)
+    likely = sorted(np.argwhere(scores >= scores.max() + np.log(RIVAL)).tolist(), key=lambda at: -scores[*at])
+    return float(scores.max() - logits[0].sum()), [(said[a][1][0], said[b][1][1]) for a, b in likely]
+
+
+def _explanation(question: str, passage: Passage, listener: Listener) -> Finding | None:
+    """The reader looks for a few words. How or why takes a sentence, from a passage with all that was asked."""
+    if not _EXPLANATION.match(question) or not terms(question) <= terms(f"{about(passage)} {passage.text}"):
+        return None
+    logit, start, end = max(scored_statements(question, passage, listener), default=(0.0, 0, 0))
+    answer = clipped(one_line(passage.text[start:end]))
+    return (
+        Finding(passage=passage, start=start, end=end, answer=answer, score=ANSWERED)
+        if logit >= EXPLAINS
+        else None
+    )
+
+
+def _by_words(question: str, passage: Passage) -> Finding | None:
+    text, asked, around = passage.text, _asked(question), terms(about(passage))
+    whole = terms(text) | around
+    named = terms(" ".join(rules.names(question.partition(" ")[2])))
+    # One word of a short question may be all that sets it apart: a bridge's cost from its length.
+    needed = (
+        0.5 if not is_english(question) else 1.0 if len(asked) <= 3 or _YES_OR_NO.match(question) else 0.66
+    )
+    if not named <= whole or share(asked, whole) < needed:
+        return None
+    spans, best = statements(text), None
+    for number, span in enumerate(spans):
+        own = text[slice(*span)]
+        start, end = wording.in_context(text, spans, number, number)
+        if (
+            own.endswith(("?", "？"))
+            or (terms(own) <= asked and not own.endswith("."))
+            or (_QUANTITY.search(question) and not rules.numbers(own))
+        ):
+            continue
+        covered = share(asked, terms(text[start:end]) | around)
+        score = 3 * covered + share(asked, terms(own)) + share(asked, whole)
+        if covered >= 0.5 and (best is None or score > best.score):
+            best = Finding(
+                passage=passage, start=start, end=end, answer=clipped(one_line(text[start:end])), score=score
+            )
+    return best
+
+
+def _asked(question: str) -> set[str]:
+    """The question's words that an answer might repeat, which the "long" of "how long" is not."""
+    return terms(_QUANTITY.sub("", question))
+
+
+def _bare(answer: str) -> str:
+    """Without the punctuation that tied it into its sentence."""
+    answer = answer.rstrip(",;: ") if re.search(r"\b[A-Za-z]\.$", answer) else answer.rstrip(".,;: ")
+    for opening, closing in ("()", "[]", "“”"):
+        if answer.count(opening) != answer.count(closing):
+            answer = answer.removeprefix(opening).removesuffix(closing)
+    return answer

@@ -1,0 +1,51 @@
+"""How much a passage or a sentence bears on a question or a topic."""
+
+from smallfolk.events import Listener, ignore
+from smallfolk.library.checking import wording
+from smallfolk.library.checking.small import RANKER
+from smallfolk.library.checking.wording import is_english, one_line, share, statements, terms
+from smallfolk.library.passages import Passage
+
+
+def about(passage: Passage) -> str:
+    """The title and heading that it stands under, which a note seldom repeats."""
+    return ", ".join(dict.fromkeys(filter(None, (passage.title[:120], passage.heading[:120]))))
+
+
+def relevance(query: str, passage: Passage, text: str, listener: Listener = ignore) -> float | None:
+    """The ranker's logit for some text of a passage, from about -11 to 11. None if it cannot tell."""
+    from smallfolk.library.checking.encoder import ROOM
+
+    if not (is_english(query) and is_english(passage.text)):
+        return None
+    with RANKER.use(listener) as model:
+        if model is None:
+            return None
+        asked = model.tokens(query)[: ROOM // 4]
+        said = model.tokens(f"{about(passage)}: {one_line(text)}".removeprefix(": "))
+        return float(model.classify(asked, said[: ROOM - len(asked)])[0])
+
+
+def closeness(query: str, passage: Passage, text: str, listener: Listener = ignore) -> float:
+    """`relevance`, or else the share of the query's words, on the same scale: two thirds of them give 0."""
+    logit = relevance(query, passage, text, listener)
+    return 15 * share(terms(query), terms(f"{about(passage)} {text}")) - 10 if logit is None else logit
+
+
+def quotable(passage: Passage) -> list[tuple[int, int]]:
+    """Its statements that can stand alone, each with what it leans on."""
+    text, spans = passage.text, statements(passage.text)
+    whole = [n for n, span in enumerate(spans) if wording.is_sentence(text[slice(*span)])]
+    # Notes are often a list with no full stops.
+    listed = [
+        n
+        for n, span in enumerate(spans)
+        if wording.is_item(text, span[0]) and len(terms(text[slice(*span)])) > 2
+    ]
+    return [wording.in_context(text, spans, n, n) for n in sorted({*whole, *listed})]
+
+
+def scored_statements(
+    query: str, passage: Passage, listener: Listener = ignore
+) -> list[tuple[float, int, int]]:
+    return [(closeness(query, passage, passage.text[a:b], listener), a, b) for a, b in quotable(passage)]

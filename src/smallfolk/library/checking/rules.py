@@ -1,0 +1,106 @@
+"""The ways in which a paraphrase can differ from its quote that code sees more surely than any model."""
+
+import re
+from decimal import Decimal
+from typing import NamedTuple
+
+from smallfolk.library.checking.wording import COMMON, is_english, plain, share, stem, terms, word_set
+from smallfolk.text.sentences import words
+
+OWN_WORDS = 0.4
+"""The share of a paraphrase's telling words that may be its own."""
+
+_SMALL = """zero one two three four five six seven eight nine ten eleven twelve thirteen fourteen fifteen
+    sixteen seventeen eighteen nineteen"""
+_TENS = "twenty thirty forty fifty sixty seventy eighty ninety"
+_PLACES = "first second third fourth fifth sixth seventh eighth ninth tenth"
+_SPELLED = {
+    **{word: str(n) for n, word in enumerate(_SMALL.split())},
+    **{word: str(n * 10) for n, word in enumerate(_TENS.split(), 2)},
+    **{word: f"{n}th" for n, word in enumerate(_PLACES.split(), 1)},
+    **{word: word for word in word_set("half twice double triple dozen dozens hundreds thousands millions")},
+}
+_BOUNDS = {
+    "more": "more than|over|above|at least|exceeding",
+    "less": "less than|fewer than|under|below|at most|up to|nearly|almost|as many as|as much as",
+}
+_UNITS = """% hundred thousand million billion trillion bn second minute hour day week month year decade century
+    mg g kg gram kilogram ton tonne lb pound ounce ml l litre liter gallon mm cm m km metre meter kilometre
+    kilometer mile foot feet inch acre hectare kb mb gb tb °c °f am pm bc dollar euro cent"""
+_NUMBER = re.compile(
+    rf"(?:\b(?:(?P<more>{_BOUNDS['more']})|(?P<less>{_BOUNDS['less']})) )?(?P<sign>(?<!\S)[-−])?"
+    r"(?:(?P<money>[$€£¥]) ?)?"
+    rf"(?:(?P<digits>\d+(?:,\d{{3}})*(?:\.\d+)?)(?P<place>st|nd|rd|th)?|\b(?P<word>{'|'.join(_SPELLED)})\b(?! of))"
+    rf"(?:[ -]?(?P<unit>{'|'.join(_UNITS.split())})s?(?!\w))?"
+)
+_NEGATION = re.compile(
+    r"n['’]t\b|\b(?:not(?! only)|no(?!\. ?\d)|never|none|nobody|nothing|nowhere|neither|cannot|without|unable"
+    r"|hardly|(?:fail|refus|reject)(?:e|s|es|ed|ing)?|den(?:y|ies|ied|ying)|false(?:ly)?|wrongly|untrue|myth)\b",
+    re.IGNORECASE,
+)
+_QUALIFIERS = {
+    "a doubt": r"may|might|could|would|[Pp]erhaps|possibl[ey]|probabl[ey]|(?:un)?likely|alleg\w+|reportedly"
+    r"|supposedly|rumou?r\w*|suspect\w*|accus\w+|suggest\w*|seem\w*|estimat\w+",
+    "a plan": r"will|plan(?:s|ned|ning)? to|expect\w*|propos\w+|intend\w*|hop(?:es?|ed|ing) to|aim(?:s|ed)? to",
+    "a condition": r"[Ii]f|[Uu]nless|[Ee]xcept|provided that|only (?:when|after|for)",
+    "who says so": r"sa(?:id|ys?)|told|[Aa]ccording to|claim(?:s|ed)|argu(?:es?|ed)|believ\w+|thinks?|thought",
+}
+
+
+class Number(NamedTuple):
+    value: str
+    unit: str
+    bound: str
+
+
+def objection(claim: str, quote: str) -> str | None:
+    """Why `claim` cannot stand for `quote`, or None if code finds no reason."""
+    if not (is_english(claim) and is_english(quote)):
+        return "only English paraphrases can be checked"
+    quoted = numbers(quote)
+    for number in numbers(claim):
+        if number not in quoted:
+            return f"the quote does not give the number {number.value} in that way"
+    said = [stem(word) for word in words(plain(quote))]
+    for name in names(claim):
+        if stem(name.casefold()) not in said:
+            return f"the quote does not name {name}"
+    if len(_NEGATION.findall(claim)) != len(_NEGATION.findall(quote)):
+        return "their negations differ"
+    for what, pattern in _QUALIFIERS.items():
+        if re.search(rf"\b(?:{pattern})\b", quote) and not re.search(rf"\b(?:{pattern})\b", claim):
+            return f"it leaves out {what}"
+    if share(terms(claim), terms(quote)) < 1 - OWN_WORDS:
+        return "too many of its words are not in the quote"
+    return None
+
+
+def is_qualified(text: str) -> bool:
+    """Whether it denies, doubts or sets a condition, so that a part of it could mislead."""
+    patterns = "|".join(_QUALIFIERS[what] for what in ("a doubt", "a condition"))
+    return bool(_NEGATION.search(text) or re.search(rf"\b(?:{patterns})\b", text))
+
+
+def numbers(text: str) -> list[Number]:
+    """Each number however it is spelled, with its unit and any "more than" or "up to"."""
+    found = []
+    for match in _NUMBER.finditer(re.sub(r"per ?cent\b", "%", " ".join(text.casefold().split()))):
+        if match["digits"]:
+            value = f"{Decimal(match['digits'].replace(',', '')):f}" + ("th" if match["place"] else "")
+        else:
+            value = _SPELLED[match["word"]]
+        bound = "more" if match["more"] else "less" if match["less"] else ""
+        unit = (match["money"] or "") + (match["unit"] or "")
+        found.append(Number(("-" if match["sign"] else "") + value, unit, bound))
+    return found
+
+
+def names(text: str) -> list[str]:
+    """The capitalised words. The first word of a sentence may be a name, so it counts unless it is common."""
+    return [
+        word
+        for word in re.findall(r"[^\W\d_]+", plain(text))
+        if not word.islower()
+        and (word.casefold() not in COMMON or (word.isupper() and len(word) > 1))
+        and word.casefold() not in _SPELLED
+    ]
