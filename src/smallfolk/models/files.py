@@ -11,6 +11,7 @@ from smallfolk import settings
 from smallfolk.errors import ModelError, StoreError
 from smallfolk.events import Event, Listener
 
+REPOSITORY = r"[A-Za-z0-9][\w.-]*/\w[\w.-]*"
 PREFERRED = ("Q4_K_M", "Q4_0", "Q4_K_S", "Q5_K_M", "Q8_0", "Q6_K", "Q1_0", "F16", "BF16")
 _PART = re.compile(r"-(\d{5})-of-(\d{5})(?=\.gguf$)", re.IGNORECASE)
 _QUANT = re.compile(

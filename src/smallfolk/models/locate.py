@@ -11,11 +11,11 @@ from smallfolk import settings
 from smallfolk.errors import ModelError, SmallfolkError, UsageError
 from smallfolk.events import Event, Listener, ignore
 from smallfolk.models import catalogue, hardware, sources
-from smallfolk.models.files import choose, parts, quant_of, unreadable
+from smallfolk.models.files import REPOSITORY, choose, parts, quant_of, unreadable
 from smallfolk.models.info import read_info
 from smallfolk.text.files import write_text
 
-_HUB_NAME = re.compile(r"hf:(\w[\w.-]*/\w[\w.-]*)/?(?::(.+))?", re.IGNORECASE | re.ASCII)
+_HUB_NAME = re.compile(rf"hf:({REPOSITORY})/?(?::(.+))?", re.IGNORECASE | re.ASCII)
 
 
 @dataclass(frozen=True)

@@ -2,6 +2,7 @@
 
 import hashlib
 import shutil
+from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -57,7 +58,7 @@ def from_hub(repository: str, quant: str | None, listener: Listener) -> Path:
 def _download_and_convert(
     remote: "Repository", files: "dict[str, RemoteFile]", quant: str, listener: Listener
 ) -> Path:
-    from smallfolk.models.vocabulary import check_tokenizer
+    from smallfolk.models.vocabulary import read_tokenizer
 
     weights = [file for name, file in files.items() if is_weights(name)]
     if not weights or "config.json" not in files:
@@ -70,12 +71,50 @@ def _download_and_convert(
     remote.download([files["config.json"]], staging, ignore)
     checkpoint = Checkpoint.read(staging, remote.name)
     remote.download([files[name] for name in SMALL_FILES if name in files], staging, ignore)
-    check_tokenizer(checkpoint)
+    read_tokenizer(checkpoint)
     remote.download(weights, staging, listener)
     target = folder / f"{remote.name.split('/')[1]}-{quant}.gguf"
     _convert(checkpoint, target, quant, listener)
     shutil.rmtree(staging)
     return target
+
+
+def fetch(repository: str, names: Sequence[str], listener: Listener = ignore) -> Path:
+    """The folder that holds these files of a repository, for models that do not run on the engine."""
+    folder = repository_folder(repository)
+    if all((folder / name).is_file() for name in names):
+        return folder
+    from smallfolk.models.hub import Repository
+
+    remote = Repository(repository)
+    files = remote.files()
+    if missing := set(names) - set(files):
+        raise ModelError(f"{repository} lacks {min(missing)}.")
+    with writing(folder, repository, listener):
+        remote.download([files[name] for name in names], folder, listener)
+    return folder
+
+
+def snapshot(repository: str, listener: Listener = ignore) -> Path:
+    """A folder with a repository's safetensors, configuration and tokenizer, and none of its code."""
+    folder = repository_folder(repository) / "snapshot"
+    if folder.is_dir():
+        return folder
+    from smallfolk.models.hub import Repository
+
+    remote, staging = Repository(repository), folder.with_suffix(".partial")
+    files = {name: file for name, file in remote.files().items() if "/" not in name}
+    weights = [file for name, file in files.items() if is_weights(name)]
+    if not weights or "config.json" not in files:
+        raise ModelError(
+            f"{repository} has no model.safetensors with config.json. For a GGUF, use hf:{repository}."
+        )
+    small = [file for name, file in files.items() if name.endswith((".json", ".jinja", ".model", ".txt"))]
+    with writing(folder.parent, repository, listener):
+        if not folder.is_dir():
+            remote.download(small + weights, staging, listener)
+            staging.rename(folder)
+    return folder
 
 
 def from_folder(folder: Path, listener: Listener) -> Path:

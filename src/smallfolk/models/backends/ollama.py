@@ -1,0 +1,88 @@
+"""Ollama, by its own API: the OpenAI-compatible one cuts a long prompt in silence."""
+
+import os
+import re
+from contextlib import aclosing
+from typing import Any
+
+from smallfolk import settings
+from smallfolk.events import Listener, ignore
+from smallfolk.models.backends.served import DEFAULT_WINDOW, Draft, ServedModel
+from smallfolk.models.backends.server import Dropped, Server, parse_address
+
+
+class OllamaModel(ServedModel):
+    """A model that Ollama has pulled. `host` is written as OLLAMA_HOST is, which is its default."""
+
+    def __init__(self, name: str, host: str | Server | None = None, *, listener: Listener = ignore) -> None:
+        if isinstance(host, Server):
+            server = host
+        else:
+            address = ollama_address(host or os.environ.get("OLLAMA_HOST", ""))
+            server = Server("Ollama", address, advice="Start it with `ollama serve`, or set OLLAMA_HOST.")
+        super().__init__(f"ollama:{name}@{server.url}" if host else f"ollama:{name}", server, listener)
+        self._model = name
+        self._window: int | None = None
+
+    async def window(self) -> int:
+        if self._window is None:
+            shown = await self._persist(lambda: self._server.ask("api/show", {"model": self._model}))
+            facts = shown.get("model_info") or {}
+            own = re.search(r"(?m)^num_ctx\s+(\d+)", shown.get("parameters") or "")
+            wanted = settings.number_setting("window") or (int(own[1]) if own else DEFAULT_WINDOW)
+            # Ollama drops a system message that the model's template has no place for.
+            template = shown.get("template") or ""
+            self._folds |= ".Prompt" in template and not re.search(r"\.System|\.Messages", template)
+            self._window = min(
+                wanted, facts.get(f"{facts.get('general.architecture')}.context_length", wanted)
+            )
+        return self._window
+
+    async def _stream(self, draft: Draft, messages: list[dict[str, str]]) -> None:
+        request = draft.request
+        options: dict[str, Any] = {
+            "num_ctx": self._window,
+            "num_predict": request.max_tokens,
+            "temperature": request.temperature,
+            "seed": request.seed % 2**31,
+        }
+        if threads := settings.number_setting("threads"):
+            options["num_thread"] = threads
+        # Stop texts are left to the draft: given here, they would replace those that end the model's turn.
+        body = {"model": self._model, "messages": messages, "options": options, "stream": True}
+        body |= {"think": False, "truncate": False, "shift": False}
+        if request.schema:
+            body["format"] = request.schema
+        async with aclosing(self._server.lines("api/chat", body)) as lines:
+            async for line in lines:
+                if not line.strip():
+                    continue
+                chunk = self._server.decode(line)
+                message = chunk.get("message") or {}
+                if draft.add(message.get("content") or "", message.get("thinking") or ""):
+                    return
+                if chunk.get("done"):
+                    draft.cut_off = chunk.get("done_reason") == "length"
+                    draft.prompt_tokens = chunk.get("prompt_eval_count")
+                    draft.generated_tokens = chunk.get("eval_count")
+                    return
+        raise Dropped
+
+    def _not_found(self, words: str) -> str:
+        if "model" not in words.lower():
+            return str(self._server.strange())
+        return f'{self._server} has no model "{self._model}". Get it with `ollama pull {self._model}`.'
+
+
+def ollama_address(host: str) -> str:
+    """Read a host as Ollama does: with no scheme the port is 11434, and "every address" means this machine."""
+    host = host.strip().strip("\"'")
+    bare = "://" not in host
+    if bare and re.fullmatch(r"[0-9a-f]*(:[0-9a-f]*){2,}", host):
+        host = f"[{host}]"
+    if not host or host.startswith(":"):
+        host = "127.0.0.1" + host
+    url = parse_address("Ollama", f"http://{host}" if bare else host)
+    if bare and url.port is None and not re.search(r":80(/|$)", host):
+        url = url.copy_with(port=11434)
+    return str(url.copy_with(host={"0.0.0.0": "127.0.0.1", "::": "::1"}.get(url.host, url.host)))

@@ -1,0 +1,202 @@
+"""OpenAI, and the servers that speak its chat API."""
+
+import os
+import re
+from contextlib import aclosing
+from typing import Any
+
+from smallfolk import settings
+from smallfolk.errors import ModelError, WindowError
+from smallfolk.events import Listener, ignore
+from smallfolk.models.backends.ollama import OllamaModel
+from smallfolk.models.backends.served import DEFAULT_WINDOW, Again, Draft, ServedModel
+from smallfolk.models.backends.server import Dropped, Refusal, Server, Strange, parse_address
+from smallfolk.models.protocol import OnText, Reply, Request
+
+TITLE = "The OpenAI-compatible server"
+OPENAI = "https://api.openai.com/v1"
+OPENAI_WINDOW = 128_000
+WINDOW_FIELDS = ("max_model_len", "context_length", "context_window", "max_context_length")
+# What a server may refuse, and what the user is told once it is left out.
+OPTIONAL = {
+    "max_tokens": "",
+    "stream_options": "",
+    "chat_template_kwargs": "",
+    "response_format": "cannot be held to this schema, so its replies are only checked against it",
+    "temperature": "does not take a temperature, so it uses its own",
+    "seed": "",
+    "stop": "",
+}
+
+
+class OpenAIModel(ServedModel):
+    """`base_url` and `api_key` default to OPENAI_BASE_URL and OPENAI_API_KEY."""
+
+    _key_advice = "Set OPENAI_API_KEY to a valid key."
+
+    def __init__(
+        self,
+        name: str,
+        base_url: str | None = None,
+        api_key: str | None = None,
+        *,
+        listener: Listener = ignore,
+    ) -> None:
+        key = os.environ.get("OPENAI_API_KEY", "") if api_key is None else api_key
+        server = Server(TITLE, _base(base_url), key=key, advice="Start it, or check OPENAI_BASE_URL.")
+        # An address given here is part of the name, or a resumed run would send its prompts elsewhere.
+        super().__init__(f"openai:{name}@{server.url}" if base_url else f"openai:{name}", server, listener)
+        self._model = name
+        self._window: int | None = None
+        self._left_out = {"chat_template_kwargs"} | ({"max_tokens"} if server.url == OPENAI else set())
+        self._ollama: OllamaModel | None = None
+
+    async def window(self) -> int:
+        if self._window is None:
+            if self._server.url == OPENAI and not self._server.has_key:
+                raise ModelError(f"{self.name} needs OPENAI_API_KEY, or OPENAI_BASE_URL for another server.")
+            told, chosen = await self._told_window(), settings.number_setting("window")
+            usual = OPENAI_WINDOW if self._server.url == OPENAI else DEFAULT_WINDOW
+            self._window = min(told, chosen) if told and chosen else told or chosen or usual
+        return self._window
+
+    async def generate(self, request: Request, on_text: OnText) -> Reply:
+        await self.window()
+        return await (self._ollama or super()).generate(request, on_text)
+
+    async def _told_window(self) -> int | None:
+        if self._server.url == OPENAI:
+            return None
+        listed = [item for item in (await self._peek("models")).get("data") or [] if isinstance(item, dict)]
+        entry = next((item for item in listed if item.get("id") == self._model), {})
+        if any(item.get("owned_by") == "llamacpp" for item in listed):
+            self._left_out.discard("chat_template_kwargs")
+            slot = (await self._peek("../props")).get("default_generation_settings", {})
+            entry = {"context_length": slot.get("n_ctx")}
+        if sizes := [entry[field] for field in WINDOW_FIELDS if isinstance(entry.get(field), int)]:
+            return int(sizes[0])
+        if list(await self._peek("../api/version")) == ["version"] and "models" in await self._peek(
+            "../api/ps"
+        ):
+            # Ollama's /v1 cuts a long prompt in silence, and its own API can be told not to.
+            self._ollama = OllamaModel(self._model, self._server.above("Ollama"), listener=self._listener)
+            return await self._ollama.window()
+        return None
+
+    async def _peek(self, route: str) -> dict[str, Any]:
+        """Ask for something that not every server offers."""
+        try:
+            return await self._server.ask(route)
+        except (Refusal, Dropped, Strange):
+            return {}
+
+    async def _stream(self, draft: Draft, messages: list[dict[str, str]]) -> None:
+        body = self._body(draft.request) | {"messages": messages}
+        try:
+            await self._read(draft, body)
+        except Refusal as refusal:
+            named = (
+                field for field in OPTIONAL if field in body and re.search(rf"\b{field}\b", refusal.words)
+            )
+            unsupported = re.search(
+                r"(?i)support|unknown|unrecog|invalid|permitted|unexpected|must be", refusal.words
+            )
+            if refusal.status in (400, 422) and unsupported and (field := next(named, None)):
+                if OPTIONAL[field] and field not in self._left_out:
+                    self._notice(f"{self.name} {OPTIONAL[field]}.")
+                self._left_out.add(field)
+                raise Again from None
+            raise
+        words = len(draft.request.text.split())
+        if draft.prompt_tokens and 500 < draft.prompt_tokens < 0.8 * words:  # A word is at least a token.
+            raise WindowError(
+                f"{self._server} read only {draft.prompt_tokens:,} tokens of a prompt of {words:,} words. "
+                "Give it a larger window, or set SMALLFOLK_WINDOW to the one that it has."
+            )
+
+    def _body(self, request: Request) -> dict[str, Any]:
+        body: dict[str, Any] = {
+            "model": self._model,
+            "stream": True,
+            "stream_options": {"include_usage": True},
+            "max_completion_tokens" if "max_tokens" in self._left_out else "max_tokens": request.max_tokens,
+            "temperature": request.temperature,
+            "seed": request.seed % 2**31,
+            "chat_template_kwargs": {"enable_thinking": False},
+        }
+        if stops := [stop for stop in request.stop if stop][:4]:
+            body["stop"] = stops
+        if request.schema:
+            closed = strict(request.schema)
+            schema = {"name": "reply", "schema": closed or request.schema, "strict": closed is not None}
+            body["response_format"] = {"type": "json_schema", "json_schema": schema}
+        return {field: value for field, value in body.items() if field not in self._left_out}
+
+    async def _read(self, draft: Draft, body: dict[str, Any]) -> None:
+        finished = False
+        async with aclosing(self._server.lines("chat/completions", body)) as lines:
+            async for line in lines:
+                if not line.strip() or line.startswith((b":", b"event:", b"id:", b"retry:")):
+                    continue
+                data = line.removeprefix(b"data:").strip()
+                if data == b"[DONE]":
+                    return
+                chunk = self._server.decode(data)
+                if usage := chunk.get("usage"):
+                    draft.prompt_tokens = usage.get("prompt_tokens")
+                    draft.generated_tokens = usage.get("completion_tokens")
+                    draft.cached_tokens = (usage.get("prompt_tokens_details") or {}).get("cached_tokens") or 0
+                for choice in chunk.get("choices") or []:
+                    delta = choice.get("delta") or choice.get("message") or {}
+                    reason = choice.get("finish_reason")
+                    if reason == "content_filter" or delta.get("refusal"):
+                        raise ModelError(
+                            f"{self.name} declined to answer. Reword the prompt, or use another model."
+                        )
+                    reasoning = delta.get("reasoning_content") or delta.get("reasoning") or ""
+                    if draft.add(delta.get("content") or "", reasoning):
+                        return
+                    finished |= bool(reason)
+                    draft.cut_off |= reason == "length"
+        if not finished:
+            raise Dropped
+
+    def _not_found(self, words: str) -> str:
+        return (
+            f'{self._server} did not find "{self._model}" (HTTP 404): {words}. '
+            "Check the model's name, and that the address ends as the server says, usually in /v1."
+        )
+
+
+def key_for(address: str) -> str:
+    """The user's key, if this is the address that it is for. A name in a shared file must not draw it out."""
+    same = Server(TITLE, _base(address)).url == Server(TITLE, _base(None)).url
+    return os.environ.get("OPENAI_API_KEY", "") if same else ""
+
+
+def _base(address: str | None) -> str:
+    url = parse_address(TITLE, address or os.environ.get("OPENAI_BASE_URL") or OPENAI)
+    return str(url.copy_with(path=url.path.rstrip("/").removesuffix("/chat/completions") or "/v1"))
+
+
+def strict(schema: dict[str, Any]) -> dict[str, Any] | None:
+    """The schema with every field required and no others allowed; None if it has free-form keys."""
+    closed = {key: value for key, value in schema.items() if key != "default"}
+    if schema.get("type") == "object":
+        if "properties" not in schema or schema.get("additionalProperties"):
+            return None
+        closed |= {"required": list(schema["properties"]), "additionalProperties": False}
+    for key, value in schema.items():
+        if key in ("properties", "$defs"):
+            closed[key] = {name: strict(inner) for name, inner in value.items()}
+            inners = list(closed[key].values())
+        elif key in ("anyOf", "oneOf", "allOf", "prefixItems"):
+            closed[key] = inners = [strict(inner) for inner in value]
+        elif key == "items" and isinstance(value, dict):
+            closed[key] = strict(value)
+            inners = [closed[key]]
+        else:
+            continue
+        if None in inners:
+            return None
+    return closed

@@ -1,0 +1,192 @@
+"""HTTP to a model server, with failures told apart and secrets kept out of what is said about them."""
+
+import asyncio
+import copy
+import email.utils
+import ipaddress
+import json
+import re
+import ssl
+import time
+from collections.abc import AsyncGenerator
+from contextlib import suppress
+from functools import cache
+from typing import Any
+
+import httpx
+
+from smallfolk import settings
+from smallfolk.errors import ModelError, UsageError
+
+DEFAULT_TIMEOUT = 300
+MAX_LINE_BYTES = 16_000_000
+
+
+class Refusal(Exception):
+    """The server answered with an error. Its status is 200 if that came in the middle of a stream."""
+
+    def __init__(self, status: int, words: str, wait: float | None = None) -> None:
+        super().__init__(words)
+        self.status, self.words, self.wait = status, words, wait
+
+
+class Dropped(Exception):
+    """The connection ended before the reply did."""
+
+
+class Strange(ModelError):
+    """What answered is not the kind of server that was expected."""
+
+
+class Server:
+    def __init__(self, title: str, address: str, *, key: str = "", advice: str = "") -> None:
+        """`advice` says what to do if nothing answers at the address."""
+        url = parse_address(title, address)
+        key = key.strip()
+        if not re.fullmatch(r"[ -~]*", key):
+            raise UsageError(f"The API key for {title} has a character that no key has. Copy it again.")
+        self.title, self._advice = title, advice
+        self.url = str(url.copy_with(userinfo=b"", query=None, fragment=None)).rstrip("/")
+        """Safe to show and to store."""
+        self.has_key = bool(key or url.userinfo)
+        self._query = url.params
+        self._headers = {"User-Agent": "smallfolk"} | ({"Authorization": f"Bearer {key}"} if key else {})
+        self._login = (url.username, url.password) if url.userinfo and not key else None
+        self._secrets = [secret for secret in (key, url.password, *url.params.values()) if len(secret) > 3]
+        self._local = is_loopback(url.host)
+        self._waiting: set[asyncio.Timeout] = set()
+
+    def __str__(self) -> str:
+        return f"{self.title} at {self.url}"
+
+    def above(self, title: str) -> "Server":
+        """The same server and login, one level up from this path."""
+        other = copy.copy(self)
+        other.title, other.url = title, str(httpx.URL(self.url + "/").join("..")).rstrip("/")
+        return other
+
+    async def ask(self, route: str, body: object = None) -> dict[str, Any]:
+        """One JSON object, by GET or, with a body, by POST."""
+        answer = b"".join([line async for line in self.lines(route, body)])
+        return self.decode(answer)
+
+    async def lines(self, route: str, body: object = None) -> AsyncGenerator[bytes]:
+        """The answer's lines. They are split as bytes, so that no character is split or taken for a break."""
+        patience = settings.number_setting("timeout") or DEFAULT_TIMEOUT
+        try:
+            async with self._client() as client:
+                request = client.build_request(
+                    "GET" if body is None else "POST",
+                    httpx.URL(self.url + "/").join(route),
+                    params=self._query or None,
+                    content=None if body is None else json.dumps(body),
+                    headers={"Content-Type": "application/json"},
+                )
+                response = await self._patiently(client.send(request, stream=True), patience)
+                chunks, pending = response.aiter_bytes(), b""
+                while (chunk := await self._patiently(anext(chunks, None), patience)) is not None:
+                    pending += chunk
+                    if len(pending) > MAX_LINE_BYTES:
+                        raise self.strange()
+                    if response.is_success and b"\n" in chunk:
+                        *whole, pending = pending.split(b"\n")
+                        for line in whole:
+                            yield line
+                if not response.is_success:
+                    raise Refusal(response.status_code, self.words(pending), _retry_after(response))
+                if pending.strip():
+                    yield pending
+        # The causes are left off, since a library's error may quote a header.
+        except TimeoutError:
+            raise ModelError(
+                f"{self} sent nothing for {patience} seconds. If it is only slow, raise SMALLFOLK_TIMEOUT."
+            ) from None
+        except (httpx.ConnectError, httpx.ConnectTimeout, httpx.ProxyError, ImportError) as error:
+            cause = "nothing answers there" if self._local else self.words(str(error) or "it timed out")
+            raise ModelError(f"Cannot reach {self}: {cause}. {self._advice}".strip()) from None
+        except httpx.HTTPError:
+            raise Dropped from None
+
+    def decode(self, line: bytes) -> dict[str, Any]:
+        try:
+            found = json.loads(line.decode(errors="replace"))
+        except (ValueError, RecursionError):
+            if line.lstrip().startswith(b"{"):
+                raise Dropped from None
+            raise self.strange() from None
+        if not isinstance(found, dict):
+            raise self.strange()
+        if found.get("error"):
+            raise Refusal(200, self.words(line))
+        return found
+
+    def strange(self) -> Strange:
+        return Strange(f"{self} did not answer as a model server does. Check the address.")
+
+    def words(self, said: bytes | str) -> str:
+        """The message in a server's error, on one line and without our secrets."""
+        found: Any = said.decode(errors="replace") if isinstance(said, bytes) else said
+        with suppress(ValueError, RecursionError):
+            found = json.loads(found)
+        for key in ("error", "detail", "message"):
+            found = found.get(key, found) if isinstance(found, dict) else found
+        text = str(found)
+        for secret in self._secrets:
+            text = text.replace(secret, "[hidden]")
+        return " ".join(text.split())[:400].rstrip(".")
+
+    async def _patiently(self, awaitable: Any, patience: float) -> Any:
+        """Wait for as long as the server sends something to anyone: it may serve one request at a time."""
+        async with asyncio.timeout(patience) as timer:
+            self._waiting.add(timer)
+            try:
+                result = await awaitable
+            finally:
+                self._waiting.remove(timer)
+        later = asyncio.get_running_loop().time() + patience
+        for other in self._waiting:
+            if not other.expired():
+                other.reschedule(later)
+        return result
+
+    def _client(self) -> httpx.AsyncClient:
+        """A client for each request, so that a model can outlive an event loop."""
+        return httpx.AsyncClient(
+            headers=self._headers,
+            auth=self._login,
+            timeout=httpx.Timeout(None, connect=10),
+            trust_env=not self._local,
+            verify=_certificates(),
+        )
+
+
+@cache
+def _certificates() -> ssl.SSLContext:
+    return httpx.create_ssl_context()
+
+
+def parse_address(title: str, address: str) -> httpx.URL:
+    with suppress(httpx.InvalidURL, ValueError):
+        url = httpx.URL(address.strip())
+        # An @ further on means a password with an unescaped / ? or #, parts of which would be shown.
+        stray = "@" in url.raw_path.decode() + url.fragment
+        if url.scheme in ("http", "https") and url.host and (url.port or 0) < 65536 and not stray:
+            return url
+    raise UsageError(f"The address of {title} is not valid. Write it as http://HOST:PORT, or with https.")
+
+
+def is_loopback(host: str) -> bool:
+    try:
+        address = ipaddress.ip_address(host)
+    except ValueError:
+        return host == "localhost" or host.endswith(".localhost")
+    return address.is_loopback or address.is_unspecified
+
+
+def _retry_after(response: httpx.Response) -> float | None:
+    value = response.headers.get("Retry-After", "")
+    with suppress(ValueError):
+        return max(0.0, float(value))
+    with suppress(ValueError):
+        return max(0.0, email.utils.parsedate_to_datetime(value).timestamp() - time.time())
+    return None

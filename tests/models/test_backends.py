@@ -1,0 +1,307 @@
+"""Ollama and OpenAI on a mock, for the failures that a real server does not make on demand."""
+
+import asyncio
+import json
+import logging
+import threading
+import time
+import traceback
+from dataclasses import replace
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from pydantic import BaseModel
+
+from smallfolk.errors import ModelError, UsageError, WindowError
+from smallfolk.models.backends import OllamaModel, OpenAIModel, connect
+from smallfolk.models.backends.ollama import ollama_address
+from smallfolk.models.backends.openai import strict
+from smallfolk.models.backends.served import Draft
+from smallfolk.models.protocol import Message, Request
+from tests.models.support import Answer, as_json
+
+KEY = "sk-very-secret-123"
+CHAT = "/v1/chat/completions"
+HELLO = Request((Message("system", "Be kind."), Message("user", "Hello")), max_tokens=50, agent="poet")
+
+
+def event(value):
+    return f"data: {json.dumps(value, ensure_ascii=False)}\r\n\r\n".encode()
+
+
+class OpenAI:
+    prefix, route = "openai", CHAT
+    end = (
+        event({"choices": [{"delta": {}, "finish_reason": "length"}]})
+        + event({"choices": [], "usage": {"prompt_tokens": 21, "completion_tokens": 7}})
+        + b": keepalive\n\ndata: [DONE]\n\n"
+    )
+    error = event({"error": {"message": "out of memory"}})
+
+    @staticmethod
+    def piece(text, thought=""):
+        return event({"choices": [{"delta": {"content": text, "reasoning": thought}}]})
+
+
+class Ollama:
+    prefix, route = "ollama", "/api/chat"
+    end = b'{"done": true, "done_reason": "length", "prompt_eval_count": 21, "eval_count": 7}\n'
+    error = b'{"error": "out of memory"}\n'
+
+    @staticmethod
+    def piece(text, thought=""):
+        return (
+            json.dumps({"message": {"content": text, "thinking": thought}}, ensure_ascii=False).encode()
+            + b"\n"
+        )
+
+
+@pytest.fixture(autouse=True)
+def servers(mock, empty_home, monkeypatch):
+    monkeypatch.setenv("OLLAMA_HOST", mock.url)
+    monkeypatch.setenv("OPENAI_BASE_URL", f"{mock.url}/v1/")
+    monkeypatch.setenv("OPENAI_API_KEY", f"{KEY}\n")
+    monkeypatch.setattr("smallfolk.models.backends.served.PAUSES", (0, 0))
+    mock.routes["/api/show"] = as_json(
+        {"model_info": {"general.architecture": "x", "x.context_length": 4096}}
+    )
+    for kind in (OpenAI, Ollama):
+        mock.routes[kind.route] = saying(kind, "Hi", " there")
+
+
+@pytest.fixture(params=[OpenAI, Ollama])
+def kind(request):
+    return request.param
+
+
+def saying(kind, *pieces):
+    return Answer([*map(kind.piece, pieces), kind.end])
+
+
+async def ask(model, request=HELLO, listener=lambda _: None):
+    """The reply, and the text that was streamed."""
+    pieces = []
+    model = connect(f"{model.prefix}:m", listener) if isinstance(model, type) else model
+    return await model.generate(request, pieces.append), "".join(pieces)
+
+
+async def test_a_reply_streams_with_its_usage_and_its_reasoning_apart(mock, kind):
+    mock.routes[kind.route] = Answer([kind.piece("", "buy?"), kind.piece("work"), kind.end])
+    reply, streamed = await ask(kind)
+    assert (reply.text, streamed, reply.reasoning, reply.cut_off) == ("work", "work", "buy?", True)
+    assert (reply.usage.prompt_tokens, reply.usage.generated_tokens) == (21, 7)
+
+
+async def test_a_character_split_between_chunks_is_one(mock, kind):
+    before, after = kind.piece("más\u2028\x85").split(b"\xa1")
+    mock.routes[kind.route] = Answer([before, lambda: time.sleep(0.05), b"\xa1" + after, kind.end])
+    assert (await ask(kind))[1] == "más\u2028\x85"
+
+
+async def test_a_rate_limit_is_waited_out(mock, kind, monkeypatch):
+    waits, events, sleep = [], [], asyncio.sleep
+    monkeypatch.setattr(asyncio, "sleep", lambda seconds: sleep(waits.append(seconds) or 0))
+    mock.routes[kind.route] = [as_json({"error": "slow down"}, 429, Retry_After="7"), saying(kind, "Hi")]
+    assert (await ask(kind, listener=events.append))[0].text == "Hi"
+    assert 7 in waits
+    assert "429" in events[0].text
+
+
+@pytest.mark.parametrize("failure", ["error", "drop", "early end"])
+async def test_a_broken_stream_is_tried_again_and_never_passes_for_a_reply(mock, kind, failure):
+    broken = Answer([kind.piece("Hi"), kind.error if failure == "error" else b""], drop=failure == "drop")
+    mock.routes[kind.route] = [broken, saying(kind, "Hi", " there"), broken]
+    reply, streamed = await ask(kind)
+    assert reply.text == streamed == "Hi there"
+    with pytest.raises(ModelError, match="out of memory" if failure == "error" else "dropped the connection"):
+        await ask(kind)
+    assert len(mock.bodies(kind.route)) == 2 + 3
+
+
+@pytest.mark.parametrize(
+    ("answer", "message"),
+    [
+        (as_json({"error": {"message": "Check your plan and billing"}}, 429), "billing"),
+        (as_json({"error": "come back"}, 503, Retry_After="3600"), "3600 seconds"),
+        (as_json({"error": "model 'm' not found"}, 404), r'ollama pull m|did not find "m"'),
+        (Answer([b"<html>\n<h1>Welcome</h1>"]), "Check the address"),
+    ],
+)
+async def test_a_lasting_failure_is_named_at_once(mock, kind, answer, message):
+    mock.routes[kind.route] = answer
+    with pytest.raises(ModelError, match=message):
+        await ask(kind)
+    assert len(mock.bodies(kind.route)) == 1
+
+
+async def test_a_server_that_is_down_is_named(mock, kind):
+    mock.close()
+    with pytest.raises(ModelError, match=f"Cannot reach .*{mock.url}.*Start it"):
+        await ask(kind)
+
+
+async def test_silence_times_out_but_waiting_in_a_queue_does_not(mock, monkeypatch):
+    monkeypatch.setenv("SMALLFOLK_TIMEOUT", "1")
+    served = threading.Event()
+    slow = Answer([*[Ollama.piece("a"), lambda: time.sleep(0.1)] * 13, served.set, Ollama.end])
+    mock.routes[Ollama.route] = [slow, Answer([served.wait, Ollama.end]), Answer([mock.over.wait])]
+    model = connect("ollama:m")
+    await asyncio.gather(ask(model), ask(model))
+    with pytest.raises(ModelError, match="SMALLFOLK_TIMEOUT"):
+        await ask(model)
+
+
+async def test_a_listener_can_end_a_reply(mock, kind):
+    mock.routes[kind.route] = Answer([kind.piece("Enough."), mock.over.wait])
+    reply = await connect(f"{kind.prefix}:m").generate(HELLO, lambda _: True)
+    assert reply.text == "Enough."
+    assert reply.usage.prompt_tokens > reply.usage.generated_tokens > 0
+
+
+@given(st.lists(st.text("ab\n", max_size=3)), st.text("ab\n", min_size=1, max_size=3))
+def test_a_stop_text_is_never_shown_however_it_is_split(pieces, stop):
+    shown = []
+    draft = Draft(replace(HELLO, stop=(stop,)), shown.append)
+    any(draft.add(piece, "") for piece in pieces)
+    draft.show()
+    assert "".join(shown) == draft.text == "".join(pieces).partition(stop)[0]
+
+
+@pytest.mark.parametrize(
+    "words", ["System role not supported", "Conversation roles must alternate user/assistant"]
+)
+async def test_a_strict_template_gets_folded_messages(mock, kind, words):
+    mock.routes[kind.route] = [as_json({"error": {"message": words}}, 500), saying(kind, "Hi")]
+    await ask(kind)
+    assert mock.bodies(kind.route)[-1]["messages"] == [{"role": "user", "content": "Be kind.\n\nHello"}]
+
+
+async def test_ollama_is_told_its_window_and_never_to_cut(mock):
+    mock.routes["/api/show"] = as_json({"parameters": "num_ctx   16384", "template": "Q: {{ .Prompt }}"})
+    await ask(Ollama, replace(HELLO, schema={"type": "object"}))
+    (body,) = mock.bodies(Ollama.route)
+    assert (body["options"]["num_ctx"], body["truncate"], body["shift"]) == (16384, False, False)
+    assert body["format"] == {"type": "object"}
+    assert "Be kind." in body["messages"][-1]["content"]
+
+
+async def test_a_server_that_cuts_the_prompt_is_caught(mock):
+    mock.routes[CHAT] = Answer([event({"choices": [], "usage": {"prompt_tokens": 2048}}), b"data: [DONE]\n"])
+    with pytest.raises(WindowError, match=r"2,048 tokens of a prompt of 6,000 words"):
+        await ask(OpenAI, Request((Message("user", "filler " * 6000),)))
+
+
+async def test_the_window_is_the_one_that_the_server_lists(mock):
+    mock.routes["/v1/models"] = as_json(
+        {"data": [{"id": "n", "max_model_len": 1}, {"id": "m", "max_model_len": 99}]}
+    )
+    assert await connect("openai:m").window() == 99
+
+
+async def test_fields_that_a_server_refuses_are_adapted(mock):
+    def fussy(asked):
+        refused = next((field for field in ("max_tokens", "temperature") if field in asked.body), None)
+        return (
+            as_json({"error": f"Unsupported parameter: '{refused}'"}, 400)
+            if refused
+            else saying(OpenAI, "Hi")
+        )
+
+    mock.routes[CHAT], events = fussy, []
+    await ask(OpenAI, replace(HELLO, stop=tuple("uvwxyz")), events.append)
+    body = mock.bodies(CHAT)[-1]
+    assert (body["max_completion_tokens"], len(body["stop"])) == (50, 4)
+    assert ["temperature" in event.text for event in events] == [True]
+
+
+def test_a_schema_is_strict_unless_its_keys_are_free():
+    class Inner(BaseModel):
+        default: int = 1
+
+    class Outer(BaseModel):
+        inners: list[Inner] | None = None
+
+    class Free(BaseModel):
+        scores: list[dict[str, int]]
+
+    inner = strict(Outer.model_json_schema())["$defs"]["Inner"]
+    assert (inner["required"], inner["additionalProperties"]) == (["default"], False)
+    assert inner["properties"] == {"default": {"title": "Default", "type": "integer"}}
+    assert strict(Free.model_json_schema()) is None
+
+
+@pytest.mark.parametrize("status", [200, 400, 401, 403, 404, 500])
+@pytest.mark.parametrize("login", [False, True])
+async def test_a_secret_reaches_only_the_server(mock, caplog, status, login):
+    caplog.set_level(logging.DEBUG)
+    mock.routes[CHAT], events = as_json({"error": {"message": f"Wrong key {KEY}"}}, status), []
+    address = mock.url.replace("//", f"//ann:{KEY}@") if login else mock.url
+    model = OpenAIModel("m", address, "" if login else None, listener=events.append)
+    with pytest.raises(ModelError, match="rejects the API key" if status == 401 else "Wrong key") as caught:
+        await ask(model)
+    assert mock.asked[-1].headers["Authorization"].startswith("Basic " if login else f"Bearer {KEY}")
+    assert KEY not in f"{traceback.format_exception(caught.value)}{model.name}{events}{caplog.text}"
+
+
+@pytest.mark.parametrize("address", ["http://ann:se/cret@127.0.0.1", "http://ann:12/cret@127.0.0.1", "cret"])
+def test_a_bad_address_is_refused_without_quoting_it(address):
+    with pytest.raises(UsageError, match="not valid") as caught:
+        OpenAIModel("m", address)
+    assert "cret" not in str(caught.value)
+
+
+async def test_an_address_in_a_name_comes_back_but_draws_out_no_key(mock, monkeypatch):
+    monkeypatch.setenv("OPENAI_BASE_URL", f"{mock.url}/another")
+    await ask(connect(OpenAIModel("m", mock.url).name))
+    assert mock.asked[-1].path == CHAT
+    assert "Authorization" not in mock.asked[-1].headers
+    assert connect(OllamaModel("m:1b", mock.url).name).name == f"ollama:m:1b@{mock.url}"
+
+
+async def test_nothing_goes_to_openai_without_a_key(monkeypatch):
+    monkeypatch.delenv("OPENAI_BASE_URL")
+    monkeypatch.delenv("OPENAI_API_KEY")
+    monkeypatch.setattr("smallfolk.models.backends.server.Server.lines", None)
+    with pytest.raises(ModelError, match="needs OPENAI_API_KEY"):
+        await ask(OpenAI)
+
+
+async def test_loopback_goes_by_no_proxy(mock, kind, monkeypatch):
+    monkeypatch.setenv("http_proxy", mock.url)
+    monkeypatch.setenv("no_proxy", "")
+    await ask(kind)
+    assert not any(asked.proxied for asked in mock.asked)
+
+
+@pytest.mark.parametrize(
+    ("host", "address"),
+    [
+        ("", "http://127.0.0.1:11434"),
+        ("0.0.0.0", "http://127.0.0.1:11434"),
+        (":9", "http://127.0.0.1:9"),
+        ("box", "http://box:11434"),
+        ("box:80", "http://box"),
+        ("http://box", "http://box"),
+        ("::", "http://[::1]:11434"),
+        ('"https://box:8/ollama"', "https://box:8/ollama"),
+    ],
+)
+def test_a_host_means_what_it_does_to_ollama(host, address):
+    assert ollama_address(host) == address
+
+
+def test_only_backends_are_connected():
+    assert [connect(name) for name in ("smol", "hf:a/b", "llama:http://x", r"C:\m.gguf", "ollama")] == [
+        None
+    ] * 5
+    assert connect("Ollama: qwen3:4b").name == "ollama:qwen3:4b"
+    with pytest.raises(UsageError, match="Name a model"):
+        connect("openai:")
+
+
+@pytest.mark.parametrize("backend", ["mlx", "transformers"])
+async def test_a_server_that_is_not_installed_says_how_to_get_it(backend, monkeypatch):
+    monkeypatch.setattr("shutil.which", lambda *_, **__: None)
+    with pytest.raises(ModelError, match="uv tool install"):
+        await ask(connect(f"{backend}:a/b"))
