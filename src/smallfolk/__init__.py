@@ -8,12 +8,14 @@ if TYPE_CHECKING:
     from smallfolk.agents.team import Team
     from smallfolk.errors import SmallfolkError
     from smallfolk.runs import Run, aresume, arun, gather, notice, resume, rng, run, step, workflow
+    from smallfolk.tools.tool import Tool, tool
 
 __all__ = [
     "Agent",
     "Run",
     "SmallfolkError",
     "Team",
+    "Tool",
     "aresume",
     "arun",
     "gather",
@@ -22,10 +24,17 @@ __all__ = [
     "rng",
     "run",
     "step",
+    "tool",
     "workflow",
 ]
 
-_HOMES = {"Agent": "agents.agent", "SmallfolkError": "errors", "Team": "agents.team"}
+_HOMES = {
+    "Agent": "agents.agent",
+    "SmallfolkError": "errors",
+    "Team": "agents.team",
+    "Tool": "tools.tool",
+    "tool": "tools.tool",
+}
 
 
 def __getattr__(name: str) -> object:

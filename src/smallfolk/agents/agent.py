@@ -8,12 +8,14 @@ from typing import Any, TypedDict, TypeVar, Unpack, overload
 from smallfolk.agents.asking import Asking
 from smallfolk.agents.prose import Prose, Speech
 from smallfolk.agents.shapes import Shape, shape_of
+from smallfolk.agents.using import NO_TOOL, use_tools
 from smallfolk.errors import UsageError
 from smallfolk.events import Event
 from smallfolk.models.grammar import Grammar
 from smallfolk.models.protocol import Message, Model, Request
 from smallfolk.runs.scope import Pending, Scope, digest, journaled, nearest
 from smallfolk.runs.steps import step, tell
+from smallfolk.tools.tool import Tool, tool
 
 T = TypeVar("T")
 # With shared text, the persona comes after it, and this is all that goes before.
@@ -46,11 +48,25 @@ class Agent:
     """Default: the run's model."""
     temperature: float = 0.7
     max_tokens: int = 300
+    tools: Sequence[Tool] = ()
+    """It may call these before each reply."""
+    max_tool_calls: int = 5
 
     def __post_init__(self) -> None:
         if not self.name.strip():
             raise UsageError("An agent needs a name.")
         _check_limits(self.name, self.max_tokens, self.temperature)
+        if self.max_tool_calls < 1:
+            raise UsageError(f"{self.name}: max_tool_calls is {self.max_tool_calls}; use 1 or more.")
+        tools = tuple(
+            given if isinstance(given, Tool) else _as_tool(self.name, given) for given in self.tools
+        )
+        object.__setattr__(self, "tools", tools)
+        names = [NO_TOOL, *(each.name for each in tools)]
+        if taken := next((name for name in names if names.count(name) > 1), None):
+            raise UsageError(
+                f"{self.name}: the tool name {taken} is taken. Use @tool(name=...) to change it."
+            )
 
     @overload
     async def ask(self, prompt: str, *, returns: type[T], **options: Unpack[AskOptions]) -> T: ...
@@ -60,9 +76,17 @@ class Agent:
     async def ask(self, prompt: str, *, returns: object, **options: Unpack[AskOptions]) -> Any: ...
     async def ask(self, prompt: str, *, returns: object = str, **options: Unpack[AskOptions]) -> Any:
         """Ask the model, and get text or a valid value of the type `returns`."""
+        return await self.ask_plainly(await self.prepared(prompt, options), returns=returns, **options)
+
+    async def prepared(self, prompt: str, options: AskOptions) -> str:
+        """The prompt, with the results of any tools that the agent chooses to call for it."""
+        return await use_tools(self, prompt, options) if self.tools else prompt
+
+    async def ask_plainly(self, prompt: str, *, returns: object = str, **options: Unpack[AskOptions]) -> Any:
+        """`ask`, without tools."""
         if returns is str:
             return await self._ask(prompt, Prose(self.name), options)
-        shape = shape_of(returns)
+        shape = returns if isinstance(returns, Shape) else shape_of(returns)
         written = await self._ask(prompt, shape, options)
         try:
             return shape.read(written)
@@ -73,6 +97,7 @@ class Agent:
         self, prompt: str, *, others: Sequence[str] = (), heard: str = "", **options: Unpack[AskOptions]
     ) -> str:
         """Take a turn: whole sentences, with no lines for the `others` and nothing from `heard` again."""
+        prompt = await self.prepared(prompt, options)
         return await self._ask(prompt, Speech(self.name, tuple(others), heard), options)
 
     async def room(self, prompt: str, *, context: str | None = None, history: Sequence[Message] = ()) -> int:
@@ -139,6 +164,12 @@ class Agent:
             form.identity if isinstance(form, Shape) else None,
         )
         return str(json.loads(await journaled("ask", self.name, asked, work)))
+
+
+def _as_tool(name: str, given: object) -> Tool:
+    if not callable(given):
+        raise UsageError(f"{name}: {given!r} is no tool. Put @tool on a function, and give that.")
+    return tool(given)
 
 
 def _check_limits(name: str, max_tokens: int, temperature: float) -> None:

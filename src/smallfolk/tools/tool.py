@@ -1,0 +1,147 @@
+"""A tool: a typed function that an agent may call."""
+
+import asyncio
+import inspect
+import re
+from collections.abc import Callable, Mapping
+from dataclasses import KW_ONLY, dataclass, field
+from typing import Any, get_type_hints, overload
+
+from pydantic import BaseModel, ConfigDict, Field, PydanticUserError, ValidationError, create_model
+from pydantic_core import to_json
+
+from smallfolk.errors import ModelError, ReplayError, SmallfolkError, StoreError, UsageError
+from smallfolk.events import Event, Question
+from smallfolk.runs.scope import Pending, Scope, journaled
+from smallfolk.runs.steps import ask_person
+from smallfolk.threads import in_thread
+
+TIMEOUT = 60.0
+
+
+class Outcome(BaseModel):
+    """What an agent is told about its call."""
+
+    text: str
+    failed: bool = False
+
+
+@dataclass(frozen=True)
+class Tool:
+    """Make one with `@tool`, or from a JSON Schema and a function that takes its properties by name."""
+
+    name: str
+    description: str
+    schema: dict[str, Any] = field(hash=False)
+    function: Callable[..., Any]
+    _: KW_ONLY
+    approval: bool = False
+    """A person is shown each call, and it runs only if they approve."""
+    timeout: float | None = TIMEOUT
+    inputs: type[BaseModel] | None = None
+    """Checks and converts the arguments. Without it, that is up to the function."""
+
+    def __post_init__(self) -> None:
+        if not re.fullmatch(r"\S+", self.name):
+            raise UsageError(f'"{self.name}" cannot name a tool. Use one word, such as look_up.')
+        if self.timeout is not None and not self.timeout > 0:
+            raise UsageError(f"{self.name}: timeout is {self.timeout}; use seconds above 0, or None.")
+
+    def __call__(self, *args: Any, **kwargs: Any) -> Any:
+        """Call the plain function: no approval, timeout or journal."""
+        return self.function(*args, **kwargs)
+
+    @property
+    def signature(self) -> str:
+        return f"{self.name}({', '.join(self.schema.get('properties', ()))})"
+
+    def spell(self, arguments: Mapping[str, Any]) -> str:
+        """A call, as a person is shown it."""
+        return f"{self.name}({', '.join(f'{name}={value!r}' for name, value in arguments.items())})"
+
+    async def use(self, arguments: Mapping[str, Any], *, agent: str = "") -> Outcome:
+        """Call it as a step of the run. Bad arguments, a refusal, a timeout or an error are outcomes."""
+        call, refusal = self.spell(arguments), ""
+        try:
+            values = self._checked(arguments)
+        except ValidationError as error:
+            first = error.errors()[0]
+            refusal = f"Not run: {'.'.join(map(str, first['loc']))}: {first['msg']}."
+        if self.approval and not refusal:
+            question = Question(f"May {agent or 'the workflow'} do this?", agent, ("approve", "deny"), call)
+            if (answer := await ask_person(question)).choice != "approve":
+                refusal = f"The user did not allow this. {answer.text}".strip()
+
+        async def work(_scope: Scope, pending: Pending) -> str:
+            outcome = Outcome(text=refusal, failed=True) if refusal else await self._run(values)
+            data = {"tool": self.name, "call": call, "result": outcome.text, "failed": outcome.failed}
+            pending.events.append(Event("tool", f"{call} -> {outcome.text}", agent, data))
+            return outcome.model_dump_json()
+
+        return Outcome.model_validate_json(await journaled("step", self.name, (call, refusal), work))
+
+    def _checked(self, arguments: Mapping[str, Any]) -> dict[str, Any]:
+        if self.inputs is None:
+            return dict(arguments)
+        checked = self.inputs.model_validate(dict(arguments))
+        return {str(info.alias): getattr(checked, name) for name, info in self.inputs.model_fields.items()}
+
+    async def _run(self, values: Mapping[str, Any]) -> Outcome:
+        try:
+            async with asyncio.timeout(self.timeout) as limit:
+                if inspect.iscoroutinefunction(self.function):
+                    value = self.function(**values)
+                else:
+                    value = await in_thread(lambda: self.function(**values))
+                value = await value if inspect.isawaitable(value) else value
+            return Outcome(text=value if isinstance(value, str) else to_json(value, fallback=str).decode())
+        except (ModelError, ReplayError, StoreError):
+            raise  # No agent can mend these, and the run can go on once a person has.
+        except Exception as error:
+            if limit.expired():
+                return Outcome(text=f"Error: no result within {self.timeout:g} seconds.", failed=True)
+            kind = "Error" if isinstance(error, SmallfolkError) else type(error).__name__
+            return Outcome(text=f"{kind}: {error}", failed=True)
+
+
+@overload
+def tool(function: Callable[..., Any], /) -> Tool: ...
+@overload
+def tool(
+    *, name: str = "", approval: bool = False, timeout: float | None = TIMEOUT
+) -> Callable[[Callable[..., Any]], Tool]: ...
+def tool(
+    function: Callable[..., Any] | None = None,
+    /,
+    *,
+    name: str = "",
+    approval: bool = False,
+    timeout: float | None = TIMEOUT,
+) -> Tool | Callable[[Callable[..., Any]], Tool]:
+    """Make a function a tool. Agents are told its docstring, and its types constrain their arguments."""
+
+    def make(function: Callable[..., Any]) -> Tool:
+        called = name or function.__name__
+        try:
+            inputs = _inputs(function, called)
+            schema = inputs.model_json_schema()
+        except (PydanticUserError, NameError) as error:
+            raise UsageError(
+                f"The tool {called} has a parameter that a model cannot write. "
+                "Take plain values, dataclasses or pydantic models."
+            ) from error
+        description = " ".join((inspect.getdoc(function) or "").partition("\n\n")[0].split())
+        return Tool(called, description, schema, function, approval=approval, timeout=timeout, inputs=inputs)
+
+    return make(function) if function else make
+
+
+def _inputs(function: Callable[..., Any], name: str) -> type[BaseModel]:
+    hints, fields = get_type_hints(function, include_extras=True), dict[str, Any]()
+    for key, parameter in inspect.signature(function).parameters.items():
+        if parameter.kind not in (parameter.POSITIONAL_OR_KEYWORD, parameter.KEYWORD_ONLY):
+            raise UsageError(f"The tool {name}: {parameter} cannot be given by name. Use plain parameters.")
+        default = ... if parameter.default is parameter.empty else parameter.default
+        guessed = str if default in (..., None) else type(default)
+        fields[f"p_{key}"] = (hints.get(key, guessed), Field(default, alias=key, title=key))
+    return create_model(name, __config__=ConfigDict(extra="forbid"), **fields)
