@@ -33,6 +33,7 @@ def home(request, tmp_path_factory, monkeypatch):
         monkeypatch.setenv("SMALLFOLK_MODELS_DIR", str(MODELS))
     else:
         monkeypatch.setenv("SMALLFOLK_CHECKERS", "off")
+        monkeypatch.setenv("SMALLFOLK_EMBEDDINGS", "off")
     return folder
 
 

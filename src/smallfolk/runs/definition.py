@@ -61,6 +61,10 @@ class Workflow(Generic[P, T]):
             return f"{spec.name}:{self.name}"
         return f"{Path(inspect.getfile(inspect.unwrap(self.function))).absolute()}:{self.name}"
 
+    @property
+    def returns(self) -> object:
+        return get_type_hints(self.function).get("return")
+
     @cached_property
     def result(self) -> TypeAdapter[T]:
         return result_adapter(self.function)

@@ -1,0 +1,3 @@
+from smallfolk.cli import main
+
+main()

@@ -1,0 +1,47 @@
+"""The `smallfolk` command. It imports only the subcommand that was asked for."""
+
+import io
+import os
+import sys
+from collections.abc import Sequence
+
+from smallfolk.errors import SmallfolkError
+from smallfolk.text.inert import for_terminal
+
+
+def main() -> None:
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(errors="backslashreplace")
+    sys.exit(run_command(sys.argv[1:]))
+
+
+def run_command(arguments: Sequence[str]) -> int:
+    """Carry out a command line, and return its exit status."""
+    from smallfolk.cli.commands import dispatch
+
+    try:
+        dispatch(list(arguments))
+        sys.stdout.flush()
+    except KeyboardInterrupt as interrupt:
+        _report("Interrupted.", interrupt)
+        return 130
+    except BrokenPipeError:
+        # The reader has seen enough, as `head` does. Python must not try to flush again.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 1
+    except Exception as error:
+        if os.environ.get("SMALLFOLK_DEBUG"):
+            raise
+        if isinstance(error, SmallfolkError):
+            _report(str(error), error)
+            return error.exit_status
+        from smallfolk.runs.loading import describe
+
+        _report(f"{describe(error)}. Set SMALLFOLK_DEBUG=1 to see the traceback.", error)
+        return 1
+    return 0
+
+
+def _report(message: str, error: BaseException) -> None:
+    print(for_terminal("\n".join([message, *getattr(error, "__notes__", ())])), file=sys.stderr)

@@ -1,0 +1,101 @@
+"""The table of subcommands, and the way from a command line to one of them."""
+
+import shutil
+import textwrap
+from importlib import import_module
+from importlib.util import find_spec
+from typing import TYPE_CHECKING
+
+from smallfolk.errors import UsageError
+from smallfolk.text.inert import for_terminal
+from smallfolk.workflows.registry import BUILT_IN, find_workflow, sources
+
+if TYPE_CHECKING:
+    from cyclopts import App
+
+# Each is the `app`, or the function of its own name, in the module of that name.
+COMMANDS = {
+    "runs": "List, show, resume, fork, export and delete past runs.",
+    "library": "Add, search, list and remove your documents.",
+    "memory": "See and change what smallfolk remembers.",
+    "models": "List and download models.",
+    "doctor": "Check this machine, and measure its speed.",
+    "mcp": "Serve the workflows and your library to another assistant, over MCP.",
+}
+RUN = {"run": "Run a workflow of your own: smallfolk run FILE.py:NAME"}
+HELP_FLAGS = ("--help", "-h", "help")
+
+
+def dispatch(arguments: list[str]) -> None:
+    name, *rest = arguments or ["--help"]
+    if name in HELP_FLAGS:
+        print(_help())
+    elif name == "--version":
+        from importlib.metadata import version
+
+        print(version("smallfolk"))
+    elif name != "run":
+        _call(_command(name), name, rest)
+    elif rest and rest[0] not in HELP_FLAGS:
+        _call(_workflow(rest[0]), "run", rest[1:])
+    elif rest:
+        print("Usage: smallfolk run FILE.py:NAME [FLAGS]\n\nIts flags: smallfolk run FILE.py:NAME --help")
+    else:
+        raise UsageError("Name the workflow to run, as in `smallfolk run FILE.py:NAME`.")
+
+
+def _command(name: str) -> object:
+    if name in COMMANDS:
+        module = import_module(f"smallfolk.cli.{name}")
+        return getattr(module, "app", None) or getattr(module, name)
+    if name not in BUILT_IN and name not in (known := sources()):
+        from difflib import get_close_matches
+
+        close = get_close_matches(name, [*known, *RUN, *COMMANDS], n=1)
+        hint = f'Did you mean "{close[0]}"?' if close else "See `smallfolk --help`."
+        raise UsageError(f'There is no command "{name}". {hint}')
+    return _workflow(name)
+
+
+def _workflow(name: str) -> object:
+    """A workflow's command. A built-in one may have a module here that adds to it."""
+    if name in BUILT_IN and find_spec(f"smallfolk.cli.{name}"):
+        return import_module(f"smallfolk.cli.{name}").command()
+    from smallfolk.cli.workflow_command import workflow_command
+
+    return workflow_command(find_workflow(name))
+
+
+def _root() -> "App":
+    from cyclopts import App
+
+    return App(name="smallfolk", help_format="plaintext", version_flags=(), result_action="return_value")
+
+
+def _call(command: object, name: str, arguments: list[str]) -> None:
+    from cyclopts import CycloptsError
+
+    root = _root()
+    assert callable(command)
+    root.command(command, name=name)
+    try:
+        root([name, *arguments], print_error=False, exit_on_error=False)
+    except CycloptsError as error:
+        raise UsageError(f"{error}\nSee `smallfolk {name} --help`.") from None
+
+
+def _help() -> str:
+    installed = {name: f"From {source}" for name, source in sources().items() if name not in BUILT_IN}
+    width = max(40, shutil.get_terminal_size().columns - 1)
+    lines = [
+        "Usage: smallfolk COMMAND [FLAGS]",
+        "",
+        "Teams of AI agents on small models, on your own device.",
+    ]
+    for title, commands in (("Workflows", BUILT_IN | installed | RUN), ("Other commands", COMMANDS)):
+        lines += ["", f"{title}:"]
+        for name, summary in commands.items():
+            lines.append(
+                textwrap.fill(summary, width, initial_indent=f"  {name:<9} ", subsequent_indent=" " * 12)
+            )
+    return for_terminal("\n".join([*lines, "", "Each command has its own --help."]))

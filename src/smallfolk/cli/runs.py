@@ -1,0 +1,174 @@
+"""`smallfolk runs`: past runs."""
+
+import asyncio
+import json as jsonlib
+import sys
+from datetime import datetime
+from pathlib import Path
+from textwrap import shorten
+from typing import Annotated, Literal
+
+from cyclopts import App, Parameter
+
+from smallfolk.cli.console import print_json, print_table
+from smallfolk.cli.watching import RunFlags, check_output, form_of, print_markdown, watch
+from smallfolk.errors import UsageError
+from smallfolk.events import Answer
+from smallfolk.runs import aresume, export, forking
+from smallfolk.runs.journal import Journal, StoredRun
+from smallfolk.runs.loading import load_workflow
+from smallfolk.terminal.questions import read_answer
+from smallfolk.text.files import write_text
+from smallfolk.text.inert import for_terminal
+
+app = App(name="runs", help="List, show, resume, fork, export and delete past runs.")
+app.default_parameter = Parameter(negative=())
+
+RunName = Annotated[str, Parameter(help="A run's id, the start of one, or `last`.")]
+AsJson = Annotated[bool, Parameter(help="Print JSON.", show_default=False)]
+
+
+@app.command(name="list")
+def list_runs(
+    *, json: AsJson = False, limit: Annotated[int | None, Parameter(help="Show this many.")] = None
+) -> None:
+    """List runs, newest first."""
+    with Journal() as journal:
+        runs = journal.runs(limit)
+        if json:
+            print_json(
+                [{k: v for k, v in export.summary(journal, run).items() if k != "result"} for run in runs]
+            )
+        elif not runs:
+            print('No runs yet. Try `smallfolk debate "Are cats better than dogs?"`.', file=sys.stderr)
+        else:
+            rows = (
+                (
+                    run.id,
+                    f"{datetime.fromtimestamp(run.started):%Y-%m-%d %H:%M}",
+                    run.workflow,
+                    run.status,
+                    _about(run),
+                )
+                for run in runs
+            )
+            print_table(("run", "started", "workflow", "status", "about"), rows)
+
+
+@app.command
+def show(run: RunName, /, *, json: AsJson = False) -> None:
+    """Show what was said in a run, with the step numbers that `fork` takes, and its result."""
+    with Journal() as journal:
+        stored = journal.find(run)
+        if json:
+            print_json(export.record(journal, stored))
+        else:
+            print_markdown(export.transcript(journal, stored, _result(stored)))
+
+
+@app.command
+def resume(
+    run: RunName,
+    /,
+    *,
+    answer: Annotated[str | None, Parameter(help="Your answer, if the run waits for one.")] = None,
+    flags: RunFlags | None = None,
+) -> None:
+    """Go on with a run that was interrupted, has failed or is waiting. No finished call is repeated."""
+    with Journal() as journal:
+        stored = journal.find(run)
+    given = None
+    if answer is not None:
+        if stored.question is None:
+            raise UsageError(f"Run {stored.id} is not waiting for an answer. Leave out --answer.")
+        if (given := read_answer(stored.question, answer)) is None:
+            raise UsageError(f"Begin the answer with one of: {', '.join(stored.question.choices)}.")
+    _resume(stored, flags or RunFlags(), given)
+
+
+@app.command
+def fork(
+    run: RunName,
+    /,
+    *,
+    at: Annotated[int, Parameter(name=["--at", "--step"], help="The last step to keep; see `runs show`.")],
+    reply: Annotated[str | None, Parameter(help="Text to put in place of that step's reply.")] = None,
+    redo: Annotated[bool, Parameter(help="Do that step again.", show_default=False)] = False,
+    flags: RunFlags | None = None,
+) -> None:
+    """Start a new run that shares this one's past up to a step. The original stays as it is."""
+    with Journal() as journal:
+        forked = journal.find(forking.fork(run, at, reply=reply, redo=redo))
+    _resume(forked, flags or RunFlags(), None)
+
+
+@app.command(name="export")
+def export_run(
+    run: RunName,
+    /,
+    *,
+    format: Annotated[
+        Literal["markdown", "md", "json", "html", "csv"] | None,
+        Parameter(
+            help="Default: by the ending of --output, else markdown. Only some results have html and csv."
+        ),
+    ] = None,
+    output: Annotated[Path | None, Parameter(help="The file to write. Default: standard output.")] = None,
+    json: AsJson = False,
+) -> None:
+    """Export a run with all that was said in it."""
+    form = format or ("json" if json else form_of(output) if output else "markdown")
+    with Journal() as journal:
+        stored = journal.find(run)
+        if form == "json":
+            text = jsonlib.dumps(export.record(journal, stored), indent=2) + "\n"
+        elif form in ("markdown", "md"):
+            text = export.transcript(journal, stored, _result(stored))
+        elif stored.status == "done":
+            text = export.render(_result(stored), stored.result, form)
+        else:
+            raise UsageError(
+                f"Run {stored.id} has no result yet. Resume it, or export it as Markdown or JSON."
+            )
+    if output:
+        write_text(output, text)
+    else:
+        print(for_terminal(text), end="")
+
+
+@app.command
+def delete(*runs: RunName) -> None:
+    """Delete runs for good."""
+    if not runs:
+        raise UsageError("Name the runs to delete. See `smallfolk runs list`.")
+    with Journal() as journal:
+        for run_id in dict.fromkeys(journal.find(run).id for run in runs):
+            journal.delete(run_id)
+            print(f"Deleted run {run_id}.", file=sys.stderr)
+
+
+def _resume(run: StoredRun, flags: RunFlags, answer: Answer | None) -> None:
+    workflow = load_workflow(run.source)
+    check_output(flags.output, workflow)
+    asyncio.run(
+        watch(
+            lambda listener, answerer: aresume(
+                run.id, workflow, model=flags.model, listener=listener, answerer=answerer
+            ),
+            flags,
+            show_all=bool(run.arguments.get("show_all")),
+            answered={run.question: answer} if run.question and answer else {},
+        )
+    )
+
+
+def _about(run: StoredRun) -> str:
+    first = next(iter(run.arguments.values()), "")
+    return shorten(first[:200], 50, placeholder="…") if isinstance(first, str) else ""
+
+
+def _result(run: StoredRun) -> object:
+    """A built-in workflow's result as its own type. Looking at a run never runs a user's file."""
+    if run.status != "done" or not run.source.startswith("smallfolk."):
+        return run.result
+    return load_workflow(run.source).result.validate_json(jsonlib.dumps(run.result))

@@ -1,0 +1,129 @@
+"""Watching a run from the command line, and handing over its result."""
+
+import json
+import os
+import sys
+from collections.abc import Awaitable, Callable, Mapping
+from contextlib import redirect_stdout
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Annotated, Any
+
+from cyclopts import Group, Parameter
+
+from smallfolk.cli.console import print_json
+from smallfolk.errors import UsageError
+from smallfolk.events import Answer, Answerer, Event, Listener, Question
+from smallfolk.runs import Run, Workflow
+from smallfolk.runs.export import describe_usage, render, summary
+from smallfolk.runs.journal import Journal
+from smallfolk.terminal.questions import terminal_answerer
+from smallfolk.terminal.view import TerminalView, console
+from smallfolk.text.files import write_text
+from smallfolk.text.inert import for_terminal
+
+FORMS = {".json": "json", ".html": "html", ".htm": "html", ".csv": "csv"}
+
+
+@Parameter(name="*", group=Group("For every run"), negative=())
+@dataclass(frozen=True)
+class RunFlags:
+    model: Annotated[
+        str | None,
+        Parameter(
+            help="A name from `models list`, a GGUF file or folder, hf:OWNER/REPO, ollama:NAME, "
+            "openai:NAME, llama:URL, mlx:REPO or transformers:REPO. Default: auto."
+        ),
+    ] = None
+    json: Annotated[bool, Parameter(help="Print one JSON object.", show_default=False)] = False
+    output: Annotated[
+        Path | None,
+        Parameter(
+            help="Also write the result to this file: Markdown, or as its ending says (.json, .html, .csv)."
+        ),
+    ] = None
+
+
+def form_of(path: Path) -> str:
+    return FORMS.get(path.suffix.lower(), "markdown")
+
+
+def check_output(path: Path | None, workflow: Workflow[..., Any]) -> None:
+    """Refuse before the run what could not be written after it."""
+    if path is None:
+        return
+    existing = next(place for place in (path, *path.absolute().parents) if os.path.lexists(place))
+    if existing.is_dir() == (existing == path) or not os.access(existing, os.W_OK):
+        raise UsageError(f"Cannot write {path}. Name a file in a folder that you may write to.")
+    if (form := form_of(path)) not in ("json", "markdown") and not hasattr(workflow.returns, f"to_{form}"):
+        raise UsageError(f"{workflow.name} has no {form.upper()} form. End --output in .md or .json.")
+
+
+async def watch(
+    start: Callable[[Listener, Answerer], Awaitable[Run[Any]]],
+    flags: RunFlags,
+    *,
+    show_all: bool = False,
+    answered: Mapping[Question, Answer] = {},
+) -> Run[Any]:
+    """Show a run live, then print its result. Each of `answered` serves once, for exactly its question."""
+    run_id, answers = "", dict(answered)
+    view = TerminalView(show_all=show_all)
+
+    def listen(event: Event) -> None:
+        nonlocal run_id
+        run_id = event.data["run_id"] if event.kind == "started" else run_id
+        view(event)
+
+    async def ask(question: Question) -> Answer | None:
+        if question in answers:
+            return answers.pop(question)
+        return await view.ask(question) if terminal_answerer() else None
+
+    try:
+        # What a workflow prints must not end up inside the JSON.
+        with redirect_stdout(sys.stderr if flags.json else sys.stdout), view:
+            finished = await start(listen, ask)
+    except BaseException as error:
+        if run_id and flags.json:
+            print_json(_summary(run_id))
+        if run_id and not isinstance(error, Exception):
+            print(f"To go on from here: smallfolk runs resume {run_id}", file=sys.stderr)
+        raise
+    _deliver(finished, flags)
+    return finished
+
+
+def print_markdown(text: str) -> None:
+    out = console()
+    if out.is_terminal:
+        from rich.markdown import Markdown
+
+        out.print(Markdown(for_terminal(text), hyperlinks=False))
+    else:
+        print(for_terminal(text).rstrip())
+
+
+def _summary(run_id: str) -> dict[str, Any]:
+    with Journal() as journal:
+        return summary(journal, journal.find(run_id))
+
+
+def _deliver(finished: Run[Any], flags: RunFlags) -> None:
+    facts, result = _summary(finished.id), finished.result
+    if flags.json:
+        print_json(facts)
+    elif sys.stdout.isatty() and sys.stderr.isatty() and hasattr(result, "to_ending"):
+        print_markdown(result.to_ending())
+    elif hasattr(result, "to_markdown"):
+        print_markdown(result.to_markdown())
+    else:
+        print(for_terminal(render(result, facts["result"], "markdown")))
+    sys.stdout.flush()
+    closing = f"\n{describe_usage(finished.usage)}, on {finished.model}, run {finished.id}"
+    console(stderr=True).print(for_terminal(closing), style="dim", soft_wrap=True)
+    if flags.output:
+        form = form_of(flags.output)
+        as_json = form == "json" or (flags.json and not flags.output.suffix)
+        text = json.dumps(facts, indent=2) if as_json else render(result, facts["result"], form)
+        write_text(flags.output, text if text.endswith("\n") else text + "\n")

@@ -1,0 +1,113 @@
+"""A workflow's command: flags and help made from its signature."""
+
+import asyncio
+import inspect
+from collections.abc import Callable, Collection, Mapping, Sequence
+from typing import Annotated, Any
+
+from cyclopts import Parameter, Token
+from pydantic.fields import FieldInfo
+
+from smallfolk.cli.watching import RunFlags, check_output, watch
+from smallfolk.engine.pool import ModelPool
+from smallfolk.errors import UsageError
+from smallfolk.runs import Run, Workflow, arun
+from smallfolk.runs.definition import ArgumentError
+
+RESERVED = ("model", "json", "output", "rng_seed", "help")
+Action = Callable[[dict[str, Any], RunFlags, int | None], object]
+"""What a command does with the arguments that were given, the shared flags and the random seed."""
+
+_Seed = Annotated[
+    int | None, Parameter(name="--rng-seed", group="For every run", help="Repeats the run's random choices.")
+]
+_NAMED = inspect.Parameter.KEYWORD_ONLY
+
+
+def workflow_command(
+    workflow: Workflow[..., Any],
+    action: Action | None = None,
+    *,
+    switches: Mapping[str, str] = {},
+    optional: Collection[str] = (),
+) -> Callable[..., None]:
+    """A function for cyclopts that runs the workflow.
+
+    A command that does more gives its own `action`, further on-off `switches` with their help, and the
+    required parameters that a switch makes `optional`.
+    """
+    if clash := next((name for name in workflow.parameters if name in RESERVED), None):
+        raise UsageError(f"{workflow.name} has a parameter `{clash}`, a flag that every run has. Rename it.")
+    own = [_parameter(name, field, name in optional) for name, field in workflow.parameters.items()]
+    for name, text in switches.items():
+        switch = Annotated[bool, Parameter(help=text, negative=(), show_default=False)]
+        own.append(inspect.Parameter(name, _NAMED, default=False, annotation=switch))
+    own.append(inspect.Parameter("_flags", _NAMED, default=None, annotation=RunFlags | None))
+    own.append(inspect.Parameter("rng_seed", _NAMED, default=None, annotation=_Seed))
+    signature = inspect.Signature(sorted(own, key=lambda p: (p.kind, p.kind != _NAMED and p.default is None)))
+
+    def command(*args: Any, **kwargs: Any) -> None:
+        given = signature.bind(*args, **kwargs).arguments
+        flags, seed = given.pop("_flags", None) or RunFlags(), given.pop("rng_seed", None)
+        if action:
+            action(given, flags, seed)
+        else:
+            asyncio.run(run_watched(workflow, given, flags, seed))
+
+    vars(command)["__signature__"] = signature
+    command.__annotations__ = {parameter.name: parameter.annotation for parameter in own}
+    command.__doc__ = workflow.description
+    return command
+
+
+async def run_watched(
+    workflow: Workflow[..., Any],
+    arguments: Mapping[str, Any],
+    flags: RunFlags,
+    seed: int | None = None,
+    models: ModelPool | None = None,
+) -> Run[Any]:
+    """Run a workflow before the user's eyes, and print its result."""
+    try:
+        workflow.storable(arguments)
+    except ArgumentError as error:
+        field = workflow.parameters.get(error.parameter)
+        name = error.parameter.upper() if field and field.is_required() else f"--{error.parameter}"
+        raise UsageError(f"{name.replace('_', '-')} {error.problem}.") from None
+    check_output(flags.output, workflow)
+    async with ModelPool() as own:
+        return await watch(
+            lambda listener, answerer: arun(
+                workflow,
+                arguments,
+                seed=seed,
+                model=flags.model,
+                listener=listener,
+                answerer=answerer,
+                models=models or own,
+            ),
+            flags,
+            show_all=bool(arguments.get("show_all")),
+        )
+
+
+def _parameter(name: str, field: FieldInfo, optional: bool) -> inspect.Parameter:
+    default = None if field.is_required() else field.get_default(call_default_factory=True)
+    settings = Parameter(
+        help=field.description,
+        negative=None if default is True else (),
+        show_default=default not in (None, "", [], ()) and default is not False,
+        # Left to pydantic, which refuses 2.5 for a whole number where cyclopts would round it.
+        converter=_as_typed if field.annotation in (int, int | None) else None,
+    )
+    annotation: Any = Annotated[field.annotation, settings]
+    if not field.is_required():
+        return inspect.Parameter(name, _NAMED, default=default, annotation=annotation)
+    unset = None if optional else inspect.Parameter.empty
+    return inspect.Parameter(
+        name, inspect.Parameter.POSITIONAL_OR_KEYWORD, default=unset, annotation=annotation
+    )
+
+
+def _as_typed(_type: object, tokens: Sequence[Token]) -> object:
+    return int(tokens[0].value) if tokens[0].value.removeprefix("-").isdecimal() else tokens[0].value

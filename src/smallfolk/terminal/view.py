@@ -1,0 +1,142 @@
+"""A run as it happens, on standard error: live and in colour at a terminal, plain lines when piped."""
+
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Self
+
+from rich.console import Console, Group, RenderableType
+from rich.live import Live
+from rich.progress_bar import ProgressBar
+from rich.table import Table
+from rich.text import Text
+
+from smallfolk.events import Answer, Event, Question
+from smallfolk.terminal.questions import ask_at_terminal
+from smallfolk.text.inert import for_terminal
+
+COLOURS = ("cyan", "magenta", "green", "yellow", "blue", "red")
+
+
+def console(*, stderr: bool = False) -> Console:
+    """A console that takes no text for markup."""
+    return Console(stderr=stderr, markup=False, highlight=False, emoji=False)
+
+
+class TerminalView:
+    """A listener. Use it in a `with` block, which clears the live part at its end."""
+
+    def __init__(self, *, show_all: bool = False) -> None:
+        self.console = console(stderr=True)
+        self._show_all = show_all
+        self._colours: dict[str, str] = {}
+        self._speaking: dict[str, tuple[str, str]] = {}
+        self._progress: dict[str, Event] = {}
+        self._lock = threading.RLock()
+        self._held: list[Event] | None = None
+        self._live = Live(
+            console=self.console, transient=True, refresh_per_second=8, get_renderable=self._now
+        )
+
+    def __enter__(self) -> Self:
+        if self.console.is_interactive:
+            self._live.start()
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._live.stop()
+
+    def __call__(self, event: Event) -> None:
+        with self._lock:
+            self._follow(event)
+            if self._held is not None:
+                self._held.append(event)
+                return
+        if line := self._line(event):
+            self.console.print(line, soft_wrap=not self.console.is_terminal)
+
+    async def ask(self, question: Question) -> Answer | None:
+        """An answerer that keeps the screen still while the person types."""
+        with self._paused():
+            return await ask_at_terminal(question)
+
+    @contextmanager
+    def _paused(self) -> Iterator[None]:
+        self._live.stop()
+        held = self._held = []
+        try:
+            yield
+        finally:
+            self._held = None
+            for line in filter(None, map(self._line, held)):
+                self.console.print(line)
+            self.__enter__()
+
+    def _follow(self, event: Event) -> None:
+        match event.kind:
+            case "speaking":
+                self._speaking[event.path] = (event.agent, event.text)
+            case "token" if event.path in self._speaking:
+                self._speaking[event.path] = (event.agent, self._speaking[event.path][1] + event.text)
+            case "reply":
+                self._speaking.pop(event.path, None)
+            case "progress" if _is_over(event):
+                self._progress.pop(event.text, None)
+            case "progress":
+                self._progress[event.text] = event
+
+    def _line(self, event: Event) -> Text | None:
+        """What stays on the screen of an event."""
+        text, data = for_terminal(event.text), event.data
+        if (data.get("quiet") or data.get("private")) and not self._show_all:
+            return None
+        match event.kind:
+            case "speaking" | "token" | "question" | "answer":
+                return None
+            case "progress":
+                return (
+                    Text(f"{text}: done", "dim") if _is_over(event) and data.get("unit") == "bytes" else None
+                )
+            case "started":
+                return Text(for_terminal(f"{text} on {data['model']}, run {data['run_id']}\n"), "dim")
+            case "notice":
+                return Text(f"Note: {text}", "yellow")
+            case "reply" | "message":
+                to = f" to {', '.join(data['recipients'])}" if data.get("recipients") else ""
+                cut = " (stopped at its token limit)" if data.get("cut_off") else ""
+                return Text.assemble(
+                    self._name(event.agent), for_terminal(to), f": {text}", (cut, "dim"), "\n"
+                )
+        return Text(for_terminal(f"{event.agent}: ") * bool(event.agent) + text, "dim") if text else None
+
+    def _name(self, agent: str) -> Text:
+        colour = self._colours.setdefault(agent, COLOURS[len(self._colours) % len(COLOURS)])
+        return Text(for_terminal(agent), f"bold {colour}")
+
+    def _now(self) -> RenderableType:
+        """Replies and jobs in flight, each in rows of its own."""
+        with self._lock:
+            speaking = [(agent, text) for agent, text in self._speaking.values() if text]
+            waiting = [agent for agent, text in self._speaking.values() if not text]
+            jobs = list(self._progress.values())
+        rows: list[RenderableType] = []
+        room = max(1, (self.console.height - len(jobs) - 3) // max(1, len(speaking)) - 1)
+        for agent, text in speaking:
+            lines = Text(for_terminal(text.strip()[-4000:])).wrap(self.console, self.console.width)
+            rows += [self._name(agent), *lines[-room:]]
+        if waiting:
+            rows.append(Text(for_terminal(f"reading: {', '.join(waiting)}"), "dim", no_wrap=True))
+        return Group(*rows, *map(_bar, jobs))
+
+
+def _is_over(event: Event) -> bool:
+    return event.data["total"] is not None and bool(event.data["done"] >= event.data["total"])
+
+
+def _bar(event: Event) -> Table:
+    done, total, unit = event.data["done"], event.data["total"], event.data["unit"]
+    scale, unit = (1e6, "MB") if unit == "bytes" else (1, unit)
+    amount = f"{done / scale:,.0f}" + (f" of {total / scale:,.0f}" if total else "")
+    row = Table.grid(padding=(0, 1))
+    row.add_row(Text(for_terminal(event.text)), ProgressBar(total, done, width=20), f"{amount} {unit}")
+    return row

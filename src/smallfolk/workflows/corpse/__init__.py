@@ -1,0 +1,133 @@
+"""Exquisite Corpse: a story by writers who each see only its last lines."""
+
+from itertools import cycle, islice
+from pathlib import Path
+from typing import Annotated
+
+from pydantic import BaseModel, Field
+
+from smallfolk import gather, rng, workflow
+from smallfolk.agents.markdown import load_agent
+from smallfolk.text.inert import for_markdown
+from smallfolk.text.sentences import last_sentences
+from smallfolk.workflows.parameters import Text
+
+*WRITERS, CRITIC, TRANSLATOR = (
+    load_agent(Path(__file__).with_name(f"{name}.md"))
+    for name in ("poet", "noir", "sci-fi", "absurdist", "critic", "translator")
+)
+OPENINGS = (
+    "The lighthouse keeper found a door at the bottom of the sea.",
+    "On the morning the clocks ran backwards, Ada sold her last umbrella.",
+    "Nobody in the village would say who had ordered the piano.",
+    "The night train stopped at a station that was not on any map.",
+    "My grandmother left me a key, a parrot and a warning.",
+    "The letter arrived forty years late, and it was still warm.",
+    "When the snow melted, there was a staircase in the field.",
+    "The last librarian on Mars had one book overdue.",
+)
+CONTINUE = "Write the next three sentences of this story, in your own style."
+QUALITIES = {
+    "coherence": "how well the story holds together",
+    "creativity": "how inventive the story is",
+    "transitions": "how smoothly each paragraph leads to the next",
+}
+Score = Annotated[int, Field(ge=1, le=10)]
+
+
+class Turn(BaseModel):
+    speaker: str
+    text: str
+
+
+class Critique(BaseModel):
+    coherence: Score
+    creativity: Score
+    transitions: Score
+    comment: str
+
+
+class Story(BaseModel):
+    story: str
+    opening: str
+    turns: list[Turn]
+    critique: Critique | None = None
+    translation: str | None = None
+
+    def to_markdown(self) -> str:
+        parts = [self.story]
+        if review := self.critique:
+            scores = ", ".join(f"{quality} {getattr(review, quality)}/10" for quality in QUALITIES)
+            parts += ["## Critique", f"{scores.capitalize()}.", review.comment]
+        if self.translation:
+            parts += ["## Translation", self.translation]
+        return for_markdown("\n\n".join(parts))
+
+
+@workflow
+async def corpse(
+    seed: Annotated[Text | None, Field(description="The opening sentence. Default: a random one.")] = None,
+    turns: Annotated[int, Field(ge=1, le=1000, description="How many passages are written.")] = 6,
+    overlap: Annotated[int, Field(ge=1, description="How many of the last sentences a writer sees.")] = 2,
+    max_tokens: Annotated[int, Field(ge=1, description="The most tokens in a passage.")] = 150,
+    critique: Annotated[bool, Field(description="Have a critic score the story.")] = False,
+    translate: Annotated[Text | None, Field(description="A language to translate the story into.")] = None,
+) -> Story:
+    """Write a story in turns, each writer seeing only the last lines."""
+    passages, written = [seed or rng().choice(OPENINGS)], []
+    for writer in islice(cycle(WRITERS), turns):
+        so_far = "\n\n".join(passages)
+        text = await writer.speak(
+            f"{CONTINUE}\n\n{last_sentences(so_far, overlap)}",
+            others=[other.name for other in WRITERS],
+            heard=so_far,
+            max_tokens=max_tokens,
+            stop=["\n"],
+        )
+        passages.append(text)
+        written.append(Turn(speaker=writer.name, text=text))
+    story = "\n\n".join(passages)
+    return Story(
+        story=story,
+        opening=passages[0],
+        turns=written,
+        critique=await review(story) if critique else None,
+        translation=await translated(passages, translate) if translate else None,
+    )
+
+
+async def review(story: str) -> Critique:
+    scores = await gather(
+        *(
+            CRITIC.ask(
+                f"Score {meaning}.",
+                context=story,
+                opening=f"My score for {quality} is",
+                returns=Score,
+                quiet=True,
+            )
+            for quality, meaning in QUALITIES.items()
+        )
+    )
+    comment = await CRITIC.speak(
+        "Say in two sentences what works in this story and what does not.",
+        context=story,
+        opening="The story",
+        max_tokens=100,
+        stop=["\n"],
+        quiet=True,
+    )
+    return Critique(**dict(zip(QUALITIES, scores, strict=True)), comment=comment)
+
+
+async def translated(passages: list[str], language: str) -> str:
+    """Passage by passage: short texts keep a small model translating, and they run as one batch."""
+    parts = await gather(
+        *(
+            TRANSLATOR.ask(
+                f"Translate into {language}:\n\n{passage}", max_tokens=40 + len(passage), quiet=True
+            )
+            for passage in passages
+        )
+    )
+    return "\n\n".join(parts)
