@@ -155,15 +155,15 @@ class Asking:
             own = request.messages[:1] if request.messages[0].role == "system" else ()
             if own and (alone := await model.count((*own, Message("user", "")))) > window:
                 raise WindowError(
-                    f"The instructions of {request.agent} alone are {alone:,} tokens, {alone - window:,} more "
-                    f"than the window of {model.name} ({window:,}). Shorten them."
+                    f"The instructions of {request.agent} alone are {alone:,} tokens, "
+                    f"{alone - window:,} more than the window of {model.name} ({window:,}). Shorten them."
                 )
         else:
             return
         raise WindowError(
-            f"The prompt of {request.agent} is {size} tokens, and its reply may take {request.max_tokens:,} more, "
-            f"but the window of {model.name} is {window:,}. Give it less text, or use a model or a "
-            "SMALLFOLK_WINDOW setting with more room."
+            f"The prompt of {request.agent} is {size} tokens, and its reply may take "
+            f"{request.max_tokens:,} more, but the window of {model.name} is {window:,}. Give it less text "
+            "or a lower token limit, or use a model or a SMALLFOLK_WINDOW setting with more room."
         )
 
     def _notice(self, what: str) -> None:

@@ -8,7 +8,7 @@ from dataclasses import dataclass, field, replace
 from typing import Any, TypeVar
 
 from smallfolk.engine.dispatch import Dispatcher
-from smallfolk.engine.scheduler import Job
+from smallfolk.engine.scheduler import Job, Tokens
 from smallfolk.engine.server import ServerGone
 from smallfolk.errors import WindowError
 from smallfolk.events import Event, Listener
@@ -55,7 +55,11 @@ class LlamaModel(ABC):
         """The server has gone. Say so, or raise if it is not to be tried again."""
 
     async def count(self, messages: Sequence[Message]) -> int:
-        return len(await self._using(lambda dispatcher: dispatcher.tokens(self._inert(messages))))
+        return len(await self.tokens(messages))
+
+    async def tokens(self, messages: Sequence[Message], opening: str = "") -> Tokens:
+        """A prompt exactly as the engine gets it."""
+        return await self._using(lambda dispatcher: self._tokens(dispatcher, messages, opening))
 
     async def generate(self, request: Request, on_text: OnText) -> Reply:
         draft = _Draft()
@@ -92,14 +96,15 @@ class LlamaModel(ABC):
         finally:
             self.busy -= 1
 
-    def _inert(self, messages: Sequence[Message]) -> list[Message]:
-        return [replace(m, content=for_prompt(m.content, self._control_tokens)) for m in messages]
+    async def _tokens(self, dispatcher: Dispatcher, messages: Sequence[Message], opening: str) -> Tokens:
+        inert = [replace(m, content=for_prompt(m.content, self._control_tokens)) for m in messages]
+        return await dispatcher.tokens(inert, for_prompt(opening, self._control_tokens))
 
     async def _generate(
         self, dispatcher: Dispatcher, request: Request, draft: _Draft, on_text: OnText
     ) -> Reply:
-        opening = for_prompt(request.opening + draft.text, self._control_tokens)
-        prompt, window = await dispatcher.tokens(self._inert(request.messages), opening), await self.window()
+        prompt = await self._tokens(dispatcher, request.messages, request.opening + draft.text)
+        window = await self.window()
         if len(prompt) >= window:
             raise WindowError(
                 f"The prompt of {request.agent} is {len(prompt):,} tokens, but the window of {self.name} "

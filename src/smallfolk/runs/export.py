@@ -78,5 +78,6 @@ def render(result: object, stored: object, form: str) -> str:
 def describe_usage(usage: Usage) -> str:
     return (
         f"{usage.calls} call{'s' * (usage.calls != 1)}, {usage.prompt_tokens:,} prompt tokens "
-        f"({usage.cache_share:.0%} from the cache), {usage.generated_tokens:,} generated, {usage.seconds:.1f} s"
+        f"({usage.cache_share:.0%} from the cache), {usage.generated_tokens:,} generated, "
+        f"{usage.seconds:.1f} s"
     )
