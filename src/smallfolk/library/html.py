@@ -1,6 +1,7 @@
 """The readable text of an HTML page."""
 
 import logging
+import warnings
 from dataclasses import replace
 from typing import Any
 
@@ -77,6 +78,8 @@ def _blocks(root: Any) -> tuple[list[Block], int]:
 
 
 def _article(html: str, everything: list[Block]) -> list[Block]:
+    # On import it tries SOCKS support, which warns when it is absent. It never fetches anything here.
+    warnings.filterwarnings("ignore", "SOCKS support in urllib3")
     import trafilatura
 
     logging.getLogger("trafilatura").setLevel(logging.CRITICAL)

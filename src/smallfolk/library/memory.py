@@ -123,6 +123,18 @@ def forget(db: sqlite3.Connection, ids: Iterable[int]) -> list[Memory]:
     return [known[number] for number in chosen]
 
 
+def seen(db: sqlite3.Connection) -> set[str]:
+    """The stories that digests have shown."""
+    return {row[0] for row in db.execute("SELECT key FROM seen_stories")}
+
+
+def mark_seen(db: sqlite3.Connection, keys: Iterable[str]) -> None:
+    with transaction(db):
+        db.executemany(
+            "INSERT OR REPLACE INTO seen_stories VALUES (?, ?)", [(key, time.time()) for key in keys]
+        )
+
+
 class Collected(BaseModel):
     """How many memories were dropped for each reason, and how many are left."""
 
