@@ -1,19 +1,159 @@
 """Agents written as Markdown files: frontmatter, then instructions."""
 
+import logging
+import os
+import re
+import unicodedata
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
-
-import frontmatter
+from typing import TYPE_CHECKING, Any
 
 from smallfolk.agents.agent import Agent
-from smallfolk.text.files import read_text
+from smallfolk.agents.markdown_fields import AgentFile, read_agent_file
+from smallfolk.errors import UsageError
+from smallfolk.runs import notice, step
+from smallfolk.text.inert import for_terminal
+from smallfolk.tools.tool import Tool
+
+if TYPE_CHECKING:
+    from smallfolk.agents.markdown_web import Web
+
+MAX_AGENT_FILES = 5000
+WEB_TOOLS = {"search": "search", "websearch": "search", "fetch": "fetch", "webfetch": "fetch"}
+Notify = Callable[[str], object]
 
 
-def load_agent(path: Path) -> Agent:
-    fields, instructions = frontmatter.parse(read_text(path))
-    return Agent(
-        str(fields.get("name", path.stem)),
-        instructions,
-        description=str(fields.get("description", "")),
-        temperature=float(str(fields.get("temp", 0.7))),
-        max_tokens=int(str(fields.get("max_tokens", 300))),
+@dataclass(frozen=True)
+class Toolbox:
+    """What agent files may name under `tools`, and how their agents reach the web."""
+
+    tools: Sequence[Tool] = ()
+    """These, besides the built-in `calculator`, `search` and `fetch`."""
+    searxng: str | None = None
+    allow_private_hosts: bool = False
+
+    @cached_property
+    def web(self) -> "Web":
+        from smallfolk.agents.markdown_web import Web
+
+        return Web(self.searxng, self.allow_private_hosts)
+
+    def find(self, name: str) -> Tool | None:
+        # Other tools write mcp__SERVER__TOOL, which is SERVER_TOOL here.
+        wanted = _letters(name.removeprefix("mcp__"))
+        if given := next((tool for tool in self.tools if _letters(tool.name) == wanted), None):
+            return given
+        if wanted == "calculator":
+            from smallfolk.tools.calculator import calculator
+
+            return calculator
+        return self.web.tools[WEB_TOOLS[wanted]] if wanted in WEB_TOOLS else None
+
+
+def _log(text: str) -> None:
+    logging.getLogger("smallfolk").warning("%s", for_terminal(text))
+
+
+def load_agent(path: Path | str, toolbox: Toolbox | None = None, *, notify: Notify = _log) -> Agent:
+    """The agent of one file. `notify` hears of anything in the file that is left out."""
+    return build_agent(read_agent_file(Path(path).expanduser()), toolbox or Toolbox(), notify)
+
+
+def load_agents(folder: Path | str, toolbox: Toolbox | None = None, *, notify: Notify = _log) -> list[Agent]:
+    """The agents of a folder and its subfolders. `notify` hears of broken files, which are left out."""
+    files, problems = read_folder(Path(folder).expanduser())
+    for problem in problems:
+        notify(problem)
+    toolbox = toolbox or Toolbox()
+    return [build_agent(file, toolbox, notify) for file in files]
+
+
+async def load_team(folder: Path, toolbox: Toolbox | None = None) -> list[Agent]:
+    """`load_agents` in a workflow: the user sees the notices, and a resumed run gets the same agents."""
+    files, notices = await step(read_folder)(folder)
+    toolbox = toolbox or Toolbox()
+    agents = [build_agent(file, toolbox, notices.append) for file in files]
+    if notices:
+        await notice("\n".join(notices))
+    return agents
+
+
+def read_folder(folder: Path) -> tuple[list[AgentFile], list[str]]:
+    """A folder's agent files in order of their paths, and what is wrong with those that are left out."""
+    if not folder.is_dir():
+        raise UsageError(f"There is no folder {folder}. Name one that holds agents as .md files.")
+    files: dict[str, AgentFile] = {}
+    problems: list[str] = []
+    for path in _markdown_files(folder, problems):
+        try:
+            file = read_agent_file(path)
+        except UsageError as error:
+            problems.append(f"{error} It is left out.")
+            continue
+        if not file.has_frontmatter:
+            if not path.name.lower().startswith("readme"):
+                problems.append(f"{path}, line 1: it does not begin with ---, so it is no agent.")
+        elif (first := files.setdefault(plain_name(file.name), file)) is not file:
+            raise UsageError(f'Two agents are named "{file.name}": {first.path} and {path}. Rename one.')
+    if not files:
+        advice = f"{folder} holds no agent. An agent is a .md file that begins with fields between --- lines."
+        raise UsageError("\n".join([*problems, advice]))
+    return list(files.values()), problems
+
+
+def build_agent(file: AgentFile, toolbox: Toolbox, notify: Notify) -> Agent:
+    found = {name: toolbox.find(name) for name in file.tools}
+    for text in file.notices:
+        notify(text)
+    if unknown := [name for name, tool in found.items() if tool is None]:
+        notify(f"{file.path}: these tools are not known here, and are left out: {', '.join(unknown)}.")
+    settings: dict[str, Any] = {
+        "description": file.description,
+        "model": file.model,
+        "temperature": file.temp,
+        "max_tokens": file.max_tokens,
+        "tools": list({tool.name: tool for tool in found.values() if tool}.values()),
+    }
+    if file.type == "text":
+        return Agent(file.name, file.instructions, **settings)
+    from smallfolk.agents.markdown_web import WebResearcher
+
+    return WebResearcher(
+        file.name, file.instructions, **settings, max_sources=file.max_sources, web=toolbox.web
     )
+
+
+def plain_name(name: str) -> str:
+    """What `Code Reviewer`, `code-reviewer` and `code_reviewer` have in common."""
+    name = unicodedata.normalize("NFKC", name).lower().replace("++", "pp").replace("#", "sharp")
+    return "_".join("".join(c if f"_{c}".isidentifier() else " " for c in name).replace("_", " ").split())
+
+
+def _letters(name: str) -> str:
+    return re.sub(r"[\W_]", "", name.lower())
+
+
+def _markdown_files(folder: Path, problems: list[str]) -> Iterator[Path]:
+    def unreadable(error: OSError) -> None:
+        problems.append(f"Cannot read {error.filename}: {error.strerror}.")
+
+    seen, count = {os.path.realpath(folder)}, 0
+    for place, folders, names in os.walk(folder, onerror=unreadable, followlinks=True):
+        unseen = []
+        for name in sorted([*folders, *names]):
+            path = Path(place, name)
+            if name.startswith(".") or name in ("node_modules", "__MACOSX"):
+                continue
+            if (real := os.path.realpath(path)) in seen:
+                continue  # A link to what is here already.
+            if path.is_dir():
+                seen.add(real)
+                unseen.append(name)
+            elif path.suffix.lower() in (".md", ".markdown") and (path.is_file() or not path.exists()):
+                seen.add(real)
+                if (count := count + 1) > MAX_AGENT_FILES:
+                    raise UsageError(f"{folder} holds over {MAX_AGENT_FILES:,} .md files. Name a part of it.")
+                yield path
+        folders[:] = unseen

@@ -1,0 +1,121 @@
+"""What an agent file can have of the web: the tools `search` and `fetch`, and the web researcher."""
+
+from dataclasses import dataclass, field
+from typing import Any, Unpack
+
+from pydantic import BaseModel
+
+from smallfolk.agents.agent import Agent, AskOptions
+from smallfolk.errors import SmallfolkError
+from smallfolk.library import rank
+from smallfolk.library.checking import Checked, check, lead
+from smallfolk.library.checking.answers import find_answers
+from smallfolk.library.checking.claims import quoted
+from smallfolk.library.checking.wording import one_line
+from smallfolk.runs import gather, notice, step, tell
+from smallfolk.settings import setting
+from smallfolk.threads import in_thread
+from smallfolk.tools.tool import tool
+from smallfolk.tools.web import Fetcher, Found, read_page, search_web, typed_address
+
+QUERY_CHARACTERS = 200
+
+
+class Web:
+    def __init__(self, searxng: str | None = None, allow_private_hosts: bool = False) -> None:
+        address = searxng or setting("searxng")
+        self.searxng = typed_address(address) if address else None
+        self.fetcher = Fetcher(allow_private_hosts=allow_private_hosts)
+        self.tools = {each.name: each for each in (tool(self.search), tool(self.fetch))}
+
+    async def search(self, query: str) -> str:
+        """Search the web, and list the pages found."""
+        found = await search_web(self.fetcher, query, searxng=self.searxng)
+        return found.problem or "\n".join(f"{r.title} ({r.url}): {r.snippet}" for r in found.results)
+
+    async def fetch(self, url: str) -> str:
+        """Read the text of a web page."""
+        page = await read_page(self.fetcher, url)
+        if not page.passages:
+            raise SmallfolkError(f"{url} was not read: {page.unread_reason}")
+        return page.text
+
+
+class Source(BaseModel):
+    url: str
+    title: str = ""
+    passage: str = ""
+    """The part of the page that bears most on the question."""
+    quote: Checked | None = None
+    unread_reason: str | None = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class WebResearcher(Agent):
+    """It searches, reads up to `max_sources` pages, and says only what their words bear out."""
+
+    max_sources: int = 3
+    web: Web = field(default_factory=Web, compare=False)
+
+    async def ask(self, prompt: str, *, returns: object = str, **options: Unpack[AskOptions]) -> Any:
+        if returns is str:
+            return await self._report(prompt, options)
+        return await super().ask(prompt, returns=returns, **options)
+
+    async def prepared(self, prompt: str, options: AskOptions) -> str:
+        return f"You searched the web.\n{await self._report(prompt, options)}\n\n{prompt}"
+
+    async def _report(self, prompt: str, options: AskOptions) -> str:
+        query = await self._query(prompt, options)
+        cue = await super().prepared(query, options)
+
+        @step
+        async def search(query: str, limit: int) -> Found:
+            return await search_web(self.web.fetcher, query, limit=limit, searxng=self.web.searxng)
+
+        @step
+        async def read(url: str) -> Source:
+            page = await read_page(self.web.fetcher, url)
+            source = Source(url=url, title=page.title, unread_reason=page.unread_reason)
+            hits = [hit.passage for hit in await in_thread(rank, query, page.passages, 4, tell)]
+            if found := await in_thread(find_answers, query, hits, listener=tell):
+                source.passage = found[0].passage.text
+                source.quote = quoted(source.passage, found[0].start, found[0].end)
+            elif hits and not query.endswith("?"):  # A topic has no answer to find.
+                source.passage, source.quote = hits[0].text, next(iter(lead(hits[0].text)), None)
+            return source
+
+        async def claims(url: str) -> tuple[Source, list[Checked]]:
+            source = await read(url)
+            if source.unread_reason:
+                await notice(f"{self.name} could not read {url}: {source.unread_reason}.")
+            if source.quote is None:
+                return source, []
+            limit = options.get("max_tokens")
+            draft = await self.ask_plainly(cue, context=source.passage, quiet=True, max_tokens=limit)
+            return source, await check(draft, source.passage, agent=self.name) or [source.quote]
+
+        found = await search(query, self.max_sources)
+        if not found.results:
+            return f'The search for "{query}" gave nothing to read: {found.problem}.'
+        return _cited(query, await gather(*(claims(result.url) for result in found.results)))
+
+    async def _query(self, prompt: str, options: AskOptions) -> str:
+        context, history = options.get("context"), options.get("history", ())
+        if len(prompt) <= QUERY_CHARACTERS and not context and not history:
+            return one_line(prompt)
+        asked = f"{prompt}\n\nWhat should be looked up on the web for this? Give one short question."
+        query = await self.ask_plainly(asked, context=context, history=history, max_tokens=40, quiet=True)
+        return one_line(query)[:QUERY_CHARACTERS]
+
+
+def _cited(query: str, findings: list[tuple[Source, list[Checked]]]) -> str:
+    said, sources = [], []
+    for number, (source, claims) in enumerate((pair for pair in findings if pair[1]), 1):
+        said.append(" ".join(claim.text for claim in claims) + f" [{number}]")
+        quotes = " ".join(f'"{one_line(claim.quote)}"' for claim in claims)
+        sources.append(f"[{number}] {source.title} ({source.url}): {quotes}")
+    if not said:
+        unread = sum(source.unread_reason is not None for source, _ in findings)
+        return f'No page answers "{query}": {len(findings) - unread} read, {unread} could not be.'
+    return "\n".join([*said, "", *sources])
