@@ -112,7 +112,7 @@ class LlamaModel(ABC):
             )
         limit = max(1, min(request.max_tokens - draft.generated, window - len(prompt)))
         body = {
-            **(_NO_ECHO if request.prose else {}),
+            **({**_NO_ECHO, "dry_penalty_last_n": len(prompt) + limit} if request.prose else {}),
             **({"grammar": to_gbnf(request.grammar.after(draft.text))} if request.grammar else {}),
             "prompt": prompt,
             "n_predict": limit,

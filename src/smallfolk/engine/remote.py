@@ -10,6 +10,7 @@ from smallfolk.engine.scheduler import Scheduler
 from smallfolk.engine.server import Server, ServerGone
 from smallfolk.errors import UsageError
 from smallfolk.events import Listener
+from smallfolk.models.child import NO_REUSE
 from smallfolk.settings import number_setting
 
 FILE_TOKENS = 16384
@@ -43,7 +44,7 @@ class RemoteLlama(LlamaModel):
             base_url=self._url,
             headers={"Authorization": f"Bearer {key}"} if key else {},
             timeout=httpx.Timeout(number_setting("timeout") or 600, connect=10),
-            limits=httpx.Limits(keepalive_expiry=2),
+            limits=NO_REUSE,
             # A proxy is for the internet; prompts for a plain-HTTP server nearby must not go through it.
             trust_env=self._url.startswith("https"),
         )

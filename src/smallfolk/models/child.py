@@ -15,6 +15,9 @@ import httpx
 from smallfolk.errors import ModelError, StoreError
 from smallfolk.settings import folder
 
+# llama.cpp's server closes a connection after a stream without saying so, which would look like a crash.
+NO_REUSE = httpx.Limits(max_connections=None, max_keepalive_connections=0)
+
 
 class Child:
     """Make one, build the command from its `port` and `scratch`, then `start` it."""
@@ -91,5 +94,5 @@ def loopback_client(url: str, key: str = "") -> httpx.AsyncClient:
         timeout=None,
         trust_env=False,
         verify=False,
-        limits=httpx.Limits(max_connections=None, keepalive_expiry=2),
+        limits=NO_REUSE,
     )

@@ -1,5 +1,6 @@
 """The two sides of a debate, and the cues that keep each to its own."""
 
+import re
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -30,7 +31,14 @@ class Side:
 
 
 def sides(topic: str) -> tuple[Side, Side]:
+    # "Tabs vs spaces" has no yes or no, until it is asked as a question.
+    if pair := re.fullmatch(
+        r"(\S+(?: \S+)?) (?:vs\.?|versus|or) (\S+(?: \S+)?)", topic.rstrip("?"), re.IGNORECASE
+    ):
+        topic = f"Is {pair[1]} better than {pair[2]}?"
     return (
-        Side(ADVOCATE, topic, ("Yes,", "I still say yes.", "Even so, the answer is yes.")),
-        Side(CRITIC, topic, ("No,", "I still say no.", "Even so, the answer is no.")),
+        Side(
+            ADVOCATE, topic, ("Yes, because", "That worry is overstated, because", "I still say yes, because")
+        ),
+        Side(CRITIC, topic, ("No, because", "That benefit has a price:", "I still say no, because")),
     )
