@@ -59,10 +59,10 @@ def find_answers(
     """Answers from the `read` most relevant passages, best first. Empty if none of them answers."""
     ranked = sorted(((relevance(question, p, p.text, listener), p) for p in passages), key=_best_first)
     found = []
-    for logit, passage in ranked[:read]:
+    for place, (logit, passage) in enumerate(ranked):
         if logit is None:
             found.append(_by_words(question, passage))
-        elif logit > HOPELESS:
+        elif place < read and logit > HOPELESS:
             found.append(_by_reading(question, passage, logit, listener))
     return sorted(filter(None, found), key=lambda finding: -finding.score)
 

@@ -1,10 +1,16 @@
 """How much a passage or a sentence bears on a question or a topic."""
 
+from functools import lru_cache
+from typing import TYPE_CHECKING
+
 from smallfolk.events import Listener, ignore
 from smallfolk.library.checking import wording
 from smallfolk.library.checking.small import RANKER
 from smallfolk.library.checking.wording import is_english, one_line, share, statements, terms
 from smallfolk.library.passages import Passage
+
+if TYPE_CHECKING:
+    from smallfolk.library.checking.encoder import Encoder
 
 
 def about(passage: Passage) -> str:
@@ -14,16 +20,21 @@ def about(passage: Passage) -> str:
 
 def relevance(query: str, passage: Passage, text: str, listener: Listener = ignore) -> float | None:
     """The ranker's logit for some text of a passage, from about -11 to 11. None if it cannot tell."""
-    from smallfolk.library.checking.encoder import ROOM
 
     if not (is_english(query) and is_english(passage.text)):
         return None
     with RANKER.use(listener) as model:
         if model is None:
             return None
-        asked = model.tokens(query)[: ROOM // 4]
-        said = model.tokens(f"{about(passage)}: {one_line(text)}".removeprefix(": "))
-        return float(model.classify(asked, said[: ROOM - len(asked)])[0])
+        return _logit(model, query, f"{about(passage)}: {one_line(text)}".removeprefix(": "))
+
+
+@lru_cache(maxsize=256)
+def _logit(model: "Encoder", query: str, text: str) -> float:
+    from smallfolk.library.checking.encoder import ROOM
+
+    asked = model.tokens(query)[: ROOM // 4]
+    return float(model.classify(asked, model.tokens(text)[: ROOM - len(asked)])[0])
 
 
 def closeness(query: str, passage: Passage, text: str, listener: Listener = ignore) -> float:

@@ -43,7 +43,8 @@ _QUALIFIERS = {
     r"|supposedly|rumou?r\w*|suspect\w*|accus\w+|suggest\w*|seem\w*|estimat\w+",
     "a plan": r"will|plan(?:s|ned|ning)? to|expect\w*|propos\w+|intend\w*|hop(?:es?|ed|ing) to|aim(?:s|ed)? to",
     "a condition": r"[Ii]f|[Uu]nless|[Ee]xcept|provided that|only (?:when|after|for)",
-    "who says so": r"sa(?:id|ys?)|told|[Aa]ccording to|claim(?:s|ed)|argu(?:es?|ed)|believ\w+|thinks?|thought",
+    "who says so": r"sa(?:id|ys?)|told|[Aa]ccording to",
+    "a belief": r"claim(?:s|ed)|argu(?:es?|ed)|believ\w+|thinks?|thought|blam(?:es?|ed|ing)",
 }
 
 
@@ -57,10 +58,12 @@ def objection(claim: str, quote: str) -> str | None:
     """Why `claim` cannot stand for `quote`, or None if code finds no reason."""
     if not (is_english(claim) and is_english(quote)):
         return "only English paraphrases can be checked"
-    quoted = numbers(quote)
-    for number in numbers(claim):
+    given, quoted = numbers(claim), numbers(quote)
+    for number in given:
         if number not in quoted:
             return f"the quote does not give the number {number.value} in that way"
+    if given and not any(given == quoted[at : at + len(given)] for at in range(len(quoted))):
+        return "it puts the quote's numbers together in another way"
     said = [stem(word) for word in words(plain(quote))]
     for name in names(claim):
         if stem(name.casefold()) not in said:
@@ -77,7 +80,7 @@ def objection(claim: str, quote: str) -> str | None:
 
 def is_qualified(text: str) -> bool:
     """Whether it denies, doubts or sets a condition, so that a part of it could mislead."""
-    patterns = "|".join(_QUALIFIERS[what] for what in ("a doubt", "a condition"))
+    patterns = "|".join(_QUALIFIERS[what] for what in ("a doubt", "a condition", "a belief"))
     return bool(_NEGATION.search(text) or re.search(rf"\b(?:{patterns})\b", text))
 
 

@@ -63,6 +63,12 @@ def share(part: set[str], whole: set[str]) -> float:
     return len(part & whole) / len(part) if part else 0.0
 
 
+def alike(first: str, second: str) -> bool:
+    """Whether two texts say much the same: they share most of their words, and all their figures."""
+    a, b = terms(first), terms(second)
+    return len(a & b) >= 0.7 * len(a | b) and not any(term[0].isdigit() for term in a ^ b)
+
+
 def is_english(text: str) -> bool:
     """The small models and the rules know English only. Text too short to tell counts as English."""
     letters = [c for c in plain(text) if c.isalpha()]

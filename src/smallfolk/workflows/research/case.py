@@ -1,0 +1,159 @@
+"""What a run has found so far, and the report that comes of it."""
+
+from collections import Counter
+from dataclasses import dataclass, field
+
+from smallfolk.library.checking import Checked
+from smallfolk.library.checking.answers import MOST_WORDS, Finding, clipped
+from smallfolk.library.checking.wording import one_line, share, terms
+from smallfolk.workflows.research.board import Task
+from smallfolk.workflows.research.brief import Brief
+from smallfolk.workflows.research.rendering import as_markdown
+from smallfolk.workflows.research.report import Claim, Report
+from smallfolk.workflows.research.scraping import distinct
+from smallfolk.workflows.research.sources import Shelf
+from smallfolk.workflows.research.team import Style
+
+NO_ANSWER = "The sources do not answer this."
+NO_TOPIC = "The sources say nothing on this."
+NO_SOURCES = "There is nothing to read. Add documents with `smallfolk library add PATH`, or give --docs, --url or --web."
+NONE_READ = "No source could be read, so there is no answer."
+
+
+@dataclass
+class Note:
+    finding: Finding
+    question: str = ""
+    is_answer: bool = False
+    summary: Checked | None = None
+
+
+@dataclass
+class Case:
+    brief: Brief
+    shelf: Shelf
+    style: Style | None
+    notes: list[Note] = field(default_factory=list)
+    leads: list[Finding] = field(default_factory=list)
+    nearest: Finding | None = None
+    open_questions: list[str] = field(default_factory=list)
+    versions: dict[Style, list[Checked]] = field(default_factory=dict)
+    remarks: list[str] = field(default_factory=list)
+    """What the report's last paragraph should tell."""
+
+    @property
+    def is_public(self) -> bool:
+        """Whether all that the language model has seen came from a web search."""
+        searched = {page.url for page in self.shelf.pages} - set(self.shelf.sources.urls)
+        return all(finding.passage.source in searched for finding in self.findings + self.leads)
+
+    @property
+    def findings(self) -> list[Finding]:
+        return [note.finding for note in self.notes]
+
+    def note(self, findings: list[Finding], question: str = "") -> int:
+        """Keep those that are new, and say how many were."""
+        new = distinct(findings, self.findings)
+        self.notes += [Note(finding, question) for finding in new]
+        return len(new)
+
+    def claim(self, note: Note, checked: Checked | None = None, **more: object) -> Claim:
+        finding, checked = note.finding, checked or note.summary
+        if checked:
+            start, end = finding.start + checked.start, finding.start + checked.end
+            finding = finding.model_copy(update={"start": start, "end": end})
+            more |= {"text": checked.text, "paraphrased": checked.paraphrased}
+        return Claim.of(
+            finding, question=note.question, remembered=finding.passage in self.shelf.remembered, **more
+        )
+
+    def report(self, tasks: list[Task]) -> Report:
+        versions = {
+            style: [self.claim(self.notes[one.part], one, part="prose", answer="") for one in written]
+            for style, written in self.versions.items()
+        }
+        claims = self._claims(versions.get(self.style or "formal", []))
+        numbers: dict[tuple[str, str], int] = {}
+        for claim in (*claims, *(claim for written in versions.values() for claim in written)):
+            claim.citation = numbers.setdefault((claim.source, claim.passage), len(numbers) + 1)
+        asked, is_question = self.brief.queries, self.brief.kind == "question"
+        report = Report(
+            question=self.brief.request,
+            answered=bool(claims),
+            answer=self._answer(claims),
+            sure=bool(claims) and all(note.finding.sure for note in self.notes if note.is_answer),
+            claims=claims,
+            open_questions=self.open_questions if claims else [],
+            unread=self.shelf.unread,
+            nearest=Claim.of(self.nearest) if self.nearest and not claims else None,
+            kind=self.brief.kind,
+            read_as=asked[0]
+            if is_question and len(asked) == 1 and asked[0] not in self.brief.request
+            else "",
+            style=(self.style or "formal") if versions else None,
+            versions=versions,
+            method=self._method(claims, tasks),
+            sources=self.shelf.sources,
+            tasks=tasks,
+        )
+        return report.model_copy(update={"report": as_markdown(report)})
+
+    def _claims(self, prose: list[Claim]) -> list[Claim]:
+        """The answer, the prose and the findings, with nothing said twice."""
+        answers = [self.claim(note, part="answer") for note in self.notes if note.is_answer]
+        findings = [self.claim(note) for note in self.notes if not note.is_answer]
+        headed = [claim for claim in findings if claim.question]
+        prose = [claim for claim in prose if not any(_repeats(claim, other) for other in answers + headed)]
+        loose = [c for c in findings if not c.question and not any(_covers(said, c) for said in prose)]
+        if (
+            self.brief.kind == "piece"
+        ):  # What its writer left out or got wrong is given in the source's words.
+            prose, loose = prose + [claim.model_copy(update={"part": "prose"}) for claim in loose], []
+        return answers + prose + loose + headed
+
+    def _answer(self, claims: list[Claim]) -> str:
+        shelf = self.shelf
+        if not claims:
+            if not shelf.documents and not shelf.pages:
+                return NONE_READ if shelf.unread or shelf.sources.docs else NO_SOURCES
+            return NO_ANSWER if self.brief.kind == "question" else NO_TOPIC
+        if self.brief.kind == "question":
+            firsts = {claim.question: claim.answer for claim in reversed(claims) if claim.part == "answer"}
+            return clipped("; ".join(dict.fromkeys(reversed(firsts.values()))))
+        said = claims[0].text
+        for claim in claims[1:]:
+            if len(f"{said} {claim.text}".split()) > MOST_WORDS:
+                break
+            said += f" {claim.text}"
+        return clipped(said)
+
+    def _method(self, claims: list[Claim], tasks: list[Task]) -> str:
+        read = [
+            _count(n, noun)
+            for n, noun in ((self.shelf.documents, "document"), (len(self.shelf.pages), "web page"))
+            if n
+        ]
+        agents = Counter(task.agent for task in tasks if task.state != "dropped")
+        said = [f"{_count(len(agents), 'agent')} searched {' and '.join(read) or 'no sources'}."]
+        if paraphrases := sum(claim.paraphrased for claim in claims):
+            rest = "; the rest are the sources' own words" if paraphrases < len(claims) else ""
+            said.append(f"{_count(paraphrases, 'paraphrase')} passed the check against a quote{rest}.")
+        elif claims:
+            said.append("Every statement is in its source's own words.")
+        if again := len({claim.citation for claim in claims if claim.remembered}):
+            said.append(f"Memory pointed to {_count(again, 'passage')}, read anew.")
+        return " ".join(said + self.remarks)
+
+
+def _covers(said: Claim, other: Claim) -> bool:
+    return (said.source, said.passage) == (other.source, other.passage) and said.start < other.end <= said.end
+
+
+def _repeats(claim: Claim, other: Claim) -> bool:
+    """Whether it gives the same quote in much the same words."""
+    same = claim.passage == other.passage and claim.start < other.end and other.start < claim.end
+    return same and (not claim.paraphrased or share(terms(other.text), terms(one_line(claim.text))) > 0.6)
+
+
+def _count(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"

@@ -1,0 +1,187 @@
+"""A report as Markdown, and as one HTML file that shows each quote in its passage."""
+
+import os
+import re
+from html import escape
+from itertools import groupby
+from pathlib import Path
+from urllib.parse import quote as percent_encode
+
+from smallfolk.library.checking.wording import one_line
+from smallfolk.workflows.research.report import Claim, Report
+
+LISTED_UNREAD = 20
+SENTENCES_IN_PARAGRAPH = 3
+_LINK = re.compile(r"!?\[([^\[\]]*)\]\([^()\s]*\)")
+_FOOTNOTE = re.compile(r"(?<=[\w.,”\"])(?<!\b\w)\[(?:\d{1,3}|citation needed)\](?=\[|\s|$)")
+_CODE = re.compile(r"(?<!`)(``?[^`]+``?)(?!`)")
+
+
+def as_markdown(report: Report) -> str:
+    blocks = [*_body(report), *_titled("Sources", _sources(report.claims)), *_ending(report)]
+    return "\n\n".join(blocks) + "\n"
+
+
+def as_html(report: Report) -> str:
+    from markdown_it import MarkdownIt
+
+    markdown = MarkdownIt("commonmark", {"html": False}).disable(["image", "autolink"])
+    cited = {claim.citation for claim in report.claims}
+    references = "\n".join(f"[{number}]: #source-{number}" for number in sorted(cited))
+
+    def render(blocks: list[str]) -> str:
+        # Side by side, "[1][2]" would be one link.
+        return str(markdown.render("\n\n".join([*blocks, references]).replace("][", "] [")))
+
+    others = [
+        f"<details><summary>The {style} version</summary>{render(_paragraphs(claims))}</details>"
+        for style, claims in report.versions.items()
+        if claims and style != report.style
+    ]
+    sources = [_passage(claims) for claims in _by_citation(report.claims)]
+    style = (Path(__file__).parent / "report.css").read_text("utf-8")
+    return (
+        '<!doctype html>\n<html><head><meta charset="utf-8">'
+        '<meta name="viewport" content="width=device-width, initial-scale=1">'
+        """<meta http-equiv="Content-Security-Policy" content="default-src 'none'; style-src 'unsafe-inline'">"""
+        f"<title>{escape(report.question)}</title><style>{style}</style></head><body><main>\n"
+        + "\n".join([render(_body(report)), *others])
+        + (f"<h2>Sources</h2><ol>{''.join(sources)}</ol>\n" if sources else "")
+        + f"{render(_ending(report))}</main></body></html>\n"
+    )
+
+
+def _body(report: Report) -> list[str]:
+    blocks = [f"# {_text(report.question)}"]
+    blocks += [f"Read as: {_text(report.read_as)}"] if report.read_as else []
+    if not report.answered:
+        blocks.append(f"**{_text(report.answer)}**")
+    if report.nearest:
+        blocks += [
+            f"The nearest statement is in {_where(report.nearest)}:",
+            f"> {_text(report.nearest.text)}",
+        ]
+    answers, prose, findings = (
+        [c for c in report.claims if c.part == p] for p in ("answer", "prose", "finding")
+    )
+    for _, claims in groupby(answers, key=lambda claim: claim.question):
+        blocks += _answer(list(claims), sure=report.sure, named=answers[0].question != answers[-1].question)
+    blocks += _titled("Summary", _paragraphs(prose)) if answers else _paragraphs(prose)
+    listed = []
+    for question, claims in groupby(findings, key=lambda claim: claim.question):
+        listed += [f"### {_text(question)}"] if question else []
+        listed.append("\n".join(f"- {_stated(claim)}" for claim in claims))
+    questions = "\n".join(f"- {_text(question)}" for question in report.open_questions)
+    return [
+        *blocks,
+        *_titled("Findings", listed),
+        *_titled("Open questions", [questions] if questions else []),
+    ]
+
+
+def _answer(claims: list[Claim], *, sure: bool, named: bool) -> list[str]:
+    blocks = [f"*{_text(claims[0].question)}*"] if named else []
+    for claim in claims:
+        is_short = len(claim.answer) < 0.8 * len(claim.text) and "…" not in claim.answer
+        if claim is not claims[0]:
+            blocks.append("Another passage answers:" + (f" **{_text(claim.answer)}**" if is_short else ""))
+        elif is_short:
+            blocks.append(f"**{_text(claim.answer)}**")
+        elif not sure:
+            blocks.append(
+                "This is the closest statement in the sources. Judge whether it fits your question."
+            )
+        blocks.append(f"> {_stated(claim)}")
+    return blocks
+
+
+def _paragraphs(claims: list[Claim]) -> list[str]:
+    size = SENTENCES_IN_PARAGRAPH if len(claims) > SENTENCES_IN_PARAGRAPH + 1 else len(claims) or 1
+    return [" ".join(map(_stated, claims[at : at + size])) for at in range(0, len(claims), size)]
+
+
+def _sources(claims: list[Claim]) -> list[str]:
+    """A paraphrase's quote stands here, so that a reader can compare the two."""
+    verbatim, lines = {claim.quote for claim in claims if not claim.paraphrased}, []
+    for cited in _by_citation(claims):
+        quotes = dict.fromkeys(c.quote for c in cited if c.quote not in verbatim)
+        shown = ": " + " ".join(f"“{_text(quote)}”" for quote in quotes) if quotes else ""
+        lines.append(f"{cited[0].citation}. {_where(min(cited, key=lambda claim: claim.start))}{shown}")
+    return ["\n".join(lines)] if lines else []
+
+
+def _ending(report: Report) -> list[str]:
+    lines = [
+        f"- {_literal(_short(one.source))}: {_literal(one.reason)}" for one in report.unread[:LISTED_UNREAD]
+    ]
+    if more := report.unread[LISTED_UNREAD:]:
+        lines.append(f"- and {len(more):,} more, which `--json` lists")
+    return [
+        *_titled("Could not be read", ["\n".join(lines)] if lines else []),
+        "---",
+        f"*{_text(report.method)}*",
+    ]
+
+
+def _passage(claims: list[Claim]) -> str:
+    first, marked, at = min(claims, key=lambda claim: claim.start), "", 0
+    for claim in sorted(claims, key=lambda claim: claim.start):
+        start, end = max(at, claim.start), max(at, claim.end)
+        marked += escape(first.passage[at:start])
+        marked += f"<mark>{escape(first.passage[start:end])}</mark>" if end > start else ""
+        at = end
+    name = escape(_short(first.source))
+    if _is_address(first.source):
+        name = f'<a href="{escape(first.source)}" rel="noreferrer">{escape(first.title) or name}</a>'
+    place = f", {first.place}" if first.place else ""
+    passage = marked + escape(first.passage[at:])
+    return f'<li id="source-{first.citation}">{name}{place}<blockquote>{passage}</blockquote></li>'
+
+
+def _by_citation(claims: list[Claim]) -> list[list[Claim]]:
+    ordered = sorted(claims, key=lambda claim: claim.citation)
+    return [list(cited) for _, cited in groupby(ordered, key=lambda claim: claim.citation)]
+
+
+def _titled(heading: str, blocks: list[str]) -> list[str]:
+    return [f"## {heading}", *blocks] if blocks else []
+
+
+def _stated(claim: Claim) -> str:
+    return f"{_text(claim.text)} [{claim.citation}]"
+
+
+def _where(claim: Claim) -> str:
+    name = _literal(_short(claim.source))
+    if _is_address(claim.source):
+        name = f"[{_literal(claim.title) or name}]({percent_encode(claim.source, safe='%/:?#@!$&+,;=~')})"
+    return f"{name}, {claim.place}" if claim.place else name
+
+
+def _is_address(source: str) -> bool:
+    return source.startswith(("http://", "https://"))
+
+
+def _short(source: str) -> str:
+    """A report may be passed on, so a path does not show the user's name."""
+    home = os.path.expanduser("~") + os.sep  # noqa: PTH111 (this one never raises)
+    return f"~{os.sep}{source.removeprefix(home)}" if source.startswith(home) else source
+
+
+def _text(text: str) -> str:
+    """A source's words, less its own links, emphasis and footnote numbers, which would pass for citations."""
+    pieces = _CODE.split(_LINK.sub(r"\1", one_line(text)))
+    for number, piece in enumerate(pieces):
+        if number % 2:
+            pieces[number] = f"`{piece.strip('`')}`"
+        else:
+            pieces[number] = _escaped(_FOOTNOTE.sub("", re.sub(r"\*\*(\w[^*]*)\*\*", r"\1", piece)))
+    return re.sub(r"^(\d*)([#>+=~-]|(?<=\d)[.)](?= ))", r"\1\\\2", "".join(pieces))
+
+
+def _literal(text: str) -> str:
+    return _escaped(one_line(text))
+
+
+def _escaped(text: str) -> str:
+    return re.sub(r"[\\<\[\]*`]|(?<![^\W_])_|_(?![^\W_])|&(?=#?\w+;)", r"\\\g<0>", text)

@@ -1,0 +1,93 @@
+"""What the language model is asked. Every prompt that needs the notes takes them as its shared context."""
+
+import re
+from collections.abc import Sequence
+from typing import Literal
+
+from smallfolk import Agent
+from smallfolk.errors import ReplyError
+from smallfolk.library.checking import rules
+from smallfolk.library.checking.answers import Finding
+from smallfolk.library.checking.wording import COMMON, one_line, share, terms
+from smallfolk.models.grammar import chars, repeat
+from smallfolk.models.protocol import Message
+from smallfolk.runs import notice, rng
+from smallfolk.text.sentences import words
+
+NOTES_CHARS = 2800
+"""About 650 tokens. A small model loses its way in more, and decodes more slowly."""
+LONGEST_QUESTION = 110
+_EXAMPLE = (
+    Message(
+        "user",
+        "Text: Although several routes had been surveyed over the years, it was not long before the Dorne "
+        "Railway, a narrow-gauge line (762 mm), finally reached the coast at Port Ellin, in 1911.",
+    ),
+    Message("assistant", "The Dorne Railway reached the coast at Port Ellin in 1911."),
+)
+
+
+def noted(findings: Sequence[Finding]) -> list[Finding]:
+    """The first findings, as many as a prompt holds. The list only grows, so earlier prompts stay cached."""
+    size = 0
+    return [one for n, one in enumerate(findings) if (size := size + len(one.quote)) <= NOTES_CHARS or n == 0]
+
+
+def notes(findings: Sequence[Finding]) -> str:
+    return "\n".join(["Notes:", *(one_line(one.quote) for one in noted(findings))])
+
+
+async def ask_further(agent: Agent, request: str, context: str, opening: str, lead: str = "") -> str:
+    """A question that a lead answers or, with no lead, one that the notes leave open."""
+    if lead:
+        prompt = f"New fact: {one_line(lead)}\nWrite one short question that the new fact answers."
+    else:
+        prompt = f"The topic is: {request}\nAsk one short question about something that the notes mention."
+    shape = opening + " " + repeat(chars(r"^?\n:"), 8, LONGEST_QUESTION) + "?"
+    return one_line(await agent.ask(prompt, context=context, returns=shape))
+
+
+def flaw(question: str, known: str) -> str | None:
+    """Why a generated question is not worth asking. A question can assert things too."""
+    if len(question) >= LONGEST_QUESTION or len(terms(question)) < 2:
+        return "is no clear question"
+    if re.search(r"\b(?:you|your|notes?|text|above|new fact|topic|this|these)\b", question, re.IGNORECASE):
+        return "does not stand alone"
+    named = terms(" ".join(rules.names(question)))
+    figures = {number.value for number in rules.numbers(question)} - {n.value for n in rules.numbers(known)}
+    if figures or not named <= terms(known) or share(terms(question), terms(known)) < 0.6:
+        return "brings in what no source said"
+    return None
+
+
+async def most_useful(agent: Agent, request: str, context: str, questions: list[str]) -> str:
+    options = rng().sample(questions, len(questions))  # A small model favours the first.
+    prompt = "\n".join([f"The request: {request}", "Which of these questions matters most for it?", *options])
+    return str(await agent.ask(prompt, context=context, returns=Literal[*options], quiet=True))
+
+
+async def condense(agent: Agent, quote: str) -> str:
+    try:
+        return await agent.ask(f"Text: {one_line(quote)}", history=_EXAMPLE, stop=["\n"], quiet=True)
+    except ReplyError as error:
+        await notice(f"{error} The quote stands.")
+        return ""
+
+
+async def compose(agent: Agent, findings: Sequence[Finding], *, long: bool) -> str:
+    """Told the question, a small model answers from its own memory. So it gets only the notes, and a start."""
+    start = one_line(findings[0].quote).split()[:4]
+    while len(start) > 1 and not set(words(start[-1])) - COMMON:
+        start.pop()
+    length = "two short paragraphs" if long else "one short paragraph"
+    try:
+        return await agent.speak(
+            f"Rewrite the notes as {length}. Use only their facts, one in each sentence.",
+            context=notes(findings),
+            opening=" ".join(start)[:60],
+            max_tokens=agent.max_tokens * (2 if long else 1),
+            quiet=True,
+        )
+    except ReplyError as error:
+        await notice(f"{error} The quotes stand.")
+        return ""
