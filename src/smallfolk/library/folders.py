@@ -3,7 +3,7 @@
 import os
 import stat
 from collections import Counter
-from collections.abc import Collection
+from collections.abc import Collection, Iterator, Set
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -40,9 +40,16 @@ def survey(roots: Collection[str], excluded: Collection[str] = ()) -> Survey:
     return found
 
 
-def within(path: str, folders: Collection[str]) -> bool:
+def places(path: str) -> Iterator[str]:
+    """A path, and each folder that it lies under."""
+    yield path
+    while path != (path := os.path.dirname(path)):  # noqa: PTH120 (several times faster)
+        yield path
+
+
+def within(path: str, folders: Set[str]) -> bool:
     """Whether a path is one of the folders, or lies under one."""
-    return bool(folders) and any(str(place) in folders for place in (path, *Path(path).parents))
+    return not folders.isdisjoint(places(path))
 
 
 def _holds_something(folder: Path) -> bool:

@@ -3,6 +3,7 @@
 import hashlib
 import os
 import time
+from collections import Counter
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Self
@@ -13,7 +14,7 @@ from smallfolk import settings
 from smallfolk.errors import UsageError
 from smallfolk.events import Event, Listener, ignore, progress
 from smallfolk.library import vectors
-from smallfolk.library.folders import Survey, survey, within
+from smallfolk.library.folders import Survey, places, survey, within
 from smallfolk.library.passages import Passage, cut
 from smallfolk.library.readers import Unreadable, read_file
 from smallfolk.library.search import CANDIDATES, Hit, embedded_text, fuse, indexed_words, match_words
@@ -131,9 +132,8 @@ class Library:
         """Take files or folders out of the library, and say how many documents went. No file is touched."""
         gone = {_absolute(path) for path in paths}
         roots, known = self.roots(), self._paths("documents")
-        for place in sorted(gone):
-            if not any(within(path, {place}) for path in (*roots, *known)):
-                raise UsageError(f"{place} is not in the library. `smallfolk library list` shows what is.")
+        if unknown := gone - {place for path in (*roots, *known) for place in places(path)}:
+            raise UsageError(f"{min(unknown)} is not in the library. `smallfolk library list` shows what is.")
         documents = [(path,) for path in known if within(path, gone)]
         left = {root for root in roots if not within(root, gone)}
         with transaction(self._db):
@@ -148,6 +148,16 @@ class Library:
     def roots(self) -> list[str]:
         """The files and folders that were added."""
         return sorted(self._paths("roots"))
+
+    def holds(self, path: str | Path) -> bool:
+        """Whether anything in this file or folder can be searched."""
+        sql = """SELECT 1 FROM documents WHERE (path = :path OR path BETWEEN :in AND :in || char(1114111))
+                 AND NOT away AND EXISTS (SELECT 1 FROM passages WHERE document = documents.id)"""
+        place = _absolute(path)
+        with explained(self._file):
+            return bool(
+                self._db.execute(sql, {"path": place, "in": place.rstrip(os.sep) + os.sep}).fetchone()
+            )
 
     def documents(self) -> list[Document]:
         sql = """SELECT path AS source, title, problem, away,
@@ -193,7 +203,8 @@ class Library:
             self._db.executemany("DELETE FROM exclusions WHERE path = ?", [(root,) for root in roots])
 
     def _read(self, path: str, stamp: str) -> None:
-        title, passages = Path(path).stem.replace("_", " "), []
+        title = name = Path(path).stem.replace("_", " ")
+        passages = []
         try:
             reading = read_file(Path(path))
             title = reading.title[:200] or title
@@ -203,7 +214,7 @@ class Library:
             problem = str(error)
         except OSError as error:
             problem, stamp = f"it cannot be read: {error.strerror}", ""
-        rows = [(passage, _digest(passage), indexed_words(passage)) for passage in passages]
+        rows = [(passage, _digest(passage), indexed_words(passage, name)) for passage in passages]
         db = self._db
         with transaction(db):
             kept = {digest: vectors.known_vector(db, digest) for _, digest, _ in rows}
@@ -219,8 +230,9 @@ class Library:
 
     def _drop_missing(self, missing: set[str], found: Survey) -> int:
         away = {path for path in missing if within(path, found.away)}
+        counts = Counter(place for path in away for place in places(path))
         for folder in sorted(found.away):
-            if count := sum(within(path, {folder}) for path in away):
+            if count := counts[folder]:
                 found.problems[folder] = reason = (
                     f"it is missing or empty, so its {count:,} document{'s are' if count > 1 else ' is'} "
                     "set aside until it is back"

@@ -123,6 +123,13 @@ def forget(db: sqlite3.Connection, ids: Iterable[int]) -> list[Memory]:
     return [known[number] for number in chosen]
 
 
+def forget_all(db: sqlite3.Connection) -> int:
+    """Delete every memory, and the list of stories seen. Returns how many memories there were."""
+    with transaction(db):
+        db.execute("DELETE FROM seen_stories")
+        return db.execute("DELETE FROM memories").rowcount
+
+
 def seen(db: sqlite3.Connection) -> set[str]:
     """The stories that digests have shown."""
     return {row[0] for row in db.execute("SELECT key FROM seen_stories")}
@@ -187,7 +194,8 @@ def _trim(db: sqlite3.Connection, cap: int) -> int:
 
 
 def _key(text: str) -> str:
-    return " ".join(terms(text))
+    """Without what cannot change the meaning. Signs stay: -5 is not 5."""
+    return " ".join(text.casefold().split()).rstrip(".!?")
 
 
 def _put(db: sqlite3.Connection, kind: Kind, key: str, text: str, **fields: str | bool) -> Memory:

@@ -52,23 +52,22 @@ class Block:
 def cut(blocks: Iterable[Block], source: str, title: str) -> list[Passage]:
     """Passages end where a paragraph does if they can, and never span a page or a heading."""
     found: list[tuple[str, Block]] = []
-    heading, bare = "", None
-    joinable = False
+    heading = ""
+    bare: list[Block] = []  # Headings with nothing under them so far.
     for block in blocks:
         if block.is_heading and len(block.text) <= SHORT_CHARS:
-            if bare and bare.text != title:  # Nothing stands under it, so it is content itself.
-                found.append(("", bare))
-            heading, bare, joinable = block.text, block, False
+            bare.append(block)
             continue
         for piece in _pieces(block):
-            last = found[-1][1] if joinable else None
-            if last and _belong_together(last, piece):
+            if bare:  # A section and its first subsection name the text. More are a list, so content.
+                found += [("", line) for line in bare[:-2] if line.text != title]
+                names = [line.text for line in bare[-2:-1] if line.text != title]
+                heading, bare = ": ".join([*names, bare[-1].text]), []
+            elif found and _belong_together(last := found[-1][1], piece):
                 found[-1] = heading, replace(last, text=last.text + piece.gap + piece.text)
-            else:
-                found.append((heading, piece))
-            bare, joinable = None, True
-    if bare:
-        found.append(("", bare))
+                continue
+            found.append((heading, piece))
+    found += [("", line) for line in bare]
     return [
         Passage(source=source, title=title, heading=head, text=b.text, position=n, page=b.page, line=b.line)
         for n, (head, b) in enumerate(found)

@@ -81,7 +81,8 @@ def _paragraphs(lines: list[str], skip: int, markdown: bool) -> Iterator[Block]:
             start = None
         elif hashes or not line.strip():
             if start is not None:
-                gap = "\n".join(["", *lines[last_end:start], ""])
+                before = lines[last_end - 1]
+                gap = "\n".join([before[len(before.rstrip()) :], *lines[last_end:start], ""])
                 yield Block("\n".join(lines[start:number]), start + 1, gap=gap)
                 start, last_end = None, number
             if hashes:

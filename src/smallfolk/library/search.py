@@ -32,9 +32,9 @@ class Hit(BaseModel, frozen=True):
     """The cosine between query and passage, if both have an embedding."""
 
 
-def indexed_words(passage: Passage) -> tuple[str, str]:
+def indexed_words(passage: Passage, file_name: str = "") -> tuple[str, str]:
     """The two columns of the full-text index: the text, and the names that it stands under."""
-    names = dict.fromkeys([passage.title, passage.heading])
+    names = dict.fromkeys([file_name, passage.title, passage.heading])
     return " ".join(terms(passage.text)), " ".join(terms(" ".join(names)))
 
 

@@ -7,11 +7,14 @@ from collections.abc import Collection, Iterator, Sequence
 from pydantic import BaseModel
 
 from smallfolk.events import Listener, ignore
+from smallfolk.library.checking.claims import entailment
+from smallfolk.library.checking.wording import is_english
 from smallfolk.library.memory import Memory
-from smallfolk.library.search import similarities
+from smallfolk.library.search import RELATED, similarities
 from smallfolk.library.terms import STOP_WORDS, terms
 
 MAX_RATINGS = 200  # The latest ones count.
+TOPIC_CHARS = 200
 RATING_WEIGHT = 0.6  # One rating says less than a statement does.
 
 # An embedding hardly tells "crypto" from "no crypto", so code reads these words.
@@ -34,7 +37,8 @@ _PARTS = re.compile(
 )
 _PREFERRED_OVER = re.compile(r"(\bprefers? (?!to\b)[^,.;]{1,100}?) (?:over|to) ", re.IGNORECASE)
 _ABOUT_WRITING = re.compile(r"\b(?:reports?|answers?|style|tone|summary|summaries|writing)\b", re.IGNORECASE)
-_STYLE_WORDS = {
+# The styles of a report, with other words for each.
+STYLES = {
     "brief": {"short", "shorter", "concise", "terse", "briefly"},
     "informal": {"casual", "friendly", "chatty", "conversational"},
     "formal": {"professional", "academic"},
@@ -67,7 +71,7 @@ def tastes(preferences: Sequence[Memory], interests: str = "") -> list[Taste]:
             topic = _NO_TOPIC.sub("", part).split()
             while topic and set(terms(topic[0])) <= STOP_WORDS and topic[0] != "IT":
                 del topic[0]
-            if topic and not (_ABOUT_WRITING.search(part) and _styles_in(part, _STYLE_WORDS)):
+            if topic and not (_ABOUT_WRITING.search(part) and _styles_in(part, STYLES)):
                 found.append(Taste(topic=" ".join(topic), liked=liked))
     return list({taste.topic.casefold(): taste for taste in found}.values())
 
@@ -79,7 +83,7 @@ def preferred_style(preferences: Sequence[Memory], styles: Collection[str]) -> s
     for memory in preferences:
         if memory.kind == "learned":
             votes[memory.style] += 1 if memory.liked else -1
-        elif _ABOUT_WRITING.search(memory.text) or len(terms(memory.text)) <= 4:
+        elif _ABOUT_WRITING.search(memory.text) or _is_only_a_style(memory.text, styles):
             for part, liked in _opinions(memory.text):
                 for style in _styles_in(part, styles):
                     said.pop(style, None)
@@ -91,22 +95,29 @@ def preferred_style(preferences: Sequence[Memory], styles: Collection[str]) -> s
 
 def fits(wanted: Sequence[Taste], texts: Sequence[str], listener: Listener = ignore) -> list[Fit]:
     """How well each short text suits the tastes: its best match that is liked, less its best that is not."""
-    stems = [_stems(text) for text in texts]
     matches: list[list[Fit]] = [[Fit()] for _ in texts]
     for taste in wanted:
-        topic = _stems(taste.topic)
-        cosines = similarities(taste.topic, texts, listener) or [0] * len(texts)
-        # Unrelated texts lie below these cosines; a headline is nearer to any other than a word is.
-        floor, weight = (0.25, RATING_WEIGHT) if taste.rated else (0.15, 1)
-        for found, held, cosine in zip(matches, stems, cosines, strict=True):
-            by_words = (len(topic & held) / len(topic)) ** 2 if topic else 0
-            strength = weight * min(1, max(by_words, (cosine - floor) / 0.2))
+        for found, strength in zip(matches, _strengths(taste, texts, listener), strict=True):
             found.append(Fit(score=strength if taste.liked else -strength, because=taste))
     ends = [(max(found, key=lambda f: f.score), min(found, key=lambda f: f.score)) for found in matches]
     return [
         Fit(score=best.score + worst.score, because=(best if best.score > -worst.score else worst).because)
         for best, worst in ends
     ]
+
+
+def _strengths(taste: Taste, texts: Sequence[str], listener: Listener) -> Iterator[float]:
+    """How much each text is on a topic, from 0 to 1, by whichever sign is strongest."""
+    topic = _stems(taste.topic)
+    cosines = similarities(taste.topic, texts, listener) or [0] * len(texts)
+    for text, cosine in zip(texts, cosines, strict=True):
+        shared = len(topic & _stems(text)) / len(topic) if topic else 0
+        strength = max(shared**2, (cosine - RELATED) / 0.2)
+        # An embedding does not put a tennis match near "sports". The entailment model knows that it is one.
+        if strength < 1 and not taste.rated and is_english(text) and is_english(taste.topic):
+            chance = entailment(f"This text is about {taste.topic}.", text[:TOPIC_CHARS], listener) or 0
+            strength = max(strength, (chance - 0.1) / 0.3)
+        yield min(1, strength) * (RATING_WEIGHT if taste.rated else 1)
 
 
 def _opinions(text: str) -> Iterator[tuple[str, bool]]:
@@ -119,7 +130,12 @@ def _opinions(text: str) -> Iterator[tuple[str, bool]]:
 
 
 def _styles_in(text: str, styles: Collection[str]) -> list[str]:
-    return [style for style in styles if {style, *_STYLE_WORDS.get(style, ())} & set(terms(text))]
+    return [style for style in styles if {style, *STYLES.get(style, ())} & set(terms(text))]
+
+
+def _is_only_a_style(text: str, styles: Collection[str]) -> bool:
+    """True of "keep it short", and not of "formal methods"."""
+    return all(_styles_in(word, styles) for word in set(terms(_NO_TOPIC.sub("", text))) - STOP_WORDS)
 
 
 def _stems(text: str) -> set[str]:

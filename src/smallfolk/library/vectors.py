@@ -19,14 +19,16 @@ BATCH = 64
 
 
 def known_vector(db: sqlite3.Connection, digest: bytes) -> bytes | None:
-    """The vector of any passage with the same words."""
-    sql = "SELECT vector FROM passages JOIN vectors ON passage = id WHERE digest = ? LIMIT 1"
+    """The vector of the oldest passage with the same words, which is the first to get one."""
+    sql = "SELECT vector FROM vectors WHERE passage = (SELECT min(id) FROM passages WHERE digest = ?)"
     row = db.execute(sql, (digest,)).fetchone()
     return row[0] if row else None
 
 
 def fill(db: sqlite3.Connection, listener: Listener, at_most: int | None) -> None:
     """Embed the passages that have no vector. Each batch is kept, so an interruption loses little."""
+    if at_most == 0:
+        return
     lacking = (
         "SELECT id FROM passages INDEXED BY passages_document WHERE id NOT IN (SELECT passage FROM vectors)"
     )

@@ -43,7 +43,7 @@ async def digest(
         bool, Field(description="Follow stories' links to this device and its local network.")
     ] = False,
 ) -> Digest:
-    """Summarise and rank the top stories of Hacker News or of your feeds."""
+    """Summarise and rank today's stories from Hacker News or your feeds."""
     fetcher = Fetcher(allow_private_hosts=allow_private_hosts)
     feeds = list(dict.fromkeys(map(typed_address, feed)))
     api = typed_address(hn_api) if hn_api else None if feeds else HN_API

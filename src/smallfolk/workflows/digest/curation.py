@@ -10,7 +10,7 @@ from smallfolk.runs import notice, rng
 from smallfolk.workflows.digest.stories import Story
 
 TASTE_WEIGHT = 3  # Against 1 for the whole distance from a list's top to its bottom.
-UNREAD_PENALTY = 1
+UNREAD_PENALTY = 1.5
 CLOSE = 0.45
 SHORTLIST = 3
 TELLING_FIT = 0.3

@@ -1,0 +1,141 @@
+import time
+from contextlib import closing
+
+import pytest
+
+from smallfolk import run, step, workflow
+from smallfolk.errors import UsageError
+from smallfolk.library import memory
+from smallfolk.library.tastes import fits, preferred_style, tastes
+from smallfolk.runs import on_commit
+from smallfolk.store import open_store
+from smallfolk.testing import ScriptedModel
+
+STYLES = ["formal", "informal", "technical", "brief"]
+
+
+@pytest.fixture
+def db():
+    with closing(open_store()) as opened:
+        yield opened
+
+
+def find(db, text, source="https://example.org/a", days_ago=0):
+    kept = memory.remember(db, text, quote=text, source=source)
+    then = time.time() - days_ago * memory.DAY
+    db.execute("UPDATE memories SET made = ?, used = ? WHERE id = ?", (then, then, kept.id))
+    return kept
+
+
+def texts(db):
+    return sorted(kept.text for kept in memory.memories(db))
+
+
+def test_a_finding_is_kept_once_and_recalled_with_its_source(db):
+    for text in ("The ferry leaves at seven.", "The ferry  leaves at seven", "Bees swarm in May."):
+        find(db, text)
+    (recalled,) = memory.recall(db, "When does the ferry leave?")
+    assert recalled.source == "https://example.org/a"
+    assert len(memory.memories(db)) == 2
+
+
+def test_findings_that_differ_in_a_sign_are_not_the_same(db):
+    for text in ("It was -5 degrees.", "It was 5 degrees.", "It cost $1.50.", "It cost €1.50."):
+        find(db, text)
+    assert memory.collect(db).kept == 4
+
+
+def test_a_step_that_fails_remembers_nothing(db):
+    @step
+    def note(text: str) -> None:
+        on_commit(lambda store: memory.remember(store, text, quote=text, source="a"))
+        if text == "lost":
+            raise UsageError("stop")
+
+    @workflow
+    async def noting() -> None:
+        await note("kept")
+        await note("lost")
+
+    with pytest.raises(UsageError):
+        run(noting, model=ScriptedModel())
+    assert texts(db) == ["kept"]
+
+
+def test_collection_drops_duplicate_stale_and_unused_findings(db, tmp_path):
+    (tmp_path / "here.txt").write_text("x")
+    find(db, "Twice.", days_ago=2)
+    find(db, "Twice.", "https://example.org/b")
+    find(db, "Old.", days_ago=400)
+    find(db, "Its file is deleted.", str(tmp_path / "gone.txt"))
+    find(db, "Its drive is unplugged.", str(tmp_path / "drive" / "a.txt"))
+    find(db, "Unused.", days_ago=100)
+    memory.mark_used(db, [find(db, "Used.", days_ago=100).id])
+    assert memory.collect(db) == memory.Collected(duplicate=1, stale=2, unused=1, kept=3)
+    assert texts(db) == ["Its drive is unplugged.", "Twice.", "Used."]
+
+
+def test_the_cap_takes_findings_first_and_never_a_stated_preference(db):
+    memory.state(db, "I like bees")
+    db.execute("UPDATE memories SET made = 0, used = 0")
+    memory.learn(db, "A story", liked=True)
+    find(db, "A finding.")
+    memory.collect(db, 1)
+    assert texts(db) == ["A story", "I like bees"]
+    memory.collect(db, 0)
+    assert texts(db) == ["I like bees"]
+
+
+def test_forgetting_is_all_or_nothing(db):
+    kept = memory.state(db, "I like bees")
+    with pytest.raises(UsageError, match="no memory 99"):
+        memory.forget(db, [kept.id, 99])
+    assert memory.forget(db, [kept.id, kept.id]) == [kept]
+    assert memory.state(db, "I like wasps").id != kept.id
+
+
+@pytest.mark.parametrize(
+    ("said", "liked", "disliked"),
+    [
+        ("databases, Rust, no crypto", ["databases", "Rust"], ["crypto"]),
+        ("I don't like sport or politics. I love Node.js", ["Node.js"], ["sport", "politics"]),
+        ("No crypto news but more space", ["space"], ["crypto"]),
+        ("I prefer trains to cars", ["trains"], ["cars"]),
+        ("no-code tools and C++", ["no-code tools", "C++"], []),
+        ("science except chemistry", ["science"], ["chemistry"]),
+        ("I'm not interested in football", [], ["football"]),
+        ("I prefer brief reports", [], []),
+        ("formal methods", ["formal methods"], []),
+    ],
+)
+def test_a_statement_gives_topics_for_and_against(said, liked, disliked):
+    found = tastes([], said)
+    assert [t.topic for t in found if t.liked] == liked
+    assert [t.topic for t in found if not t.liked] == disliked
+
+
+def test_a_stated_style_outweighs_ratings(db):
+    def style():
+        return preferred_style(memory.preferences(db), STYLES)
+
+    memory.state(db, "formal methods")
+    assert style() is None
+    memory.learn(db, "Why tides?", liked=True, style="technical")
+    assert style() == "technical"
+    memory.learn(db, "Why tides?", liked=False, style="technical")
+    assert style() is None
+    memory.learn(db, "Why bees?", liked=True, style="formal")
+    memory.state(db, "Keep answers short, not formal")
+    assert style() == "brief"
+
+
+@pytest.mark.real
+def test_a_taste_matches_by_meaning():
+    titles = [
+        "NASA finds water on a moon of Jupiter",
+        "Nadal wins the Davis Cup tennis final",
+        "A new bread recipe",
+    ]
+    wanted, unwanted, neither = fits(tastes([], "astronomy, no sports"), titles)
+    assert wanted.score > 0.3 > abs(neither.score)
+    assert unwanted.score < -0.3

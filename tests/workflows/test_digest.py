@@ -1,0 +1,217 @@
+import json
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from smallfolk import resume, run
+from smallfolk.errors import ModelError, SmallfolkError
+from smallfolk.testing import ScriptedModel
+from smallfolk.workflows.digest import digest
+from tests.web.server import running
+
+ARTICLES = {
+    "Harbour bridge reopens": "The harbour bridge reopened on Monday after 14 months of repairs. "
+    "Engineers replaced all 96 steel cables. The work cost the city 40 million euros.",
+    "Postgres gets faster joins": "The new release of the Postgres database runs large joins twice as fast. "
+    "Its developers rewrote the query planner over two years. Older versions get fixes until 2031.",
+    "Crypto exchange collapses": "The crypto exchange Zenbit stopped all withdrawals on Friday. "
+    "About 30,000 customers cannot reach their money. The founder has left the country.",
+}
+TITLES = list(ARTICLES)
+
+
+@pytest.fixture
+def site():
+    with running() as served:
+        yield served
+
+
+def article(site, title):
+    return site.serve(f"/{title.split()[0]}", f"<title>{title}</title><p>{ARTICLES[title]}</p>")
+
+
+def hacker_news(site, *items):
+    """Serve these items with ids from 1. A title stands for a story that links to its article."""
+    site.serve_json("/v0/topstories.json", list(range(1, len(items) + 1)))
+    for number, item in enumerate(items, 1):
+        if isinstance(item, str):
+            item = {"title": item, "url": article(site, item), "score": 100 - number, "descendants": number}
+        site.serve_json(f"/v0/item/{number}.json", item and {"id": number, **item})
+    return {"hn_api": f"{site.url}/v0/", "allow_private_hosts": True}
+
+
+def stories(arguments, script=None, **more):
+    return run(digest, arguments | more, model=ScriptedModel(script)).result.stories
+
+
+def by_id(found):
+    return sorted(found, key=lambda story: story.id)
+
+
+def test_links_points_and_comments_come_from_the_data(site):
+    first, _ = by_id(stories(hacker_news(site, *TITLES), stories=2))
+    assert (first.title, first.url, first.points, first.comments) == (TITLES[0], f"{site.url}/Harbour", 99, 1)
+    assert "/Crypto" not in site.paths
+
+
+@settings(max_examples=8)
+@given(st.integers(1, 9), st.integers(0, 99))
+def test_every_story_is_ranked_exactly_once_even_with_equal_titles(site, count, seed):
+    posts = [
+        {"title": f"Ask HN: question {n % 4}", "text": "Which laptop lasts longest?"} for n in range(count)
+    ]
+    ranked = run(digest, hacker_news(site, *posts) | {"stories": 9}, model=ScriptedModel(), seed=seed).result
+    assert sorted(story.id for story in ranked.stories) == list(range(1, count + 1))
+
+
+def test_the_curator_settles_the_order_of_close_stories(site):
+    def script(request):
+        return TITLES[1] if TITLES[1] in request.messages[-1].content and request.agent == "Curator" else None
+
+    assert stories(hacker_news(site, *TITLES), script)[0].id == 2
+
+
+def test_null_dead_and_repeated_items_are_skipped_and_the_next_taken(site):
+    items = None, {"dead": True, "title": "x"}, {"deleted": True}, {}, TITLES[0], TITLES[0], *TITLES[1:]
+    assert [story.id for story in by_id(stories(hacker_news(site, *items), stories=2))] == [5, 7]
+
+
+def test_an_invented_claim_never_reaches_the_summary(site):
+    draft = "Engineers replaced all 200 steel cables. The mayor called it a miracle."
+    (story,) = stories(hacker_news(site, TITLES[0]), [draft])
+    assert "all 96 steel cables" in story.summary
+    assert "200" not in story.summary
+    assert "mayor" not in story.summary
+    assert all(claim.quote in ARTICLES[TITLES[0]] for claim in story.claims)
+
+
+def test_an_unread_article_has_its_reason_and_no_summary_and_comes_last(site):
+    items = [
+        {"title": "Locked", "url": site.serve("/locked", status=403)},
+        {"title": "Photo", "url": site.serve("/photo", b"x", "image/png")},
+        {"title": "Hiring", "url": "", "type": "job"},
+        {"title": "Ask HN: It&#x27;s <dialog>?", "text": "I can&#x27;t close my modal window.<p>Any ideas?"},
+    ]
+    model = ScriptedModel()
+    found = run(digest, hacker_news(site, *items), model=model).result.stories
+    locked, photo, job, ask = by_id(found)
+    assert [story.summary for story in (locked, photo, job)] == [None] * 3
+    assert "403" in locked.unread_reason
+    assert "image" in photo.unread_reason
+    assert "no link and no text" in job.unread_reason
+    assert (ask.title, ask.url) == ("Ask HN: It's <dialog>?", "https://news.ycombinator.com/item?id=4")
+    assert ask.summary.startswith("I can't close my modal window.")
+    assert found[0] == ask
+    assert {request.agent for request in model.requests} <= {"Summariser 4", "Curator"}
+
+
+def test_the_typed_api_may_be_private_but_the_links_in_it_may_not(site):
+    (story,) = stories(hacker_news(site, TITLES[0]), allow_private_hosts=False)
+    assert "--allow-private-hosts" in story.unread_reason
+    assert "/Harbour" not in site.paths
+
+
+@pytest.mark.parametrize(("limit", "window", "is_noticed"), [(300, 4096, False), (50_000, 300, True)])
+def test_a_long_article_is_cut_at_a_sentence_and_the_reader_is_told(site, limit, window, is_noticed):
+    post = {"title": "Tides", "text": "The tide rose over the harbour wall again. " * 200}
+    model, events = ScriptedModel(window=window), []
+    arguments = hacker_news(site, post) | {"max_article_chars": limit}
+    (story,) = run(digest, arguments, model=model, listener=events.append).result.stories
+    read = model.requests[0].messages[-1].content.split("\n\n")[0]
+    assert len(read) <= min(limit, 1500)
+    assert read.endswith("again.")
+    assert "summary of the first" in story.note
+    assert any("fit the model's window" in event.text for event in events) == is_noticed
+
+
+def test_new_skips_what_a_finished_digest_showed_and_resume_fetches_nothing_again(site):
+    arguments, events = hacker_news(site, *TITLES) | {"stories": 2, "new": True}, []
+    failing = ScriptedModel(lambda request: ModelError("off"), latency=0.1)
+    with pytest.raises(ModelError):
+        run(digest, arguments, model=failing, listener=events.append)
+    site.requests.clear()
+    resumed = resume(events[0].data["run_id"], model=ScriptedModel()).result
+    assert [story.id for story in by_id(resumed.stories)] == [1, 2]
+    assert not any(path.startswith("/v0") for path in site.paths)
+    assert [story.id for story in stories(arguments)] == [3]
+    assert "no new stories" in run(digest, arguments, model=ScriptedModel()).result.to_markdown()
+    assert len(stories(arguments, new=False)) == 2
+
+
+def test_interests_stated_preferences_and_ratings_move_stories(site, cli):
+    arguments = hacker_news(site, *TITLES)
+    found = stories(arguments, interests="crypto, no bridges")
+    assert [(story.id, story.why) for story in found] == [
+        (3, "moved up: crypto"),
+        (2, None),
+        (1, "moved down: bridges"),
+    ]
+    assert cli("memory", "rate", "last", "down", "--story", 1).returncode == 0
+    assert cli("memory", "add", "I love databases").returncode == 0
+    assert [story.id for story in stories(arguments)] == [2, 1, 3]
+    assert "you disliked" in stories(arguments)[-1].why
+    assert "--story 1 to 3" in cli("memory", "rate", "last", "up", "--story", 4).stderr
+
+
+def test_feeds_take_turns_and_a_broken_one_is_named(site):
+    dated = zip(TITLES[:2], ("Mon, 01 Jun 2026", "Tue, 02 Jun 2026"), strict=True)
+    items = "".join(
+        f"<item><title>{title}</title><link>{article(site, title)}</link>"
+        f"<pubDate>{day} 08:00 GMT</pubDate></item>"
+        for title, day in dated
+    )
+    rss = site.serve("/rss", f'<rss version="2.0"><channel>{items}</channel></rss>', "text/xml")
+    atom = f"""<?xml version="1.0" encoding="ISO-8859-1"?><feed xmlns="http://www.w3.org/2005/Atom">
+        <entry><id>tag:a,1</id><title>Café &amp; co</title>
+            <content>Zoë opened a café by the pier.</content></entry>
+        <entry><id>tag:a,2</id><title>Again</title><link href="/Postgres"/></entry>
+        <entry><id>tag:a,3</id><title>Full</title><link href="/gone"/>
+            <content>{ARTICLES[TITLES[2]] * 3}</content></entry>
+        </feed>"""
+    feeds = [
+        rss,
+        site.serve("/atom", atom.encode("latin-1"), "application/atom+xml"),
+        article(site, TITLES[2]),
+    ]
+    arguments = {"feed": feeds, "allow_private_hosts": True}
+    result = run(digest, arguments | {"stories": 2}, model=ScriptedModel()).result
+    assert {story.title for story in result.stories} == {TITLES[1], "Café & co"}
+    assert "not an RSS or Atom feed" in result.to_markdown()
+    full, _ = sorted(stories(arguments, new=True), key=lambda story: story.title)
+    assert "Zenbit" in full.summary
+    assert "the feed's text" in full.note
+
+
+@pytest.mark.parametrize("answer", ["<html>", "null", '{"error": "denied"}'])
+def test_a_source_that_gives_no_list_is_an_error(site, answer):
+    site.serve("/v0/topstories.json", answer)
+    with pytest.raises(SmallfolkError, match=r"Cannot read .*topstories\.json"):
+        stories({"hn_api": f"{site.url}/v0"})
+
+
+def test_text_from_the_web_stays_text(site):
+    from markdown_it import MarkdownIt
+
+    title = "<script>x</script> [a](http://b) *c*"
+    items = (
+        {"title": title, "url": "javascript:alert(1)"},
+        {"title": "b", "url": site.url + '/a) "><img src=x>'},
+    )
+    result = run(digest, hacker_news(site, *items), model=ScriptedModel()).result
+    for page in (result.to_html(), MarkdownIt().render(result.to_markdown())):
+        assert "&lt;script&gt;x&lt;/script&gt; [a](http://b) *c*" in page
+        assert "javascript:" not in page
+        assert "<img" not in page
+
+
+@pytest.mark.real
+def test_a_real_model_gives_checked_summaries(site, cli):
+    api = hacker_news(site, *TITLES)["hn_api"]
+    done = cli("digest", "--hn-api", api, "--allow-private-hosts", "--model", "smol-135m", "--json")
+    printed = json.loads(done.stdout)
+    assert printed["usage"]["calls"] >= 4
+    assert sorted(story["id"] for story in printed["result"]["stories"]) == [1, 2, 3]
+    for story in printed["result"]["stories"]:
+        assert story["summary"]
+        assert all(claim["quote"] in ARTICLES[story["title"]] for claim in story["claims"])
