@@ -35,7 +35,7 @@ def as_json(value, status=200, **headers):
 
 
 class Mock(ThreadingHTTPServer):
-    """Answers a path from `routes`: an answer, a function of the request, or a list whose last item repeats."""
+    """Answers a path from `routes`: an answer, a function of the request, or a list; its last repeats."""
 
     def __init__(self):
         super().__init__(("127.0.0.1", 0), _Handler)

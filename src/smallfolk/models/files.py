@@ -74,7 +74,8 @@ def writing(folder: Path, label: str, listener: Listener) -> Iterator[None]:
         # numpy reports a full disk as a short write, with no error number.
         cause = error.strerror or f"{error}; the disk may be full"
         raise StoreError(
-            f"Cannot write {label} to {folder}: {cause}. Mend that, or set SMALLFOLK_MODELS_DIR to another folder."
+            f"Cannot write {label} to {folder}: {cause}. "
+            "Mend that, or set SMALLFOLK_MODELS_DIR to another folder."
         ) from error
 
 

@@ -82,7 +82,7 @@ def gpu_vendors(root: Path = Path("/")) -> list[str]:
 
 @cache
 def engine_build() -> EngineBuild | None:
-    """What the xllamacpp wheel can use. Asked in a child, since starting a GPU driver costs memory or aborts."""
+    """What the xllamacpp wheel can use. Asked in a child: a GPU driver costs memory, and may abort."""
     try:
         probe = subprocess.run(
             [sys.executable, "-P", "-c", _PROBE], capture_output=True, timeout=30, check=True

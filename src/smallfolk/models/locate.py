@@ -11,7 +11,7 @@ from smallfolk import settings
 from smallfolk.errors import ModelError, SmallfolkError, UsageError
 from smallfolk.events import Event, Listener, ignore
 from smallfolk.models import catalogue, hardware, sources
-from smallfolk.models.files import REPOSITORY, choose, parts, quant_of, unreadable
+from smallfolk.models.files import REPOSITORY, parts, unreadable
 from smallfolk.models.info import read_info
 from smallfolk.text.files import write_text
 
@@ -49,6 +49,11 @@ def settled() -> catalogue.Entry | None:
     except (OSError, ValueError, KeyError, TypeError, AttributeError):
         return None
     return entry if entry and sources.downloaded(entry.repository, entry.quant) else None
+
+
+def auto_choice() -> catalogue.Entry:
+    """What `auto` would use or try first."""
+    return settled() or catalogue.shortlist(hardware.detect())[0]
 
 
 def choose_auto(listener: Listener = ignore) -> ModelFile:
@@ -101,10 +106,7 @@ def _from_hub(name: str, listener: Listener) -> ModelFile:
         raise UsageError(f'"{name}" is not a repository. Write hf:OWNER/REPO or hf:OWNER/REPO:QUANT.')
     repository, quant = named.groups()
     path = sources.from_hub(repository, quant, listener)
-    folder = sources.repository_folder(repository)
-    file = path.relative_to(folder).as_posix()
-    # A quantisation is the shorter name, unless it would fit another of the repository's files.
-    exact = quant or (quant_of(file) if choose(sources.whole_files(folder), quant_of(file)) == file else file)
+    exact = quant or sources.selector(sources.repository_folder(repository), path)
     same = (entry for entry in catalogue.entries() if entry.repository.lower() == repository.lower())
     sampling = next((dict(entry.sampling) for entry in same), {})
     return ModelFile(f"hf:{repository}:{exact}", path, sampling, read_info(path).parameters)

@@ -1,15 +1,16 @@
 """Getting a GGUF from a hub repository or a folder, converting a checkpoint where there is none."""
 
 import hashlib
+import re
 import shutil
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from smallfolk.errors import ModelError, UsageError
 from smallfolk.events import Listener, ignore
 from smallfolk.models.checkpoint import QUANTS, Checkpoint, Unconvertible, is_weights
-from smallfolk.models.files import choose, ggufs, models_folder, parts, quant_of, writing
+from smallfolk.models.files import REPOSITORY, choose, ggufs, models_folder, parts, quant_of, writing
 
 if TYPE_CHECKING:
     from smallfolk.models.hub import RemoteFile, Repository
@@ -18,6 +19,8 @@ SMALL_FILES = ("tokenizer.json", "tokenizer_config.json", "chat_template.jinja")
 
 
 def repository_folder(repository: str) -> Path:
+    if not re.fullmatch(REPOSITORY, repository):
+        raise UsageError(f'"{repository}" is not a repository. Write it as OWNER/REPO.')
     return models_folder() / repository.lower().replace("/", "--")
 
 
@@ -31,6 +34,20 @@ def downloaded(repository: str, quant: str | None) -> Path | None:
     folder = repository_folder(repository)
     name = choose(whole_files(folder), quant)
     return folder / name if name else None
+
+
+def selector(folder: Path, path: Path) -> str:
+    """What names this file of a repository: its quantisation, unless that would give another."""
+    file = path.relative_to(folder).as_posix()
+    return quant_of(file) if choose(whole_files(folder), quant_of(file)) == file else file
+
+
+def all_downloaded() -> Iterator[tuple[str, Path, int]]:
+    """The name, first file and bytes of each GGUF that came from the hub."""
+    for folder in sorted(models_folder().glob("*--*")):
+        for file in whole_files(folder):
+            name = f"hf:{folder.name.replace('--', '/')}:{selector(folder, folder / file)}"
+            yield name, folder / file, sum((folder / part).stat().st_size for part in parts(file))
 
 
 def from_hub(repository: str, quant: str | None, listener: Listener) -> Path:

@@ -75,7 +75,7 @@ class OllamaModel(ServedModel):
 
 
 def ollama_address(host: str) -> str:
-    """Read a host as Ollama does: with no scheme the port is 11434, and "every address" means this machine."""
+    """Read a host as Ollama does: with no scheme the port is 11434, and 0.0.0.0 means this machine."""
     host = host.strip().strip("\"'")
     bare = "://" not in host
     if bare and re.fullmatch(r"[0-9a-f]*(:[0-9a-f]*){2,}", host):

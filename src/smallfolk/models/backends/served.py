@@ -170,7 +170,7 @@ class ServedModel(ABC):
 
     async def _too_long(self, request: Request, refusal: Refusal) -> WindowError:
         return WindowError(
-            f"The prompt of {request.agent or 'an agent'}, estimated at {await self.count(request.messages):,} "
+            f"The prompt of {request.agent}, estimated at {await self.count(request.messages):,} "
             f"tokens, does not fit the window of {self.name} ({await self.window():,}): {refusal.words}. "
             "Give it less text, or use a model with more room."
         )

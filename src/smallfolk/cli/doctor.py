@@ -1,0 +1,142 @@
+"""`smallfolk doctor`: what this machine has, how fast it runs a model, and what would be faster."""
+
+import sys
+import time
+from collections.abc import Iterator
+from typing import TYPE_CHECKING, Annotated, NamedTuple
+
+from cyclopts import Parameter
+
+from smallfolk.text.inert import for_terminal
+
+if TYPE_CHECKING:
+    from smallfolk.events import Listener
+    from smallfolk.models.hardware import EngineBuild, Hardware
+    from smallfolk.models.protocol import Model
+
+WHEELS = "https://xorbitsai.github.io/xllamacpp/whl"
+WHEEL_FOR = {"NVIDIA": "cu128", "AMD": "vulkan", "Intel": "vulkan"}
+AGENTS = 4
+TOKENS = 24
+PASSAGE = "The keeper climbed the stairs each evening, trimmed the lamp, and wrote the weather in a book. "
+TASK = "Write a long story about a lighthouse keeper."
+
+
+class Timing(NamedTuple):
+    start: float
+    first_token: float
+    end: float
+    read: int
+    written: int
+
+
+def doctor(*, model: str | None = None, json: Annotated[bool, Parameter(negative=())] = False) -> None:
+    """Show the hardware and the model, measure its speed, and say what would be faster.
+
+    Parameters
+    ----------
+    model
+        The model to measure, which is downloaded if need be. By default, the one that runs use.
+    json
+        Print one object.
+    """
+    import asyncio
+    from dataclasses import asdict
+
+    from smallfolk.cli.console import print_json, progress_listener
+    from smallfolk.models import hardware
+    from smallfolk.settings import home, setting
+
+    def show(label: str, text: str) -> None:
+        if not json:
+            print(f"{label:<18}{for_terminal(text)}", flush=True)
+
+    machine, build = hardware.detect(), hardware.engine_build()
+    show("Cores", str(machine.cores))
+    show("Instruction sets", " ".join(machine.instruction_sets) or "unknown")
+    show("Memory", f"{machine.memory_free / 1e9:.1f} GB free of {machine.memory_total / 1e9:.1f} GB")
+    show("GPU", machine.gpu or "none that the engine can use")
+    show("Engine", f"llama.cpp, built for {' '.join(build.features)}" if build else "llama-server on PATH")
+    show("Home", str(home()))
+    with progress_listener() as listener:
+        name, speed = asyncio.run(_measure(model or setting("model") or "auto", listener))
+    show("Model", name)
+    show("Reads", f"{speed['reading']:.0f} tokens/s")
+    show(
+        "Writes",
+        f"{speed['writing']:.0f} tokens/s alone; {speed['together']:.0f} for {AGENTS} agents at once",
+    )
+    advice = list(what_would_be_faster(machine, build, hardware.gpu_vendors(), name))
+    for number, line in enumerate(advice):
+        show("" if number else "Faster", line)
+    if json:
+        print_json({"hardware": asdict(machine), "model": name, "tokens_per_second": speed, "advice": advice})
+
+
+async def _measure(name: str, listener: "Listener") -> tuple[str, dict[str, float]]:
+    import asyncio
+
+    from smallfolk.engine.pool import ModelPool
+    from smallfolk.events import progress
+
+    async with ModelPool() as pool:
+        model = await pool.get(name, listener)
+        job = f"Measuring {model.name}"
+        listener(progress(job, 0, 3))
+        await _timed(model, TASK, 1)  # Loading is not timed.
+        listener(progress(job, 1, 3))
+        # The clock's digits come first, so that no cache has this prompt.
+        alone = await _timed(model, f"{time.time_ns() % 9973}. {PASSAGE * 8}{TASK}", TOKENS)
+        listener(progress(job, 2, 3))
+        several = await asyncio.gather(*(_timed(model, TASK, TOKENS, seed) for seed in range(AGENTS)))
+        listener(progress(job, 3, 3))
+    reading = alone.read / (alone.first_token - alone.start)
+    return model.name, {"reading": reading, "writing": _writing([alone]), "together": _writing(several)}
+
+
+async def _timed(model: "Model", prompt: str, tokens: int, seed: int = 0) -> Timing:
+    from smallfolk.models.protocol import Message, Request
+
+    start, arrivals = time.perf_counter(), list[float]()
+    request = Request((Message("user", prompt),), max_tokens=tokens, seed=seed, agent="doctor")
+    usage = (await model.generate(request, lambda _: arrivals.append(time.perf_counter()))).usage
+    end = time.perf_counter()
+    return Timing(start, min(arrivals, default=end), end, usage.evaluated_tokens, usage.generated_tokens)
+
+
+def _writing(replies: list[Timing]) -> float:
+    """Tokens a second, from the first token of any reply to the last of all."""
+    seconds = max(reply.end for reply in replies) - min(reply.first_token for reply in replies)
+    return sum(max(0, reply.written - 1) for reply in replies) / max(seconds, 1e-6)
+
+
+def what_would_be_faster(
+    machine: "Hardware", build: "EngineBuild | None", gpu_vendors: list[str], model: str
+) -> Iterator[str]:
+    import platform
+
+    from smallfolk.models import catalogue
+    from smallfolk.settings import number_setting
+
+    if not machine.gpu and gpu_vendors and build:
+        yield (
+            f"The engine cannot use your {gpu_vendors[0]} GPU. Install the wheel that can, then run "
+            f'`smallfolk models pull auto`: uv pip install --python "{sys.executable}" --reinstall --no-deps '
+            f"xllamacpp --index-url {WHEELS}/{WHEEL_FOR[gpu_vendors[0]]} (from a clone, then use "
+            "`uv run --no-sync`)."
+        )
+    elif not machine.gpu:
+        yield "A GPU or Apple Silicon; or a server on another machine, with --model llama:URL or ollama:NAME."
+    if sys.platform == "darwin" and "ARM64" in platform.version() and not machine.apple_silicon:
+        yield "This Python is built for Intel, and runs through Rosetta. One built for arm64 uses the GPU."
+    if build and "AVX-512" in machine.instruction_sets and "AVX512" not in build.features and not machine.gpu:
+        yield "This CPU has AVX-512, unlike the wheel. Build llama.cpp, and set SMALLFOLK_LLAMA_SERVER."
+    if (threads := number_setting("threads")) and threads != machine.cores:
+        yield f"SMALLFOLK_THREADS is {threads}, and there are {machine.cores} cores. Unset it."
+    if machine.memory_free < catalogue.ENOUGH_FREE:
+        yield "Memory is short, so the engine keeps less in its cache. Close other programs."
+    if (entry := catalogue.find(model)) and (
+        smaller := [other for other in catalogue.entries() if other.parameters <= entry.parameters / 2]
+    ):
+        best = max(smaller, key=lambda other: (other.parameters, other.gigabytes))
+        yield f"A smaller model, which is less able: --model {best.name}."

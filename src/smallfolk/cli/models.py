@@ -1,0 +1,73 @@
+"""`smallfolk models`: what can be run by name, and getting it ahead of time."""
+
+from typing import Annotated, Any
+
+from cyclopts import App, Parameter
+
+from smallfolk.errors import UsageError
+
+app = App(name="models", help="List models, and download them.")
+
+
+@app.command(name="list")
+def list_(*, json: Annotated[bool, Parameter(negative=())] = False) -> None:
+    """Show the catalogue, and the models that are on this machine.
+
+    Parameters
+    ----------
+    json
+        Print a list of objects.
+    """
+    from smallfolk.cli.console import print_json, print_table
+    from smallfolk.models import catalogue, locate, sources
+
+    auto = locate.auto_choice()
+    rows: list[dict[str, Any]] = []
+    for entry in catalogue.entries():
+        path = sources.downloaded(entry.repository, entry.quant)
+        row = {"name": entry.name, "title": entry.title, "gigabytes": entry.gigabytes}
+        rows.append(row | {"path": path and str(path), "auto": entry == auto})
+    listed = {row["path"] for row in rows}
+    for name, path, size in sources.all_downloaded():
+        if str(path) not in listed:
+            row = {"name": name, "title": path.stem, "gigabytes": round(size / 1e9, 2)}
+            rows.append(row | {"path": str(path), "auto": False})
+    if json:
+        print_json(rows)
+        return
+    print_table(
+        ["Name", "Model", "Size", "Status"],
+        [[row["name"], row["title"], f"{row['gigabytes']:.2f} GB", _status(row)] for row in rows],
+    )
+
+
+def _status(row: dict[str, Any]) -> str:
+    return ", ".join(word for word, holds in (("downloaded", row["path"]), ("auto", row["auto"])) if holds)
+
+
+@app.command
+def pull(name: str = "auto") -> None:
+    """Download a model, converting it if need be, and print the path of its file.
+
+    Parameters
+    ----------
+    name
+        A name from `models list`, a model's folder, or hf:OWNER/REPO[:QUANT].
+        `auto` tries again for the best model for this machine.
+    """
+    from smallfolk.cli.console import progress_listener
+    from smallfolk.models import locate, sources
+
+    backend, colon, rest = name.strip().partition(":")
+    backend = backend.lower() if colon else ""
+    if backend in ("ollama", "openai", "llama"):
+        advice = " Use `ollama pull`." if backend == "ollama" else ""
+        raise UsageError(f'A model named with "{backend}:" is kept by its own server.{advice}')
+    with progress_listener() as listener:
+        if backend in ("mlx", "transformers"):
+            path = sources.snapshot(rest.strip(), listener)
+        elif name.strip().lower() == "auto":
+            path = locate.choose_auto(listener).path
+        else:
+            path = locate.locate(name, listener).path
+    print(path)

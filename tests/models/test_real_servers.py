@@ -1,0 +1,161 @@
+"""Each backend on its real server, with the smallest model."""
+
+import asyncio
+import hashlib
+import os
+import shutil
+import subprocess
+from typing import Literal
+
+import httpx
+import pytest
+from pydantic import BaseModel
+
+from smallfolk import Agent, arun, gather, workflow
+from smallfolk.engine.pool import ModelPool
+from smallfolk.errors import ModelError, WindowError
+from smallfolk.models.backends import connect
+from smallfolk.models.child import Child
+from smallfolk.models.locate import locate
+from smallfolk.models.protocol import Message, Request
+from tests.conftest import MODELS
+
+pytestmark = pytest.mark.real
+KEY = "a-key-for-this-test"
+WINDOW = 512
+THREADS = os.environ.get("SMALLFOLK_THREADS", "2")
+
+
+class Choice(BaseModel):
+    fruit: Literal["quince", "medlar"]
+
+
+@workflow
+async def chat() -> tuple[str, Choice]:
+    """A plain reply and a typed one."""
+    agent = Agent("guide", "Answer briefly.", temperature=0)
+    said = await agent.ask("What is the capital of France?", max_tokens=12)
+    return said, await agent.ask("Pick a fruit.", returns=Choice, max_tokens=30)
+
+
+def program(name):
+    return shutil.which(name) or pytest.skip(f"{name} is not on PATH; see docs/backends.md")
+
+
+@pytest.fixture(scope="module")
+def place(tmp_path_factory):
+    """A folder for the servers, which outlive each test's own home; and the model's file."""
+    with pytest.MonkeyPatch.context() as patch:
+        folder = tmp_path_factory.mktemp("servers")
+        patch.setenv("SMALLFOLK_HOME", str(folder))
+        patch.setenv("SMALLFOLK_MODELS_DIR", str(MODELS))
+        yield folder, locate("smol-135m").path
+
+
+@pytest.fixture(scope="module")
+def ollama(place):
+    command, (folder, path), child = program("ollama"), place, Child("ollama")
+    env = {"HOME": str(folder), "OLLAMA_MODELS": str(folder / "blobs"), "OLLAMA_HOST": child.url}
+    asyncio.run(child.start([command, "serve"], env | {"OLLAMA_NO_CLOUD": "1"}, ready="/api/version"))
+    try:
+        data = path.read_bytes()
+        digest = f"sha256:{hashlib.sha256(data).hexdigest()}"
+        with httpx.Client(base_url=child.url, trust_env=False, timeout=120) as client:
+            client.post(f"/api/blobs/{digest}", content=data).raise_for_status()
+            model = {"model": "smol", "files": {"smol.gguf": digest}, "parameters": {"num_ctx": WINDOW}}
+            client.post("/api/create", json=model | {"stream": False}).raise_for_status()
+        yield child.url
+    finally:
+        child.stop()
+
+
+@pytest.fixture(scope="module")
+def llama_server(place):
+    command, child = program("llama-server"), Child("llama-server")
+    flags = f"--port {child.port} --host 127.0.0.1 -c {2 * WINDOW} -np 2 -t {THREADS} --no-warmup".split()
+    files = ["-m", str(place[1]), "--slot-save-path", str(child.scratch)]
+    asyncio.run(child.start([command, *flags, *files], {"LLAMA_API_KEY": KEY, "OMP_WAIT_POLICY": "passive"}))
+    yield child.url
+    child.stop()
+
+
+@pytest.fixture(params=["ollama", "ollama as openai", "llama-server as openai", "llama-server"])
+def name(request, monkeypatch):
+    """The name of the model on each server, with the environment that leads to it."""
+    url = request.getfixturevalue("ollama" if request.param.startswith("ollama") else "llama_server")
+    for variable, value in {"OLLAMA_HOST": url, "OPENAI_BASE_URL": f"{url}/v1"}.items():
+        monkeypatch.setenv(variable, value)
+    for variable in ("OPENAI_API_KEY", "LLAMA_API_KEY"):
+        monkeypatch.setenv(variable, KEY)
+    return {"ollama": "ollama:smol", "llama-server": f"llama:{url}"}.get(request.param, "openai:smol")
+
+
+async def test_a_run_gets_plain_and_typed_replies_and_stores_no_key(name, home):
+    finished = await arun(chat, {}, model=name)
+    said, choice = finished.result
+    assert "Paris" in said
+    assert isinstance(choice, Choice)
+    assert finished.usage.calls == 2  # The server held the reply to its schema, so no retry was needed.
+    assert finished.usage.prompt_tokens > finished.usage.generated_tokens > 4
+    assert not any(KEY.encode() in path.read_bytes() for path in home.rglob("*") if path.is_file())
+
+
+async def test_a_prompt_past_the_window_is_refused_and_never_cut(name):
+    prompt = f"The code word is heron. {'Filler. ' * 3000}What is the code word?"
+    async with ModelPool() as pool:
+        model = await pool.get(name)
+        assert await model.window() == WINDOW
+        with pytest.raises(WindowError, match=str(WINDOW)):
+            await model.generate(Request((Message("user", prompt),), max_tokens=5), print)
+
+
+async def test_a_model_that_is_not_pulled_is_named(ollama):
+    with pytest.raises(ModelError, match="ollama pull absent"):
+        await connect(f"ollama:absent@{ollama}").window()
+
+
+@pytest.mark.parametrize("form", ["openai:smol", "llama:{}"])
+async def test_a_wrong_key_is_named(llama_server, monkeypatch, form):
+    monkeypatch.setenv("OPENAI_BASE_URL", llama_server)
+    for variable in ("OPENAI_API_KEY", "LLAMA_API_KEY"):
+        monkeypatch.setenv(variable, "not-the-key")
+    with pytest.raises(ModelError, match="_API_KEY") as caught:
+        await arun(chat, {}, model=form.format(llama_server))
+    assert "not-the-key" not in str(caught.value)
+
+
+async def test_agents_share_one_reading_of_a_text_on_a_llama_server(llama_server, monkeypatch):
+    @workflow
+    async def panel() -> list[str]:
+        """Two agents on one text."""
+        text = " ".join(f"Lamp {n} is lit." for n in range(25))
+        agents = [Agent(name, f"You are {name}.") for name in ("Ann", "Bo")]
+        return await gather(*(agent.ask("Describe it.", context=text, max_tokens=4) for agent in agents))
+
+    monkeypatch.setenv("LLAMA_API_KEY", KEY)
+    assert (await arun(panel, {}, model=f"llama:{llama_server}")).usage.cache_share > 0.3
+
+
+async def test_without_the_wheel_a_llama_server_on_path_is_launched(monkeypatch):
+    program("llama-server")
+    commands, popen = [], subprocess.Popen
+    monkeypatch.setattr("smallfolk.engine.launch.find_spec", lambda _: None)
+    monkeypatch.setattr(
+        subprocess, "Popen", lambda args, **more: commands.append(args) or popen(args, **more)
+    )
+    assert "Paris" in (await arun(chat, {}, model="smol-135m")).result[0]
+    assert any("llama-server" in command for command in commands)
+
+
+@pytest.mark.parametrize(("backend", "needs"), [("mlx", "mlx_lm.server"), ("transformers", "transformers")])
+async def test_a_launched_server_answers(backend, needs):
+    program(needs)
+    model = connect(f"{backend}:HuggingFaceTB/SmolLM2-135M-Instruct")
+    pieces = []
+    try:
+        question = Request((Message("user", "What is the capital of France?"),), max_tokens=8, temperature=0)
+        reply = await model.generate(question, pieces.append)
+    finally:
+        await model.close()
+    assert "Paris" in reply.text == "".join(pieces)
+    assert reply.usage.prompt_tokens == 37
