@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
     from smallfolk.agents.agent import Agent
+    from smallfolk.agents.human import Human
     from smallfolk.agents.team import Team
     from smallfolk.errors import SmallfolkError
     from smallfolk.runs import Run, aresume, arun, gather, notice, resume, rng, run, step, workflow
@@ -12,6 +13,7 @@ if TYPE_CHECKING:
 
 __all__ = [
     "Agent",
+    "Human",
     "Run",
     "SmallfolkError",
     "Team",
@@ -30,6 +32,7 @@ __all__ = [
 
 _HOMES = {
     "Agent": "agents.agent",
+    "Human": "agents.human",
     "SmallfolkError": "errors",
     "Team": "agents.team",
     "Tool": "tools.tool",

@@ -100,6 +100,12 @@ class Agent:
         prompt = await self.prepared(prompt, options)
         return await self._ask(prompt, Speech(self.name, tuple(others), heard), options)
 
+    async def compose(
+        self, prompt: str, form: Prose, grammar: Grammar | None = None, **options: Unpack[AskOptions]
+    ) -> str:
+        """Text that `form` tidies. It is held to the grammar if the model takes one."""
+        return await self._ask(await self.prepared(prompt, options), form, options, grammar)
+
     async def room(self, prompt: str, *, context: str | None = None, history: Sequence[Message] = ()) -> int:
         """How many tokens the window has left after this prompt; negative if it does not fit."""
 
@@ -125,7 +131,9 @@ class Agent:
         opening = "\n\n".join(filter(None, (context, self.instructions, first)))
         return (Message("system", SHARED_SYSTEM), Message("user", opening), *turns)
 
-    async def _ask(self, prompt: str, form: Prose | Shape, options: AskOptions) -> str:
+    async def _ask(
+        self, prompt: str, form: Prose | Shape, options: AskOptions, grammar: Grammar | None = None
+    ) -> str:
         if unknown := options.keys() - AskOptions.__optional_keys__:
             raise TypeError(f"ask() got an unexpected keyword argument {unknown.pop()!r}")
         max_tokens, temperature = options.get("max_tokens"), options.get("temperature")
@@ -139,12 +147,17 @@ class Agent:
         )
         _check_limits(self.name, request.max_tokens, request.temperature)
 
+        def show(event: Event) -> None:
+            if not (options.get("quiet") and event.kind == "token"):
+                tell(replace(event, text="") if options.get("quiet") and event.kind == "speaking" else event)
+
         async def work(scope: Scope, pending: Pending) -> str:
             run = scope.execution.run
             # A fork keeps the run's seed, but should not be bound to say the same words.
             seed = int(digest(run.seed, scope.path, run.forked_from and run.id)[:7], 16)
             model = await self.load_model()
-            asking = Asking(model, replace(request, seed=seed, run_id=run.id), tell)
+            held = grammar if model.steerable else None
+            asking = Asking(model, replace(request, seed=seed, run_id=run.id, grammar=held), show)
             written = await (asking.for_prose(form) if isinstance(form, Prose) else asking.for_value(form))
             scope.spend(asking.usage)
             facts = {

@@ -1,10 +1,21 @@
-"""A team: members, and the log of what they said."""
+"""A team: members, and the addressed log of what they said."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from typing import Unpack
+from typing import Literal, Unpack
 
 from smallfolk.agents.agent import Agent, AskOptions
+from smallfolk.agents.compaction import Frame, keep_within_window
+from smallfolk.agents.human import Human
+from smallfolk.agents.loops import loop_in
+from smallfolk.agents.mail import FINAL, PASS, USER, Draft, Mail, name_key
+from smallfolk.agents.seats import Member, Rules, Seat
+from smallfolk.errors import UsageError
+from smallfolk.runs.steps import emit, gather, meter, notice
+
+MAX_MEMBERS = 100
+EndedBy = Literal["final", "rounds", "tokens", "loop", "silence"]
+CONCLUDE = "The talk is over. Give the final answer to the task, in a few words."
 
 
 @dataclass(frozen=True)
@@ -13,23 +24,194 @@ class Turn:
     text: str
 
 
+@dataclass(frozen=True)
+class Ending:
+    answer: str
+    ended_by: EndedBy
+    messages: list[Mail]
+
+
 class Team:
-    def __init__(self, members: Sequence[Agent], *, brief: str = "") -> None:
+    manners = (
+        'Start each message with a line "To: NAME". Only those you name see it. Be brief. '
+        f'If you have nothing to add, write "{PASS}" When the task is solved, write "{FINAL}" and the answer.'
+    )
+    """How members are told to write."""
+
+    def __init__(self, members: Sequence[Member], *, brief: str = "", pinned: Iterable[str] = ()) -> None:
+        """`pinned` names the members whose every message is shown to all."""
         self.members, self.brief = tuple(members), brief
+        check_roster(self.members)
+        self.seats = {member.name: Seat(member) for member in self.members}
+        self.pinned = frozenset(self._names(pinned))
+        self.messages: list[Mail] = []
+        """All that was sent, whole, whatever has been compacted."""
         self.turns: list[Turn] = []
+        """What was said with `speak`."""
+        self._floor: list[Mail] = []
+        taken = {name_key(member.name) for member in self.members if isinstance(member, Agent)}
+        self._user = "The user" if name_key(USER) in taken else USER
+
+    async def run(
+        self,
+        task: str,
+        *,
+        to: str | Iterable[str] | None = None,
+        max_rounds: int = 8,
+        max_tokens: int | None = None,
+    ) -> Ending:
+        """Work on a task until there is an answer.
+
+        All members see the task, and those named in `to` start on it; by default, the first agent.
+        """
+        if max_rounds < 1 or (max_tokens is not None and max_tokens < 1):
+            raise UsageError("A team's max_rounds and max_tokens must be 1 or more.")
+        agents = [member.name for member in self.members if isinstance(member, Agent)]
+        if not agents:
+            raise UsageError("A team needs at least one agent to work on a task.")
+        starters = self._names(agents[0] if to is None else to)
+        await self.send(self._user, starters, task, pin=True)
+        ended_by: EndedBy | None = None if len(self.members) > 1 else "final"
+        start = len(self.messages)
+        with meter() as spent:
+            for _ in range(max_rounds):
+                # Left to itself, a small model gives a final answer before it has asked anyone.
+                ended_by = ended_by or await self.round(may_finish=len(self.messages) > start)
+                if not ended_by and max_tokens is not None and spent.tokens >= max_tokens:
+                    ended_by = "tokens"
+                if ended_by:
+                    break
+        if ended_by != "final" or len(self.messages) == start:
+            lead = next((name for name in starters if name in agents), agents[0])
+            await self._finish(lead, await self.conclude(lead))
+        for seat in self.seats.values():
+            seat.unanswered.clear()
+        return Ending(self.messages[-1].text, ended_by or "rounds", list(self.messages))
+
+    async def round(self, *, may_finish: bool = True) -> EndedBy | None:
+        """Have every member with mail answer it, all at once. Says why, if the talk is over."""
+        present = [seat for seat in self.seats.values() if not seat.left]
+        busy = [seat for seat in present if seat.unanswered]
+        if len(present) < 2:
+            return "silence"
+        earlier = len(self.messages)
+        if await self._take_replies(busy, may_finish):
+            return "final"
+        idle = [s for s in present if isinstance(s.member, Human) and s.member.interjects and s not in busy]
+        if await self._take_replies([seat for seat in idle if not seat.unanswered], may_finish):
+            return "final"
+        sent = self.messages[earlier:]
+        if not any(seat.unanswered for seat in present if not seat.left):
+            return "silence"
+        if not any(self._is_human(name) for mail in sent for name in (mail.sender, *mail.recipients)) and (
+            cycle := loop_in(sent, self.messages[:earlier])
+        ):
+            await notice(f"The talk has stopped, because it is going in a circle: {cycle}.")
+            return "loop"
+        return None
+
+    async def send(self, sender: str, to: str | Iterable[str], text: str, *, pin: bool = False) -> None:
+        """Send a message, which its recipients answer in the next round. The sender may be an outsider."""
+        await self.post([Mail(sender, self._names(to), text, pin or sender in self.pinned)])
+
+    async def post(self, sent: Sequence[Mail]) -> None:
+        """Log and deliver messages that were written at the same time."""
+        for mail in sent:
+            parties = (mail.sender, *mail.recipients)
+            shown = mail.pinned or any(self._is_human(name) or name == self._user for name in parties)
+            await emit("message", mail.text, agent=mail.sender, recipients=mail.recipients, private=not shown)
+        self.messages += sent
+        self._floor += [mail for mail in sent if mail.pinned]
+        for name, seat in self.seats.items():
+            # Its own come first, since it wrote them before it had read the others.
+            seat.seen += [mail for mail in sent if mail.sender == name]
+            received = [mail for mail in sent if mail.sender != name]
+            seat.seen += [mail for mail in received if mail.pinned or name in mail.recipients]
+            seat.unanswered += [mail for mail in received if name in mail.recipients]
+
+    async def conclude(self, name: str, prompt: str = CONCLUDE) -> str:
+        """One agent's answer, from what it has seen. It is sent to nobody."""
+        return await self.seats[self._names(name)[0]].conclude(self.briefing, prompt)
+
+    @property
+    def briefing(self) -> str:
+        """What every member is told first: the brief, the roster and how to write."""
+        return "\n\n".join(filter(None, (self.brief, f"The team:\n{self._roster}", self.manners)))
 
     @property
     def transcript(self) -> str:
-        """The brief and every turn. It only grows, so all members share its cache."""
-        return "\n\n".join(
-            filter(None, [self.brief, *(f"{turn.speaker}: {turn.text}" for turn in self.turns)])
-        )
+        """The brief and what all have heard. It only grows until compacted, so members share its cache."""
+        return self._spoken(self._floor, "").context or ""
 
-    async def speak(self, member: Agent, prompt: str, **options: Unpack[AskOptions]) -> str:
+    async def speak(self, member: Member, prompt: str, **options: Unpack[AskOptions]) -> str:
         """Have a member take a turn that everyone hears."""
+        if isinstance(member, Agent):
+            await self.make_room(member, prompt, options.get("max_tokens"))
         options["context"] = self.transcript
-        others = [other.name for other in self.members if other is not member]
+        others = [other.name for other in self.members if other.name != member.name]
         heard = "\n\n".join(turn.text for turn in self.turns)
         text = await member.speak(prompt, others=others, heard=heard, **options)
         self.turns.append(Turn(member.name, text))
+        mail = Mail(member.name, tuple(others), text)
+        self.messages.append(mail)
+        self._floor.append(mail)
+        for seat in self.seats.values():
+            seat.seen.append(mail)
         return text
+
+    async def make_room(self, agent: Agent, prompt: str = "", max_tokens: int | None = None) -> None:
+        """Compact the transcript, if that is needed for the agent to read it and answer the prompt."""
+        await keep_within_window(agent, self._floor, self._spoken, prompt, max_tokens or agent.max_tokens)
+
+    @property
+    def _roster(self) -> str:
+        return "\n".join(f"- {m.name}: {m.description}".removesuffix(": ") for m in self.members)
+
+    def _spoken(self, mail: Sequence[Mail], prompt: str) -> Frame:
+        lines = (f"{each.sender}: {each.text}" if each.sender else each.text for each in mail)
+        return Frame(prompt, "\n\n".join(filter(None, (self.brief, *lines))))
+
+    def _rules(self, seat: Seat, may_finish: bool) -> Rules:
+        others = [name for name, other in self.seats.items() if other is not seat and not other.left]
+        return Rules(self.briefing, others, may_finish, may_finish or isinstance(seat.member, Human))
+
+    async def _take_replies(self, seats: Sequence[Seat], may_finish: bool) -> bool:
+        """Ask these members, and send what they write in roster order. True if one gave a final answer."""
+        replies = await gather(*(seat.reply(self._rules(seat, may_finish)) for seat in seats))
+        drafts: list[tuple[str, Draft]] = []
+        for seat, reply in zip(seats, replies, strict=True):
+            seat.unanswered.clear()
+            drafts += [(seat.member.name, draft) for draft in reply]
+        await self.post(
+            [Mail(name, d.recipients, d.text, name in self.pinned) for name, d in drafts if not d.final]
+        )
+        if final := next(((name, draft.text) for name, draft in drafts if draft.final), None):
+            await self._finish(*final)
+        return final is not None
+
+    async def _finish(self, name: str, answer: str) -> None:
+        await self.post([Mail(name, (self._user,), answer)])
+
+    def _is_human(self, name: str) -> bool:
+        return name in self.seats and isinstance(self.seats[name].member, Human)
+
+    def _names(self, given: str | Iterable[str]) -> tuple[str, ...]:
+        """The members meant by these names, in whatever case or spacing they came."""
+        known = {name_key(name): name for name in self.seats}
+        names = [given] if isinstance(given, str) else list(given)
+        if (unknown := next((name for name in names if name_key(name) not in known), None)) is not None:
+            raise UsageError(f'The team has no member "{unknown}". It has: {", ".join(self.seats)}.')
+        return tuple(dict.fromkeys(known[name_key(name)] for name in names))
+
+
+def check_roster(members: Sequence[Member]) -> None:
+    if not 1 <= len(members) <= MAX_MEMBERS:
+        raise UsageError(f"A team has from 1 to {MAX_MEMBERS} members, and this one has {len(members)}.")
+    named: dict[str, str] = {}
+    for member in members:
+        if not (key := name_key(member.name)) or not member.name.isprintable():
+            raise UsageError(f"{member.name!r} cannot name a member. Use one line, with a letter in it.")
+        if key in named:
+            same = named[key] if named[key] == member.name else f'{named[key]}" and "{member.name}'
+            raise UsageError(f'Two members have the same name, "{same}". Give each a name of its own.')
+        named[key] = member.name

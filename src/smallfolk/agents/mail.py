@@ -1,0 +1,132 @@
+"""A team's messages: how members read them, write them and address them."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from smallfolk.agents.prose import Prose
+from smallfolk.models.grammar import Grammar, chars, one_of, optional, repeat
+
+USER = "User"
+"""Who sets a team's task, and gets its answer."""
+FINAL, PASS = "Final answer:", "Pass."
+_HEADER = re.compile(r"^[ \t*#>]*(to|final(?: answer)?)\**:\**[ \t]*", re.IGNORECASE | re.MULTILINE)
+_FROM = re.compile(r"^[ \t*#>]*from\**:.*", re.IGNORECASE | re.MULTILINE)
+_EVERYONE = ("all", "everyone", "everybody")
+
+
+@dataclass(frozen=True)
+class Mail:
+    sender: str
+    recipients: tuple[str, ...]
+    text: str
+    pinned: bool = False
+    """Every member sees it, and compaction keeps it word for word."""
+
+    @property
+    def incoming(self) -> str:
+        """As a recipient reads it. A line of the text cannot pass for the start of another message."""
+        text = re.sub(r"(?im)^(?=[ \t]*(?:from|to):)", "> ", self.text)
+        shared = f"To: {', '.join(self.recipients)}\n" if len(self.recipients) > 1 or self.pinned else ""
+        return f"From: {self.sender}\n{shared}{text}" if self.sender else text
+
+    @property
+    def outgoing(self) -> str:
+        return f"To: {', '.join(self.recipients)}\n{self.text}"
+
+
+@dataclass(frozen=True)
+class Draft:
+    """One message of a reply, before it is sent."""
+
+    recipients: tuple[str, ...]
+    text: str
+    final: bool = False
+    unknown: str = ""
+    """An address that names nobody."""
+
+
+def name_key(name: str) -> str:
+    """What is left of a name when case, spaces and underscores are ignored."""
+    return re.sub(r"[\s_*@\"'`<>\[\]-]+", "", name.casefold())
+
+
+def read_reply(reply: str, names: Sequence[str]) -> list[Draft]:
+    """The messages in a reply; none if it passes. A draft may lack recipients, but never text."""
+    if re.fullmatch(r"\W*pass\W*", reply, re.IGNORECASE):
+        return []
+    before, *parts = _HEADER.split(reply)
+    drafts = []
+    for header, rest in zip(parts[::2], parts[1::2], strict=True):
+        if header.lower() == "to":
+            drafts.append(_addressed(rest, names))
+        else:
+            drafts.append(Draft((), rest.strip(), final=True))
+    if len(drafts) == 1 and not drafts[0].text:  # The address came last.
+        first = drafts.pop()
+        drafts.append(Draft(first.recipients, before.strip(), first.final, first.unknown))
+    elif not drafts:
+        drafts.append(Draft((), before.strip()))
+    return [draft for draft in drafts if draft.text]
+
+
+def _addressed(rest: str, names: Sequence[str]) -> Draft:
+    """Read `NAME, NAME` and then the text, which may start on the same line."""
+    everyone = [word for word in _EVERYONE if word not in map(name_key, names)]
+    patterns = {
+        name: "[ _-]*".join(map(re.escape, re.findall(r"[^\s_-]+", name)))
+        for name in sorted([*names, *everyone], key=len, reverse=True)
+    }
+    found: list[str] = []
+    text, joint = rest, ""
+    while True:
+        # A later name counts only if the line does not go on as a sentence, as in "To: A, B is wrong".
+        ending = r"(?=[ \t*]*(?:[,;:&\n]|and\b|\Z))" if found else r"(?!\w)"
+        for name, pattern in patterns.items():
+            if match := re.match(rf"{joint}[\s*@\"'`<\[]*{pattern}[*\"'`>\]]*{ending}", text, re.IGNORECASE):
+                found += names if name in everyone else [name]
+                text, joint = text[match.end() :], r"[ \t]*(?:,? and |[,;&])(?![ \t]*\n)"
+                break
+        else:
+            break
+    if found:
+        return Draft(tuple(dict.fromkeys(found)), re.sub(r"\A[ \t]*(?:[,:;.]|- )", "", text).strip())
+    line, _, below = rest.strip().partition("\n")
+    return Draft((), below.strip() or line, unknown=line[:60])
+
+
+def reply_grammar(names: Sequence[str], *, may_pass: bool, may_finish: bool) -> Grammar:
+    """Messages whose `To:` lines name only these members."""
+    name, rest = one_of(names), repeat(chars(r"^\n"))
+    header = "To: " + name + repeat(", " + name, 0, min(len(names), 8) - 1) + "\n"
+    no_header = one_of([chars(r"^T\n"), "T" + chars(r"^o\n"), "To" + chars(r"^:\n")]) + rest
+    opens = one_of([chars(r"^TF \n"), "T" + chars(r"^o\n"), "To" + chars(r"^:\n"), "F"]) + rest
+    message = header + opens + repeat("\n" + optional(no_header))
+    ways = [message + repeat("\n" + message)]
+    if may_finish:
+        ways.append(f"{FINAL} " + opens + repeat("\n" + optional(no_header)))
+    return one_of([*ways, PASS] if may_pass else ways)
+
+
+@dataclass(frozen=True)
+class Letters(Prose):
+    """A member's reply. It ends where the model goes on to write what others send."""
+
+    def is_over(self, written: str) -> bool:
+        return self._own(written)[1] or super().is_over(written)
+
+    def tidy(self, written: str, cut_off: bool) -> str:
+        own, ended = self._own(written)
+        headers = list(_HEADER.finditer(own))
+        if ended or not cut_off or not headers:
+            return super().tidy(own, cut_off and not ended)
+        # Only the last message was cut off, and its address is no part of its sentences.
+        head, last = own[: headers[-1].end()], own[headers[-1].end() :]
+        address, newline, body = last.partition("\n") if headers[-1][1].lower() == "to" else ("", "", last)
+        return head + address + newline + super().tidy(body, True)
+
+    def _own(self, written: str) -> tuple[str, bool]:
+        start = found.end() if (found := _FROM.match(written.lstrip())) else 0
+        written = written.lstrip()[start:].lstrip()
+        forged = _FROM.search(written)
+        return (written[: forged.start()], True) if forged else (written, False)

@@ -1,0 +1,173 @@
+"""A team written in a YAML, JSON or TOML file."""
+
+import json
+import tomllib
+from pathlib import Path
+from typing import Annotated, Any, Self
+
+import yaml
+from pydantic import (
+    AliasChoices,
+    BaseModel,
+    ConfigDict,
+    Field,
+    StringConstraints,
+    ValidationError,
+    field_validator,
+    model_validator,
+)
+
+from smallfolk.agents.agent import Agent
+from smallfolk.agents.human import Human
+from smallfolk.agents.markdown import Toolbox, load_team
+from smallfolk.agents.seats import Member
+from smallfolk.agents.team import Team
+from smallfolk.errors import UsageError
+from smallfolk.runs import step
+from smallfolk.text.files import read_text
+
+MAX_FILE_BYTES = 200_000
+
+
+class _Fields(BaseModel):
+    model_config = ConfigDict(extra="forbid", str_strip_whitespace=True, coerce_numbers_to_str=True)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _as_meant(cls, given: Any) -> Any:
+        """Field names in any letter case. A field left empty has its default."""
+        if not isinstance(given, dict):
+            return given
+        fields = {str(key).strip().lower().replace("-", "_").replace(" ", "_"): v for key, v in given.items()}
+        return {key: value for key, value in fields.items() if value not in (None, "", "null", "~")}
+
+
+class MemberFields(_Fields):
+    name: Annotated[str, StringConstraints(min_length=1, max_length=100)]
+    description: str = ""
+    instructions: str = ""
+    model: str | None = None
+    temperature: float = Field(0.7, ge=0, le=2, validation_alias=AliasChoices("temperature", "temp"))
+    max_tokens: int = Field(300, ge=1)
+    tools: list[str] = []
+    pinned: bool = False
+    human: bool = False
+
+    @field_validator("tools", mode="before")
+    @classmethod
+    def _listed(cls, tools: Any) -> Any:
+        return tools.split(",") if isinstance(tools, str) else tools
+
+
+class TeamFile(_Fields):
+    brief: str = ""
+    members: list[MemberFields]
+
+    @model_validator(mode="after")
+    def _has_an_agent(self) -> Self:
+        if all(member.human for member in self.members):
+            raise ValueError("a team needs at least one member that is not human")
+        return self
+
+
+async def open_team(path: Path, *, joined_by: Human | None = None) -> Team:
+    """In a workflow: the team of a file, or of a folder of Markdown agents."""
+    file = await step(read_team_file)(path)
+    members: list[Member] = [*await load_team(path)] if file is None else []
+    try:
+        members += map(_member, file.members if file else ())
+        if joined_by and not any(isinstance(member, Human) for member in members):
+            members.append(joined_by)
+        if file is None:
+            return Team(members)
+        return Team(members, brief=file.brief, pinned=[each.name for each in file.members if each.pinned])
+    except UsageError as error:
+        raise UsageError(f"{path}: {error}") from None
+
+
+def read_team_file(path: Path) -> TeamFile | None:
+    """What a file says, once it is known to make a team. None for a folder."""
+    if path.is_dir():
+        return None
+    given = _parse(path, read_text(path, max_bytes=MAX_FILE_BYTES))
+    if not isinstance(given, dict | list):
+        raise UsageError(f'{path} holds no team. It needs a list "members", each with a "name".')
+    try:
+        file = TeamFile.model_validate({"members": given} if isinstance(given, list) else given)
+        # Checked before it is journaled, so that a run can be resumed with the mended file.
+        Team([_member(member) for member in file.members])
+    except ValidationError as error:
+        raise UsageError(f"{path}: {_problem(error)}.") from None
+    except UsageError as error:
+        raise UsageError(f"{path}: {error}") from None
+    for member in file.members:
+        if member.model and member.model.endswith(".gguf") and (path.parent / member.model).is_file():
+            member.model = str(path.parent / member.model)
+    return file
+
+
+def _parse(path: Path, text: str) -> object:
+    kind = {".json": "JSON", ".toml": "TOML"}.get(path.suffix.lower(), "YAML")
+    try:
+        if kind == "YAML":
+            return yaml.load(text, _Loader)
+        return json.loads(text) if kind == "JSON" else tomllib.loads(text)
+    except yaml.MarkedYAMLError as error:
+        line = f", line {error.problem_mark.line + 1}" if error.problem_mark else ""
+        advice = " Put quotes around text that holds a colon." * ("mapping values" in str(error.problem))
+        raise UsageError(f"{path}{line}: this is not valid YAML: {error.problem}.{advice}") from None
+    except (ValueError, yaml.YAMLError) as error:
+        raise UsageError(f"{path} is not valid {kind}: {' '.join(str(error).split())}.") from None
+    except RecursionError:
+        raise UsageError(f"{path} is nested too deeply to be a team file.") from None
+
+
+class _Loader(yaml.BaseLoader):
+    """Every value is text, so that a member may be named `No`, and no key is lost to a later one."""
+
+    def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> dict[Any, Any]:
+        keys = set()
+        for key, _ in node.value:
+            if isinstance(key.value, str) and key.value in keys:
+                raise yaml.MarkedYAMLError(problem=f"{key.value} is given twice", problem_mark=key.start_mark)
+            keys.add(key.value if isinstance(key.value, str) else None)
+        return super().construct_mapping(node, deep)
+
+
+def _problem(error: ValidationError) -> str:
+    first = min(error.errors(), key=lambda each: each["type"] != "extra_forbidden")
+    place = first["loc"]
+    within = f"member {int(place[1]) + 1}" if len(place) > 1 else "the team"
+    name = place[2] if len(place) > 2 else place[0] if len(place) == 1 else ""
+    match first["type"]:
+        case "missing":
+            return f'{within} has no "{name}"'
+        case "extra_forbidden":
+            known = (MemberFields if len(place) > 1 else TeamFile).model_fields
+            return f'{within} has an unknown field "{name}"; use {", ".join(known)}'
+        case "model_type":
+            return f'{within} should be a set of fields, such as "name: Poet"'
+        case "value_error":
+            return first["msg"].removeprefix("Value error, ")
+    shown = "" if isinstance(first["input"], list | dict) else f' is "{str(first["input"])[:40]}"'
+    return f"{name} of {within}{shown}; {first['msg'].replace('Input should', 'it should')}"
+
+
+def _member(fields: MemberFields) -> Member:
+    if fields.human:
+        return Human(fields.name, description=fields.description or Human.description)
+    toolbox = Toolbox()
+    tools = {name: toolbox.find(name) for name in fields.tools if name}
+    if unknown := [name for name, tool in tools.items() if tool is None]:
+        raise UsageError(
+            f'{fields.name} has an unknown tool "{unknown[0]}"; use calculator, search or fetch.'
+        )
+    return Agent(
+        fields.name,
+        fields.instructions,
+        description=fields.description,
+        model=fields.model,
+        temperature=fields.temperature,
+        max_tokens=fields.max_tokens,
+        tools=[tool for tool in tools.values() if tool],
+    )
