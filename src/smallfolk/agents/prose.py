@@ -4,14 +4,16 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from math import inf
 
 from smallfolk.text.inert import BREAK
-from smallfolk.text.sentences import sentence_spans, sentences, whole_sentences, words
+from smallfolk.text.sentences import sentence_ends, sentence_spans, sentences, whole_sentences, words
 
 _THINKING = re.compile(r"\A\s*<think>(.*?)(?:</think>|\Z)|\A([^<]*?)</think>", re.DOTALL)
 _LOOP = re.compile(r"(.{1,400}?)\1{3,}", re.DOTALL)
 LOOP_CHARACTERS = 160
 ECHO_WORDS = 4
+HEARD_CHARACTERS = 6000
 
 
 def split_reasoning(raw: str) -> tuple[str, str]:
@@ -55,15 +57,21 @@ class Speech(Prose):
     others: Sequence[str] = ()
     heard: str = ""
     """What was said before, and is not to be said again."""
+    most: int | None = None
+    """The most sentences."""
 
     def is_over(self, written: str) -> bool:
         own, ended = self._own(written)
-        return ended or super().is_over(written) or (bool(own) and self._fresh(whole_sentences(own))[1] > 1)
+        kept, echoes = self._fresh(whole_sentences(own))
+        # Until more follows, a full stop after a digit may be a decimal point.
+        enough = len(sentence_ends(kept)) >= (self.most or inf) and not re.search(r"\d\.\Z", written)
+        return ended or echoes > 1 or enough or super().is_over(written)
 
     def tidy(self, written: str, cut_off: bool) -> str:
         own, ended = self._own(written[: _loop_start(written)])
         if whole := whole_sentences(own):
-            return self._fresh(whole)[0].strip()
+            kept = self._fresh(whole)[0]
+            return _closed(kept[: max(sentence_ends(kept)[: self.most], default=0)].strip())
         if not words(own) or not (own := self._fresh(own)[0].strip()):
             return ""
         return _trail_off(own) if cut_off and not ended else own.rstrip(",;:-– ") + "."
@@ -94,7 +102,11 @@ class Speech(Prose):
     @cached_property
     def _heard(self) -> list[set[tuple[str, str]]]:
         # A short sentence, such as "Thank you.", may be said by anyone again.
-        return [pairs for line in sentences(self.heard) if len(pairs := _word_pairs(line)) > ECHO_WORDS]
+        return [
+            pairs
+            for line in sentences(self.heard[-HEARD_CHARACTERS:])
+            if len(pairs := _word_pairs(line)) > ECHO_WORDS
+        ]
 
 
 def _word_pairs(sentence: str) -> set[tuple[str, str]]:
@@ -115,7 +127,16 @@ def _loop_start(written: str) -> int | None:
     period, start = len(found[1]), len(written) - len(found[0])
     while start and written[start - 1] == written[start - 1 + period]:
         start -= 1
-    return start + period
+    # The repeating may have begun inside the sentence before, so the first time round is let finish.
+    once = start + period
+    return next((start + end for end in sentence_ends(written[start : once + period]) if end >= period), once)
+
+
+def _closed(written: str) -> str:
+    """Close a quotation that the turn's end left open."""
+    if written.count('"') % 2 and written.rpartition('"')[2].strip():
+        return written + '"'
+    return written + "”" if written.count("“") > written.count("”") else written
 
 
 def _trail_off(written: str) -> str:

@@ -3,7 +3,7 @@
 import asyncio
 import inspect
 from collections.abc import Callable, Collection, Mapping, Sequence
-from typing import Annotated, Any
+from typing import Annotated, Any, Optional
 
 from cyclopts import Parameter, Token
 from pydantic.fields import FieldInfo
@@ -97,10 +97,10 @@ def _parameter(name: str, field: FieldInfo, optional: bool) -> inspect.Parameter
         help=field.description,
         negative=None if default is True else (),
         show_default=default not in (None, "", [], ()) and default is not False,
-        # Left to pydantic, which refuses 2.5 for a whole number where cyclopts would round it.
-        converter=_as_typed if field.annotation in (int, int | None) else None,
+        # cyclopts would round 2.5.
+        converter=_whole_number if field.annotation in (int, int | None) else None,
     )
-    annotation: Any = Annotated[field.annotation, settings]
+    annotation: Any = Annotated[Optional[field.annotation] if optional else field.annotation, settings]  # noqa: UP045
     if not field.is_required():
         return inspect.Parameter(name, _NAMED, default=default, annotation=annotation)
     unset = None if optional else inspect.Parameter.empty
@@ -109,5 +109,8 @@ def _parameter(name: str, field: FieldInfo, optional: bool) -> inspect.Parameter
     )
 
 
-def _as_typed(_type: object, tokens: Sequence[Token]) -> object:
-    return int(tokens[0].value) if tokens[0].value.removeprefix("-").isdecimal() else tokens[0].value
+def _whole_number(_type: object, tokens: Sequence[Token]) -> int:
+    try:
+        return int(tokens[0].value)
+    except ValueError:
+        raise ValueError("Use a whole number.") from None

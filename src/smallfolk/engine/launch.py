@@ -14,6 +14,7 @@ from smallfolk.engine.sizing import Sizing
 from smallfolk.errors import ModelError
 from smallfolk.models.child import Child, loopback_client
 from smallfolk.settings import setting
+from smallfolk.threads import in_thread
 
 _Q8_0, _NGRAM_SIMPLE = 8, 6  # Values of llama.cpp's enums.
 
@@ -27,10 +28,19 @@ async def launch(name: str, path: Path, sizing: Sizing) -> tuple[Child, Server]:
         )
     child = Child(f"The engine for {name}")
     command = _program(program, path, sizing, child) if program else _tuned_wheel(path, sizing, child)
-    # Spinning threads are no faster on an idle machine, and much slower on a busy one.
-    return child, await serve(
-        name, child, command, {"OMP_WAIT_POLICY": os.environ.get("OMP_WAIT_POLICY", "passive")}
+    # Threads that spin while they wait are faster with a core each, and much slower without.
+    spin = "OMP_WAIT_POLICY" in os.environ or (
+        not sizing.low_power and await _idle_cores() > sizing.threads - 0.7
     )
+    return child, await serve(name, child, command, {} if spin else {"OMP_WAIT_POLICY": "passive"})
+
+
+async def _idle_cores() -> float:
+    if not find_spec("psutil"):
+        return 0
+    import psutil
+
+    return sum(1 - busy / 100 for busy in await in_thread(psutil.cpu_percent, 0.1, percpu=True))
 
 
 async def serve(name: str, child: Child, command: list[str], env: Mapping[str, str]) -> Server:
@@ -80,7 +90,7 @@ def _tuned_wheel(path: Path, sizing: Sizing, child: Child) -> list[str]:
     if sizing.speculate:
         settings |= {
             "speculative.types": [_NGRAM_SIMPLE],
-            "speculative.ngram_simple.size_n": 3,
+            "speculative.ngram_simple.size_n": 4,
             "speculative.ngram_simple.size_m": 8,
         }
     return wheel_command(path, child, settings)

@@ -16,6 +16,7 @@ WORTH_COPYING = 8
 """Fewer tokens than this are read faster than they are copied."""
 WORTH_KEEPING = 48
 """A slot is saved before it loses this many tokens of a prompt."""
+MAX_FILES = 128
 LOOKAHEAD = 64
 """Only so many waiting jobs are compared with each other, so planning stays quick in a long queue."""
 
@@ -81,7 +82,7 @@ class _Slot(_Cache):
     job: Job | None = None
     prefilling: bool = False
     precious: bool = False
-    """It holds a prefix that several wanted, so more may come for it."""
+    """It holds a shared prefix or a growing history, so it is likely to be wanted again."""
 
     @property
     def size(self) -> int:
@@ -116,7 +117,6 @@ class Scheduler:
     def release(self, slot: int, holds: Tokens) -> None:
         """A prefill or a job has ended, and left these tokens in its slot."""
         freed = self._slots[slot]
-        freed.precious = freed.prefilling and bool(holds)
         freed.job, freed.prefilling, freed.used = None, False, next(self._clock)
         freed.tokens, freed.prompt_length = holds, min(freed.prompt_length, len(holds))
 
@@ -197,6 +197,7 @@ class Scheduler:
                 slot.used,
             ),
         )
+        growing = 0 < source.prompt_length < len(source.tokens) and have >= source.prompt_length
         source.used = next(self._clock)
         yield from self._rescue(target, job, prefix or job.prompt)
         peak = max(needs, len(source.tokens) if not close else 0)
@@ -210,7 +211,7 @@ class Scheduler:
         if not close and peak <= room:
             yield Restore(target.number, source.number)
         target.job, target.prefilling, target.tokens = job, prefix is not None, prefix or job.prompt
-        target.prompt_length = len(target.tokens)
+        target.prompt_length, target.precious = len(target.tokens), growing or prefix is not None
         if prefix is None:
             self.waiting.remove(job)
         yield Start(target.number, job) if prefix is None else Prefill(target.number, prefix, job)
@@ -234,6 +235,9 @@ class Scheduler:
             or any(self._needs(other, slot) for other in self._others(job))
         ):
             return
+        for file in self._files:
+            if self.can_cut and len(file.tokens) > file.prompt_length <= common(file.tokens, slot.tokens):
+                file.used = 0  # An earlier state of the same talk.
         number = next(n for n in count() if all(file.number != n for file in self._files))
         self._files.append(_Cache(number, slot.tokens, slot.prompt_length, next(self._clock)))
         yield Save(slot.number, number)
@@ -243,9 +247,10 @@ class Scheduler:
         return offered >= 0 and all(self._usable(file, job) <= offered for file in self._files)
 
     def _trim_files(self) -> Iterator[Action]:
-        while (
-            len(self._files) > LOOKAHEAD * 2 or sum(len(f.tokens) for f in self._files) > self.file_capacity
+        self._files.sort(key=lambda file: file.used)
+        while self._files and (
+            self._files[0].used == 0
+            or len(self._files) > MAX_FILES
+            or sum(len(file.tokens) for file in self._files) > self.file_capacity
         ):
-            oldest = min(self._files, key=lambda file: file.used)
-            self._files.remove(oldest)
-            yield Delete(oldest.number)
+            yield Delete(self._files.pop(0).number)

@@ -65,14 +65,22 @@ async def debate(
     judge = replace(JUDGE, model=judge_model, max_tokens=max_tokens_judge)
     await judge.load_model()  # A wrong name should fail now, and not after the last round.
     evidence = f"Evidence:\n{await read_evidence(context)}\n\n" if context else ""
-    both = sides(topic)
+    both = await sides(topic, judge)
     team = Team([side.agent for side in both], brief=f"{evidence}Debate: {topic}")
     turns: list[Turn] = []
     for number in range(rounds):
         for side in both:
             prompt, opening = side.cue(number, turns[-1].text if turns else "", bool(context))
-            text = await team.speak(side.agent, prompt, opening=opening, max_tokens=max_tokens, stop=["\n"])
+            text = await team.speak(
+                side.agent,
+                prompt,
+                opening=opening,
+                max_tokens=max_tokens,
+                sentences=max(3, max_tokens // 50),
+                stop=["\n"],
+            )
             turns.append(Turn(speaker=side.name, text=text))
+    await team.make_room(judge, max_tokens=max_tokens_judge + 2 * max_tokens)
     return Debate(topic=topic, turns=turns, verdict=await decide(judge, team.transcript, both, turns))
 
 
@@ -109,7 +117,7 @@ async def decide(judge: Agent, transcript: str, both: tuple[Side, Side], turns: 
 
     votes = await gather(vote(*both), vote(*reversed(both)))
     winner = votes[0] if votes[0] == votes[1] else "draw"
-    opening = "It is a draw. The advocate" if winner == "draw" else f"The {winner} wins, because"
+    opening = "It is a draw, because both sides" if winner == "draw" else f"The {winner} wins, because"
     reason = await judge.speak(
         "Explain your verdict in two or three sentences.",
         context=transcript,
