@@ -30,9 +30,8 @@ async def measure(name, arguments, model):
             own = time.process_time() - began
     least = distinct_prefix_tokens(recorder.calls)
     print(run.result.to_markdown(), run.usage, sep="\n")
-    print(
-        f"evaluated {run.usage.evaluated_tokens} of at least {least}: {run.usage.evaluated_tokens / least:.2f}x"
-    )
+    evaluated = run.usage.evaluated_tokens
+    print(f"evaluated {evaluated} of at least {least}: {evaluated / least:.2f}x")
     print(f"own CPU time, with this measuring: {own:.2f} s, {own / run.usage.seconds:.1%} of the wall time")
     print(f"peak resident memory of all processes: {peak.bytes / 1e9:.2f} GB")
 

@@ -20,6 +20,7 @@ COMMANDS = {
     "memory": "See and change what smallfolk remembers.",
     "models": "List and download models.",
     "doctor": "Check this machine, and measure its speed.",
+    "serve": "Open the web page, to watch, join and steer runs from any screen.",
     "mcp": "Serve the workflows and your library to another assistant, over MCP.",
 }
 RUN = {"run": "Run a workflow of your own: smallfolk run FILE.py:NAME"}

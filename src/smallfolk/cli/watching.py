@@ -17,7 +17,7 @@ from smallfolk.events import Answer, Answerer, Event, Listener, Question
 from smallfolk.runs import Run, Workflow
 from smallfolk.runs.export import describe_usage, render, summary
 from smallfolk.runs.journal import Journal
-from smallfolk.terminal.questions import terminal_answerer
+from smallfolk.terminal.questions import show_question, terminal_answerer
 from smallfolk.terminal.view import TerminalView, console
 from smallfolk.text.files import write_text
 from smallfolk.text.inert import for_terminal
@@ -78,7 +78,10 @@ async def watch(
     async def ask(question: Question) -> Answer | None:
         if question in answers:
             return answers.pop(question)
-        return await view.ask(question) if terminal_answerer() else None
+        if terminal_answerer():
+            return await view.ask(question)
+        show_question(question)  # So that nobody answers it unseen.
+        return None
 
     try:
         # What a workflow prints must not end up inside the JSON.

@@ -124,7 +124,9 @@ class LlamaModel(ABC):
             "timings_per_token": True,
             **self.sampling,
         }
-        before, tokens, timings, cut_off = draft.generated, [], {}, False
+        tokens: list[int] = []
+        timings: dict[str, int] = {}
+        before, cut_off = draft.generated, False
         async with dispatcher.seat(Job(prompt, limit, request.run_id)) as seat:
             try:
                 async with aclosing(

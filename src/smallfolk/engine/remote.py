@@ -10,6 +10,7 @@ from smallfolk.engine.scheduler import Scheduler
 from smallfolk.engine.server import Server, ServerGone
 from smallfolk.errors import UsageError
 from smallfolk.events import Listener
+from smallfolk.models.backends.server import DEFAULT_TIMEOUT, parse_address
 from smallfolk.models.child import NO_REUSE
 from smallfolk.settings import number_setting
 
@@ -19,12 +20,7 @@ FILE_TOKENS = 16384
 
 class RemoteLlama(LlamaModel):
     def __init__(self, address: str, listener: Listener) -> None:
-        try:
-            url = httpx.URL(address if "://" in address else f"http://{address}")
-        except httpx.InvalidURL:
-            url = httpx.URL()
-        if url.scheme not in ("http", "https") or not url.host or not 0 < (url.port or 1) < 65536:
-            raise UsageError("`llama:` needs a server's address, as in llama:http://127.0.0.1:8080.")
+        url = parse_address("the llama-server", address if "://" in address else f"http://{address}")
         if url.userinfo or url.query:
             raise UsageError("An address is stored with the run, so put the server's key in LLAMA_API_KEY.")
         self._url = str(url).rstrip("/").removesuffix("/v1")
@@ -43,7 +39,7 @@ class RemoteLlama(LlamaModel):
         client = httpx.AsyncClient(
             base_url=self._url,
             headers={"Authorization": f"Bearer {key}"} if key else {},
-            timeout=httpx.Timeout(number_setting("timeout") or 600, connect=10),
+            timeout=httpx.Timeout(number_setting("timeout") or DEFAULT_TIMEOUT, connect=10),
             limits=NO_REUSE,
             # A proxy is for the internet; prompts for a plain-HTTP server nearby must not go through it.
             trust_env=self._url.startswith("https"),

@@ -51,8 +51,9 @@ class ScriptedModel:
         await asyncio.sleep(self._latency(request) if callable(self._latency) else self._latency)
         for stop in request.stop:
             whole = whole.partition(stop)[0]
-        pieces, said, cut_off = _TOKEN.findall(whole), [], False
-        for piece in pieces:
+        said: list[str] = []
+        cut_off = False
+        for piece in _TOKEN.findall(whole):
             if cut_off := len(said) == request.max_tokens:
                 break
             said.append(piece)

@@ -8,6 +8,7 @@ from typing import Any
 from smallfolk.errors import UsageError
 from smallfolk.models.protocol import Usage
 from smallfolk.runs.journal import Journal, StoredRun
+from smallfolk.text.code import visible
 from smallfolk.text.inert import for_markdown
 
 
@@ -54,16 +55,20 @@ def transcript(journal: Journal, run: StoredRun, result: object) -> str:
         if event.text:
             who = for_markdown(event.agent or event.kind)
             lines += [f"**{numbers.get(event.path)}. {who}:** {for_markdown(event.text)}", ""]
+        if code := event.data.get("code"):
+            lines += [_block(visible(code)), ""]
     if run.error:
         lines += ["## Error", "", for_markdown(run.error), ""]
     if run.status == "done":
         shown = render(result, run.result, "markdown")
         if not hasattr(result, "to_markdown"):
-            shown = (
-                for_markdown(shown) if isinstance(run.result, str) else "    " + shown.replace("\n", "\n    ")
-            )
+            shown = for_markdown(shown) if isinstance(run.result, str) else _block(shown)
         lines += ["## Result", "", shown.rstrip(), ""]
     return "\n".join(lines)
+
+
+def _block(code: str) -> str:
+    return "    " + code.replace("\n", "\n    ")
 
 
 def render(result: object, stored: object, form: str) -> str:

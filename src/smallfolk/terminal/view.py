@@ -12,7 +12,7 @@ from rich.table import Table
 from rich.text import Text
 
 from smallfolk.events import Answer, Event, Question
-from smallfolk.terminal.questions import ask_at_terminal
+from smallfolk.terminal.questions import ask_at_terminal, highlighted
 from smallfolk.text.inert import for_terminal
 
 COLOURS = ("cyan", "magenta", "green", "yellow", "blue", "red")
@@ -53,7 +53,7 @@ class TerminalView:
                 self._held.append(event)
                 return
         if line := self._line(event):
-            self.console.print(line, soft_wrap=not self.console.is_terminal)
+            self.console.print(line, soft_wrap=isinstance(line, Text) and not self.console.is_terminal)
 
     async def ask(self, question: Question) -> Answer | None:
         """An answerer that keeps the screen still while the person types."""
@@ -85,7 +85,7 @@ class TerminalView:
             case "progress":
                 self._progress[event.text] = event
 
-    def _line(self, event: Event) -> Text | None:
+    def _line(self, event: Event) -> RenderableType | None:
         """What stays on the screen of an event."""
         text, data = for_terminal(event.text), event.data
         if (data.get("quiet") or data.get("private")) and not self._show_all:
@@ -99,6 +99,8 @@ class TerminalView:
                 )
             case "started":
                 return Text(for_terminal(f"{text} on {data['model']}, run {data['run_id']}\n"), "dim")
+            case "code":
+                return highlighted(event.text)
             case "notice":
                 return Text(f"Note: {text}", "yellow")
             case "reply" | "message":
