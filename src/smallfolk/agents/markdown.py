@@ -41,10 +41,10 @@ class Toolbox:
         return Web(self.searxng, self.allow_private_hosts)
 
     def find(self, name: str) -> Tool | None:
-        # Other tools write mcp__SERVER__TOOL, which is SERVER_TOOL here.
-        wanted = _letters(name.removeprefix("mcp__"))
-        if given := next((tool for tool in self.tools if _letters(tool.name) == wanted), None):
-            return given
+        wanted = _letters(name)
+        for tool in self.tools:
+            if wanted in map(_letters, (tool.name, *getattr(tool, "aliases", ()))):
+                return tool
         if wanted == "calculator":
             from smallfolk.tools.calculator import calculator
 

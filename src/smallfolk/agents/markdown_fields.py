@@ -42,9 +42,9 @@ class AgentFile(BaseModel, frozen=True):
     description: str = ""
     type: Literal["text", "web_researcher"] = "text"
     model: str | None = None
-    temp: float = Field(0.7, ge=0, le=2)
-    max_tokens: int = Field(300, ge=1)
-    max_sources: int = Field(3, ge=1, le=20)
+    temp: float = Field(default=0.7, ge=0, le=2)
+    max_tokens: int = Field(default=300, ge=1)
+    max_sources: int = Field(default=3, ge=1, le=20)
     tools: tuple[str, ...] = ()
     instructions: str = ""
     notices: tuple[str, ...] = ()
