@@ -2,6 +2,10 @@ import json
 
 import pytest
 
+from smallfolk import run
+from smallfolk.testing import ScriptedModel
+from smallfolk.workflows.research import research
+
 
 def test_add_search_list_and_remove(cli, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
@@ -58,3 +62,11 @@ def test_bad_usage_gets_a_message(cli, line):
     done = cli(*line.split())
     assert (done.returncode, done.stdout) == (2, "")
     assert done.stderr
+
+
+def test_a_rated_report_sets_the_style_of_the_next(tmp_path, cli):
+    (tmp_path / "ferry.txt").write_text("The last ferry leaves the north pier at nine in the evening.")
+    arguments = {"question": "When does the last ferry leave?", "docs": [tmp_path], "depth": "normal"}
+    run(research, arguments | {"style": "technical"}, model=ScriptedModel())
+    assert "Liked the technical report" in cli("memory", "rate", "last", "up").stdout
+    assert run(research, arguments, model=ScriptedModel()).result.style == "technical"

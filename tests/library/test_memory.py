@@ -1,5 +1,6 @@
 import time
 from contextlib import closing
+from contextvars import copy_context
 
 import pytest
 
@@ -139,3 +140,17 @@ def test_a_taste_matches_by_meaning():
     wanted, unwanted, neither = fits(tastes([], "astronomy, no sports"), titles)
     assert wanted.score > 0.3 > abs(neither.score)
     assert unwanted.score < -0.3
+
+
+def test_withheld_memory_is_neither_read_nor_written(db):
+    memory.state(db, "I like bees")
+    memory.mark_seen(db, ["mine"])
+
+    def outsider():
+        memory.WITHHELD.set(True)
+        memory.remember(db, "Planted.", quote="Planted.", source="a")
+        memory.mark_seen(db, ["theirs"])
+        return memory.preferences(db), memory.seen(db)
+
+    assert copy_context().run(outsider) == ([], set())
+    assert (texts(db), memory.seen(db)) == (["I like bees"], {"mine"})

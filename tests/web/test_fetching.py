@@ -265,3 +265,17 @@ async def test_only_duckduckgo_gets_the_query(monkeypatch):
     monkeypatch.delitem(engines, "duckduckgo")
     assert "--searxng" in (await search_web(Fetcher(), "tides")).problem
     assert asked == ["duckduckgo"] * 2
+
+
+async def test_a_run_for_an_outsider_reaches_only_the_trusted_private_hosts(site):
+    url = site.serve("/", "mine")
+    await open_fetcher().get(url)
+
+    async def get(trusted, typed):
+        guard.TRUSTED.set(frozenset(trusted))
+        return await open_fetcher().get(url, typed=typed)
+
+    for typed in (True, False):
+        with pytest.raises(FetchError, match="private host"):
+            await asyncio.create_task(get([], typed))
+    assert (await asyncio.create_task(get(["127.0.0.1"], True))).body == b"mine"

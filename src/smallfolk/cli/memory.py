@@ -117,5 +117,5 @@ def gc(
 def _told(kept: "Memory") -> str:
     if kept.kind != "learned":
         return kept.text
-    what = f"the {kept.style} report on" if kept.style else "the story"
+    what = "the story" if kept.source else f"the {kept.style or 'quick'} report on"
     return f"{'Liked' if kept.liked else 'Disliked'} {what} “{kept.text}”"

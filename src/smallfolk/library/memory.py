@@ -6,6 +6,7 @@ Every function takes a connection to the main store, so that a step can write in
 import sqlite3
 import time
 from collections.abc import Iterable
+from contextvars import ContextVar
 from pathlib import Path
 from typing import Literal
 
@@ -23,6 +24,9 @@ MAX_PREFERENCE_CHARS = 500
 STALE_DAYS = 365
 UNUSED_DAYS = 90
 DAY = 86400
+
+WITHHELD: ContextVar[bool] = ContextVar("memory_withheld", default=False)
+"""Set while a run serves someone other than the user. It then finds memory empty, and leaves it as it was."""
 
 Kind = Literal["finding", "stated", "learned"]
 
@@ -82,6 +86,8 @@ def learn(
 
 def memories(db: sqlite3.Connection) -> list[Memory]:
     """Everything remembered, oldest first."""
+    if WITHHELD.get():
+        return []
     return [Memory(**row) for row in db.execute("SELECT * FROM memories ORDER BY made, id")]
 
 
@@ -107,6 +113,8 @@ def recall(
 
 def mark_used(db: sqlite3.Connection, ids: Iterable[int]) -> None:
     """Note that a run used these, which keeps them from being collected."""
+    if WITHHELD.get():
+        return
     sql = "UPDATE memories SET used = ?, uses = uses + 1 WHERE id = ?"
     with transaction(db):
         db.executemany(sql, [(time.time(), number) for number in ids])
@@ -132,10 +140,12 @@ def forget_all(db: sqlite3.Connection) -> int:
 
 def seen(db: sqlite3.Connection) -> set[str]:
     """The stories that digests have shown."""
-    return {row[0] for row in db.execute("SELECT key FROM seen_stories")}
+    return set() if WITHHELD.get() else {row[0] for row in db.execute("SELECT key FROM seen_stories")}
 
 
 def mark_seen(db: sqlite3.Connection, keys: Iterable[str]) -> None:
+    if WITHHELD.get():
+        return
     with transaction(db):
         db.executemany(
             "INSERT OR REPLACE INTO seen_stories VALUES (?, ?)", [(key, time.time()) for key in keys]
@@ -154,6 +164,8 @@ class Collected(BaseModel):
 
 def collect(db: sqlite3.Connection, cap: int = MAX_MEMORIES) -> Collected:
     """Drop duplicate, stale and unused memories, then the least used beyond `cap`. Stated ones all stay."""
+    if WITHHELD.get():
+        return Collected()
     now, claims = time.time(), set()
     dropped: dict[str, list[int]] = {"duplicate": [], "stale": [], "unused": []}
     with transaction(db):
@@ -201,6 +213,8 @@ def _key(text: str) -> str:
 def _put(db: sqlite3.Connection, kind: Kind, key: str, text: str, **fields: str | bool) -> Memory:
     now = time.time()
     row = Memory.model_validate({"id": 0, "kind": kind, "text": text, "made": now, "used": now, **fields})
+    if WITHHELD.get():
+        return row
     values = {"key": key, **row.model_dump(exclude={"id"})}
     renewed = ", ".join(f"{name} = excluded.{name}" for name in values if name != "uses")
     with transaction(db):

@@ -19,7 +19,7 @@ def rate(run: str, *, liked: bool, story: int | None = None) -> memory.Memory:
     if found.workflow == "research":
         if story is not None:
             raise UsageError(f"Run {found.id} is a report, which has no stories. Rate it as a whole.")
-        subject, about = found.arguments["question"], {"style": found.result["style"]}
+        subject, about = found.arguments["question"], {"style": found.result["style"] or ""}
     else:
         stories = found.result["stories"]
         if not stories:

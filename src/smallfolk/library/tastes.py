@@ -64,7 +64,8 @@ def tastes(preferences: Sequence[Memory], interests: str = "") -> list[Taste]:
     found = [
         Taste(topic=memory.text, liked=memory.liked, rated=True)
         for memory in preferences
-        if memory.kind == "learned" and not memory.style  # A report is rated for its making, not its topic.
+        # A bad report says nothing against its topic.
+        if memory.kind == "learned" and (memory.liked or memory.source)
     ][-MAX_RATINGS:]
     for text in [*(memory.text for memory in preferences if memory.kind == "stated"), interests]:
         for part, liked in _opinions(text):

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 
 from smallfolk.tools.web import cache
 from smallfolk.tools.web.cache import Response as Response
-from smallfolk.tools.web.guard import FetchError, parse, resolve
+from smallfolk.tools.web.guard import TRUSTED, FetchError, parse, resolve
 
 if TYPE_CHECKING:
     import httpx
@@ -56,7 +56,7 @@ class Fetcher:
         """
         url = start = parse(address)
         # A page fetched with the guard off must not be handed to a run that has it on.
-        key = f"{self._allow_private_hosts} {url}"
+        key = f"{self._allow_private_hosts} {TRUSTED.get()} {url}"
         if not typed and (kept := cache.load(key)):
             return kept
         for _ in range(MAX_REDIRECTS + 1):

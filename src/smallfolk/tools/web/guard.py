@@ -2,6 +2,7 @@
 
 import asyncio
 import socket
+from contextvars import ContextVar
 from ipaddress import IPv4Address, IPv6Address, ip_address, ip_network
 from typing import TYPE_CHECKING
 
@@ -13,6 +14,9 @@ if TYPE_CHECKING:
 _GLOBAL_UNICAST = ip_network("2000::/3")
 _NAT64 = ip_network("64:ff9b::/96")
 _PROTOCOL_ASSIGNMENTS = ip_network("192.0.0.0/24")  # Early releases of Python 3.11 call most of it global.
+
+TRUSTED: ContextVar[frozenset[str] | None] = ContextVar("trusted_hosts", default=None)
+"""Set while a run serves someone other than the user: the only private hosts that it may reach."""
 
 
 class FetchError(SmallfolkError):
@@ -64,6 +68,8 @@ async def resolve(url: "httpx.URL", *, allow_private: bool) -> list[str]:
     except (OSError, ValueError) as error:
         raise FetchError(f"the host {url.host} was not found; check the address and the network") from error
     addresses = list(dict.fromkeys(str(entry[4][0]) for entry in found))
+    if (trusted := TRUSTED.get()) is not None and url.host not in trusted:
+        allow_private = False
     if not allow_private and not all(map(is_public, addresses)):
         raise FetchError(f"{url.host} is a private host; --allow-private-hosts permits those")
     return addresses
