@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 if TYPE_CHECKING:
     from smallfolk.agents.agent import Agent
     from smallfolk.agents.human import Human
+    from smallfolk.agents.markdown import load_agent, load_agents
     from smallfolk.agents.team import Team
     from smallfolk.errors import SmallfolkError
     from smallfolk.runs import Run, aresume, arun, gather, notice, resume, rng, run, step, workflow
@@ -21,6 +22,8 @@ __all__ = [
     "aresume",
     "arun",
     "gather",
+    "load_agent",
+    "load_agents",
     "notice",
     "resume",
     "rng",
@@ -36,6 +39,8 @@ _HOMES = {
     "SmallfolkError": "errors",
     "Team": "agents.team",
     "Tool": "tools.tool",
+    "load_agent": "agents.markdown",
+    "load_agents": "agents.markdown",
     "tool": "tools.tool",
 }
 

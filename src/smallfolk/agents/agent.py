@@ -33,6 +33,8 @@ class AskOptions(TypedDict, total=False):
     """The reply's first words. They are a part of a text reply, and only a lead-in to a typed one."""
     stop: Sequence[str]
     """Texts that end a text reply, and are left out of it."""
+    sentences: int | None
+    """The most sentences in a turn taken with `speak`."""
     quiet: bool
     """The reply is a means and no message: views list it only when asked for every step."""
 
@@ -98,7 +100,8 @@ class Agent:
     ) -> str:
         """Take a turn: whole sentences, with no lines for the `others` and nothing from `heard` again."""
         prompt = await self.prepared(prompt, options)
-        return await self._ask(prompt, Speech(self.name, tuple(others), heard), options)
+        form = Speech(self.name, tuple(others), heard, most=options.get("sentences"))
+        return await self._ask(prompt, form, options)
 
     async def compose(
         self, prompt: str, form: Prose, grammar: Grammar | None = None, **options: Unpack[AskOptions]

@@ -39,7 +39,10 @@ class Team:
     """How members are told to write."""
 
     def __init__(self, members: Sequence[Member], *, brief: str = "", pinned: Iterable[str] = ()) -> None:
-        """`pinned` names the members whose every message is shown to all."""
+        """`pinned` names the members whose every message is shown to all.
+
+        Tasks come from "User", who gets the answers too. A `Human` of that name is that user.
+        """
         self.members, self.brief = tuple(members), brief
         check_roster(self.members)
         self.seats = {member.name: Seat(member) for member in self.members}
@@ -64,28 +67,31 @@ class Team:
 
         All members see the task, and those named in `to` start on it; by default, the first agent.
         """
+        starters = self._names(self._agents[0] if to is None else to)
+        await self.send(self._user, starters, task, pin=True)
+        lead = next((name for name in starters if name in self._agents), None)
+        return await self.talk(lead=lead, max_rounds=max_rounds, max_tokens=max_tokens)
+
+    async def talk(
+        self, *, lead: str | None = None, max_rounds: int = 8, max_tokens: int | None = None
+    ) -> Ending:
+        """Go through rounds until the talk ends. If nobody has given a final answer by then, `lead` does."""
         if max_rounds < 1 or (max_tokens is not None and max_tokens < 1):
             raise UsageError("A team's max_rounds and max_tokens must be 1 or more.")
-        agents = [member.name for member in self.members if isinstance(member, Agent)]
-        if not agents:
-            raise UsageError("A team needs at least one agent to work on a task.")
-        starters = self._names(agents[0] if to is None else to)
-        await self.send(self._user, starters, task, pin=True)
-        ended_by: EndedBy | None = None if len(self.members) > 1 else "final"
+        ended_by: EndedBy | None = None
         start = len(self.messages)
         with meter() as spent:
             for _ in range(max_rounds):
                 # Left to itself, a small model gives a final answer before it has asked anyone.
-                ended_by = ended_by or await self.round(may_finish=len(self.messages) > start)
+                ended_by = await self.round(may_finish=len(self.messages) > start)
                 if not ended_by and max_tokens is not None and spent.tokens >= max_tokens:
                     ended_by = "tokens"
                 if ended_by:
                     break
-        if ended_by != "final" or len(self.messages) == start:
-            lead = next((name for name in starters if name in agents), agents[0])
-            await self._finish(lead, await self.conclude(lead))
-        for seat in self.seats.values():
-            seat.unanswered.clear()
+        if ended_by != "final":
+            lead = lead or self._agents[0]
+            await self.finish(lead, await self.conclude(lead))
+        ended_by = "final" if len(self.members) == 1 else ended_by
         return Ending(self.messages[-1].text, ended_by or "rounds", list(self.messages))
 
     async def round(self, *, may_finish: bool = True) -> EndedBy | None:
@@ -129,6 +135,12 @@ class Team:
             seat.seen += [mail for mail in received if mail.pinned or name in mail.recipients]
             seat.unanswered += [mail for mail in received if name in mail.recipients]
 
+    async def finish(self, name: str, answer: str) -> None:
+        """End the talk with a member's answer to the user. Mail that is still open needs no reply."""
+        for seat in self.seats.values():
+            seat.unanswered.clear()
+        await self.post([Mail(name, (self._user,), answer)])
+
     async def conclude(self, name: str, prompt: str = CONCLUDE) -> str:
         """One agent's answer, from what it has seen. It is sent to nobody."""
         return await self.seats[self._names(name)[0]].conclude(self.briefing, prompt)
@@ -164,6 +176,12 @@ class Team:
         await keep_within_window(agent, self._floor, self._spoken, prompt, max_tokens or agent.max_tokens)
 
     @property
+    def _agents(self) -> list[str]:
+        if not (names := [member.name for member in self.members if isinstance(member, Agent)]):
+            raise UsageError("A team needs at least one agent to work on a task.")
+        return names
+
+    @property
     def _roster(self) -> str:
         return "\n".join(f"- {m.name}: {m.description}".removesuffix(": ") for m in self.members)
 
@@ -186,11 +204,8 @@ class Team:
             [Mail(name, d.recipients, d.text, name in self.pinned) for name, d in drafts if not d.final]
         )
         if final := next(((name, draft.text) for name, draft in drafts if draft.final), None):
-            await self._finish(*final)
+            await self.finish(*final)
         return final is not None
-
-    async def _finish(self, name: str, answer: str) -> None:
-        await self.post([Mail(name, (self._user,), answer)])
 
     def _is_human(self, name: str) -> bool:
         return name in self.seats and isinstance(self.seats[name].member, Human)
