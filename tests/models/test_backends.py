@@ -3,6 +3,7 @@
 import asyncio
 import json
 import logging
+import os
 import threading
 import time
 import traceback
@@ -13,6 +14,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from pydantic import BaseModel
 
+from smallfolk import Agent, workflow
 from smallfolk.errors import ModelError, UsageError, WindowError
 from smallfolk.models.backends import OllamaModel, OpenAIModel, connect
 from smallfolk.models.backends.ollama import ollama_address
@@ -305,3 +307,32 @@ async def test_a_server_that_is_not_installed_says_how_to_get_it(backend, monkey
     monkeypatch.setattr("shutil.which", lambda *_, **__: None)
     with pytest.raises(ModelError, match="uv tool install"):
         await ask(connect(f"{backend}:a/b"))
+
+
+@workflow
+async def relay() -> list[str]:
+    """Two agents on two backends."""
+    first = await Agent("first", "Greet.", model="ollama:m").ask("Hello")
+    return [first, await Agent("second", "Greet.", model="openai:m").ask(first)]
+
+
+def test_a_run_that_mixes_backends_resumes_once_its_key_is_mended(mock, cli, empty_home):
+    mock.routes[CHAT] = [as_json({"error": f"Wrong key {KEY}"}, 401), saying(OpenAI, "Good day.")]
+    mock.routes[Ollama.route] = saying(Ollama, "Hi.")
+    failed = cli("run", f"{__file__}:relay", "--model", "ollama:m")
+    assert failed.returncode == 1
+    assert "OPENAI_API_KEY" in failed.stderr
+    assert json.loads(cli("runs", "resume", "last", "--json").stdout)["result"] == ["Hi.", "Good day."]
+    assert len(mock.bodies(Ollama.route)) == 1
+    assert not any(KEY.encode() in path.read_bytes() for path in empty_home.rglob("*") if path.is_file())
+
+
+@pytest.mark.skipif(os.name != "posix", reason="the stand-in is a shell script")
+async def test_a_server_that_outlives_its_failed_load_is_not_waited_for(tmp_path, monkeypatch):
+    program = tmp_path / "mlx_lm.server"
+    program.write_text("#!/bin/sh\necho 'ERROR - generation thread died: 1 bit is too few'\nexec sleep 60\n")
+    program.chmod(0o700)
+    (tmp_path / "config.json").write_text("{}")
+    monkeypatch.setattr("shutil.which", lambda *_, **__: str(program))
+    with pytest.raises(ModelError, match=r"cannot run mlx:.*1 bit is too few"):
+        await ask(connect(f"mlx:{tmp_path}"))

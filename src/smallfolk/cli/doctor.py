@@ -1,5 +1,6 @@
 """`smallfolk doctor`: what this machine has, how fast it runs a model, and what would be faster."""
 
+import os
 import sys
 import time
 from collections.abc import Iterator
@@ -58,6 +59,7 @@ def doctor(*, model: str | None = None, json: Annotated[bool, Parameter(negative
     show("GPU", machine.gpu or "none that the engine can use")
     show("Engine", f"llama.cpp, built for {' '.join(build.features)}" if build else "llama-server on PATH")
     show("Home", str(home()))
+    busy = hasattr(os, "getloadavg") and os.getloadavg()[0] > 0.75 * (os.cpu_count() or 1)
     with progress_listener() as listener:
         name, speed = asyncio.run(_measure(model or setting("model") or "auto", listener))
     show("Model", name)
@@ -67,6 +69,8 @@ def doctor(*, model: str | None = None, json: Annotated[bool, Parameter(negative
         f"{speed['writing']:.0f} tokens/s alone; {speed['together']:.0f} for {AGENTS} agents at once",
     )
     advice = list(what_would_be_faster(machine, build, hardware.gpu_vendors(), name))
+    if busy:
+        advice.insert(0, "Other programs were keeping the processor busy. Close them, and measure again.")
     for number, line in enumerate(advice):
         show("" if number else "Faster", line)
     if json:

@@ -46,7 +46,7 @@ def convert(checkpoint: Checkpoint, target: Path, quant: str = "Q8_0", listener:
             writer = gguf.GGUFWriter(partial, "llama")
             stack.callback(writer.close)
             files = [stack.enter_context(safe_open(path, "numpy")) for path in checkpoint.weight_files()]
-            tensors = list(_plan(checkpoint, files, Kind[quant]))
+            tensors = list(_plan(checkpoint, files, gguf.GGMLQuantizationType[quant]))
             need_room(target.parent, sum(math.prod(tensor.bytes) for tensor in tensors), checkpoint.label)
             _describe(writer, checkpoint, quant)
             add_vocabulary(writer, checkpoint)

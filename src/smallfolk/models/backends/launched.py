@@ -34,6 +34,8 @@ class Launcher:
     install: str
     left_out: frozenset[str]
     """Fields of a request that its server is better off without."""
+    fatal: str = ""
+    """What it logs, before the cause, when it can no longer generate and yet keeps running."""
 
 
 LAUNCHERS = {
@@ -42,6 +44,7 @@ LAUNCHERS = {
         ("--allowed-origins", "http://none.invalid", "--model"),  # By default, any web page may use it.
         '`uv tool install mlx-lm` on Apple Silicon, or `uv tool install "mlx-lm[cpu]"` on Linux',
         frozenset({"model", "response_format", "seed"}),  # A seed turns its batching off.
+        fatal="generation thread died: ",
     ),
     "transformers": Launcher(
         "transformers",
@@ -80,8 +83,8 @@ class LaunchedModel:
         try:
             return await client.generate(request, on_text)
         except ModelError as error:
-            if child and child is self._child and not child.alive:
-                raise ModelError(f"{self._launcher.program} stopped: {child.last_words()}") from error
+            if child and child is self._child and (cause := self._failure(child)):
+                raise cause from error
             raise
 
     async def close(self) -> None:
@@ -91,7 +94,7 @@ class LaunchedModel:
 
     async def _running(self) -> "_Client":
         async with self._starting:
-            if self._client and self._child and self._child.alive:
+            if self._client and self._child and not self._failure(self._child):
                 return self._client
             await self.close()
             launcher = self._launcher
@@ -107,9 +110,31 @@ class LaunchedModel:
             most = config.get("text_config", config).get("max_position_embeddings") or wanted
             self._child = child = Child(launcher.program)
             address = ("--host", "127.0.0.1", "--port", str(child.port))
-            await child.start([program, *launcher.arguments, str(folder), *address], ENVIRONMENT)
+            await self._start(child, [program, *launcher.arguments, str(folder), *address])
             self._client = _Client(self.name, launcher, child.url, min(wanted, most), self._listener)
             return self._client
+
+    async def _start(self, child: Child, command: list[str]) -> None:
+        starting = asyncio.create_task(child.start(command, ENVIRONMENT))
+        try:
+            while not (await asyncio.wait([starting], timeout=0.2))[0]:
+                if child.alive and (cause := self._failure(child)):
+                    raise cause
+            starting.result()
+        finally:
+            starting.cancel()
+            await asyncio.gather(starting, return_exceptions=True)
+
+    def _failure(self, child: Child) -> ModelError | None:
+        fatal = self._launcher.fatal
+        log = (child.scratch / "log").read_text(encoding="utf-8", errors="replace") if fatal else ""
+        if fatal and fatal in log:
+            cause = log.partition(fatal)[2].partition("\n")[0][:400]
+        elif not child.alive:
+            cause = child.last_words()
+        else:
+            return None
+        return ModelError(f"{self._launcher.program} cannot run {self.name}: {cause}")
 
 
 class _Client(OpenAIModel):

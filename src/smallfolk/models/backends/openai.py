@@ -62,7 +62,9 @@ class OpenAIModel(ServedModel):
 
     async def generate(self, request: Request, on_text: OnText) -> Reply:
         await self.window()
-        return await (self._ollama or super()).generate(request, on_text)
+        if self._ollama:
+            return await self._ollama.generate(request, on_text)
+        return await super().generate(request, on_text)
 
     async def _told_window(self) -> int | None:
         if self._server.url == OPENAI:
