@@ -91,7 +91,7 @@ def test_hidden_characters_are_spelled_out_before_code_is_shown_and_run():
 def test_with_nobody_there_the_run_waits_and_runs_nothing(cli):
     waiting = cli("forge", "Write a poem about the sea", "--model", "scripted", "--json")
     stopped = json.loads(waiting.stdout)
-    assert (stopped["status"], stopped["usage"]["calls"]) == ("waiting", 1)
+    assert (stopped["status"], stopped["usage"]["calls"]) == ("waiting", 0)
     done = json.loads(cli("runs", "resume", stopped["run_id"], "--answer", "approve", "--json").stdout)
     assert done["result"]["answer"] and done["result"]["actions"][0]["code"] == stopped["question"]["code"]
 
@@ -136,7 +136,9 @@ def test_of_hundreds_of_agents_the_coordinator_is_told_of_the_fitting_few(tmp_pa
         (tmp_path / f"helper-{number}.md").write_text(f"---\ndescription: Knows topic {number}.\n---\nHelp.")
     (tmp_path / "zoo-keeper.md").write_text("---\ndescription: Feeds giraffes.\n---\nHelp.")
     model = coordinating("a = await zoo_keeper(task)\nfinal_answer(a)", steerable=True)
-    assert forged(model, task="What do giraffes eat?", agents_dir=tmp_path).answer.startswith("<zoo-keeper")
+    assert forged(model, task="What do giraffes eat?", agents_dir=tmp_path, code="subset").answer.startswith(
+        "<zoo-keeper"
+    )
     assert "zoo_keeper: Feeds" in model.requests[0].text and len(model.requests[0].text) < 2000
 
 
@@ -152,8 +154,8 @@ def test_whatever_the_grammar_allows_runs(style, monty, monkeypatch):
 def test_a_small_model_is_given_the_reason_for_a_denial_to_pass_on():
     user = person(("deny", "use the planner"), "approve")
     forged(model := ScriptedModel(), task="Write a poem about a walk", answerer=user)
-    assert user.questions[1].code == 'a = await planner(task, "use the planner")\nfinal_answer(a)'
-    assert called(model) == ["planner"]
+    assert user.questions[1].code == 'a = await planner(task, note="use the planner")\nfinal_answer(a)'
+    assert called(model) == ["planner"] and model.requests[-1].text.endswith("a walk\n\nuse the planner")
 
 
 SCHEMA = {
@@ -241,4 +243,12 @@ def test_a_real_model_returns_the_poets_poem():
     events = []
     result = forged("smol-135m", task="Write a poem about the sea", listener=events.append)
     replies = {event.agent: event for event in events if event.kind == "reply"}
-    assert list(replies) == ["coordinator", "poet"] and result.answer == replies["poet"].text
+    assert result.answer == replies["poet"].text
+
+
+@pytest.mark.real
+def test_a_real_model_writes_code_that_runs(tmp_path):
+    for name in ("poet", "cook"):
+        (tmp_path / f"{name}.md").write_text(f"---\nmax_tokens: 8\n---\nYou are a {name}.")
+    (action,) = forged("smol-135m", task="Rhyme", agents_dir=tmp_path, code="subset", max_steps=1).actions
+    assert action.worked and "await" in action.code

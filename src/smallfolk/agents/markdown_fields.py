@@ -89,7 +89,7 @@ def _entries(path: Path, frontmatter: str, first: int) -> Iterator[tuple[int, st
     """Each field's line, key and text. They are read apart, so that loose prose in one harms no other."""
     lines, has_examples = frontmatter.split("\n"), "</example>" in frontmatter
     indent = next((len(line) - len(line.lstrip()) for line in lines if _KEY.match(line.lstrip())), 0)
-    start, key, held, in_example = False, "", list[str](), False
+    start, key, held, in_example = 0, "", list[str](), False
     for number, indented in enumerate(lines, first):
         line = indented[indent:] if indented[:indent].isspace() else indented
         if not in_example and (found := _KEY.match(line)):

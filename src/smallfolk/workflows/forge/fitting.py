@@ -44,6 +44,6 @@ def shortlist(requests: list[str], described: dict[str, str]) -> list[dict[str, 
 
 
 def rivals(scores: Mapping[str, float]) -> list[str]:
-    """The best two, and all that are too close to them to tell apart. The model chooses among them."""
+    """The best, and all that are too close to it to tell apart. The model chooses among them."""
     best = max(scores.values(), default=0)
-    return [name for rank, name in enumerate(scores) if rank < 2 or scores[name] >= best - MARGIN]
+    return [name for name, score in scores.items() if score >= best - MARGIN]

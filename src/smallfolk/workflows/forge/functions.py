@@ -52,13 +52,14 @@ def uses_web(member: Member) -> bool:
 async def call(member: Member, positional: list[Any], named: dict[str, Any]) -> str:
     if isinstance(member, Tool):
         return await _use(member, positional, named)
+    note = as_text(named.get("note"))
     first = [named[name] for name in _REQUEST_NAMES if name in named]
-    rest = [{name: value} for name, value in named.items() if name not in _REQUEST_NAMES]
+    rest = [{name: value} for name, value in named.items() if name not in (*_REQUEST_NAMES, "note")]
     texts = list(filter(None, map(as_text, [*first, *positional, *rest])))
     if not texts:
         raise CallError("say what it should do.")
     try:
-        return await member.ask(texts[0], context="\n\n".join(texts[1:]) or None)
+        return await member.ask(f"{texts[0]}\n\n{note}".strip(), context="\n\n".join(texts[1:]) or None)
     except (ReplyError, WindowError) as error:
         raise CallError(str(error)) from error
 

@@ -16,11 +16,11 @@ REQUEST_CHARACTERS = 2000
 
 _VERBS = (
     "add|analy[sz]e|argue|ask|assess|boil|brainstorm|break|calculate|challenge|check|choose|come up|compare"
-    "|compose|condense|convert|create|criti[cq]i?[szu]e|critique|describe|draft|e-?mail|evaluate|explain"
-    "|explore|fetch|find|generate|get|give|have|identify|invent|list|look|make|organi[sz]e|outline|pick|plan|play"
-    "|point out|poke|prepare|produce|propose|provide|put|rank|rate|read|recommend|render|research|review"
-    "|rewrite|say|discuss|examine|schedule|search|send|shorten|show|suggest|sum|summari[sz]e|tell|think|translate|turn|use"
-    "|weigh|write"
+    "|compose|condense|convert|create|critici[sz]e|critique|describe|discuss|draft|e-?mail|evaluate|examine"
+    "|explain|explore|fetch|find|generate|get|give|have|identify|invent|list|look|make|organi[sz]e|outline"
+    "|pick|plan|play|point out|poke|prepare|produce|propose|provide|put|rank|rate|read|recommend|render"
+    "|research|review|rewrite|say|schedule|search|send|shorten|show|suggest|sum|summari[sz]e|tell|think"
+    "|translate|turn|use|weigh|write"
 )
 _POLITE = r"(?:(?:please|also|first|now|briefly|quickly|can you|could you|i want you to),? )*"
 _ASKS = re.compile(rf"{_POLITE}(?:(?:{_VERBS})\b|i(?: need| want| would like|'d like) (?:an?|some)\b)", re.I)
@@ -31,12 +31,12 @@ _LINKS = rf"(?:(?:{_LATER}|{_ALSO}),? +)"
 _JOINT = re.compile(
     rf"(?:(?<=[.?!])\s+|[,;]\s+|\s*\n\s*| +(?=(?:and|then) ))(?:(?:[-*•]|\(?\d[.)]) +)?{_LINKS}*", re.I
 )
-# After a bare "and" or comma, a verb opens a part only if its object follows: not in "read and write files".
+# After a bare "and" or comma, a verb must be unmistakable, or have an object: not "work and play".
 _WITH_OBJECT = re.compile(
-    rf"{_POLITE}(?:(?:{_VERBS}) (?:an?|the|it|its|them|their|me|us|my|our|this|that|these|those|each|some|both"
-    r"|how|why|what|which|whether|up|out|down|against|into|to|for|of|with|one|two"
-    r"|three|four|five|ten|\d+|['\"“])(?!\w)"
-    r"|(?:brainstorm|translate|summari[sz]e|explain|analy[sz]e|critique|compare|suggest|research|poke)\b)",
+    rf"{_POLITE}(?:(?:{_VERBS}) (?:an?|the|it|its|them|their|me|us|my|our|this|that|these|those|each|some"
+    r"|both|how|why|what|which|whether|up|out|down|against|into|to|for|of|with|one|two|three|four|five|\d+"
+    r'|"_*")(?!\w)|(?:analy[sz]e|brainstorm|compare|compose|create|critique|describe|draft|evaluate|explain'
+    r"|generate|outline|poke|propose|recommend|research|suggest|summari[sz]e|translate|write) )",
     re.I,
 )
 # These say how to do the request before them.

@@ -25,7 +25,7 @@ def outlined(
     plan: Outline, choices: Sequence[Mapping[str, Member]], taken: Sequence[str], note: str = ""
 ) -> Grammar:
     """One call for each part of the task, to one of that part's `choices`. Each agent is told the `note`."""
-    results, notes = list(islice(_unused(taken), len(plan.parts))), [literal(note)] * bool(note)
+    results, notes = list(islice(_unused(taken), len(plan.parts))), [f"note={literal(note)}"] * bool(note)
     stages: list[list[int]] = []
     for number, part in enumerate(plan.parts):
         if part.follows or not stages:

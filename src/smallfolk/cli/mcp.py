@@ -1,0 +1,17 @@
+"""`smallfolk mcp`."""
+
+import asyncio
+from pathlib import Path
+from typing import Annotated
+
+from cyclopts import Parameter
+
+
+def mcp(
+    *folders: Annotated[Path, Parameter(help="The folders that callers may have read. Default: none.")],
+    model: Annotated[str | None, Parameter(help="The model of every run. Default: auto.")] = None,
+) -> None:
+    """Serve the workflows and a search of your folders to another assistant, over MCP on stdio."""
+    from smallfolk.mcp_server import serve
+
+    asyncio.run(serve(folders, model))

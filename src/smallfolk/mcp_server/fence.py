@@ -1,0 +1,149 @@
+"""What a caller may ask for: files in the served folders, runs of its own, and none of the user's say."""
+
+import os
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import fields, is_dataclass
+from pathlib import Path, PurePath
+from typing import Any
+
+from pydantic import BaseModel
+
+from smallfolk import settings
+from smallfolk.errors import UsageError
+from smallfolk.library import memory
+from smallfolk.library.folders import survey
+from smallfolk.runs import Workflow
+from smallfolk.tools.web import guard, typed_address
+
+# A model's name can be a file, or the address of a server that would be sent the documents.
+_THE_USERS = re.compile(r"approv|private_host|mcp|allow_|searxng|(?:^|_)models?(?:$|_)")
+_NAMES_A_RUN = re.compile(r"follow_up|resume|run|run_id|\w+_run")
+_NEVER_READ = ("node_modules", "__MACOSX")
+
+
+def is_withheld(parameter: str) -> bool:
+    """Whether only the user may set this parameter."""
+    return bool(_THE_USERS.search(parameter))
+
+
+class Fence:
+    def __init__(self, folders: Sequence[Path]) -> None:
+        for folder in folders:
+            if not folder.expanduser().is_dir():
+                raise UsageError(f"There is no folder {folder}.")
+        self.folders = [folder.expanduser().resolve() for folder in folders]
+        self.runs: dict[str, str] = {}
+        """The workflow of each run that the caller started, oldest first."""
+
+    @contextmanager
+    def around_a_run(self) -> Iterator[None]:
+        """Inside, memory is empty, and the only private host is the user's own search engine."""
+        searxng = settings.setting("searxng")
+        hosts = frozenset([guard.parse(typed_address(searxng)).host] if searxng else [])
+        withheld, trusted = memory.WITHHELD.set(True), guard.TRUSTED.set(hosts)
+        try:
+            yield
+        finally:
+            memory.WITHHELD.reset(withheld)
+            guard.TRUSTED.reset(trusted)
+
+    def arguments(self, name: str, workflow: Workflow[..., Any], given: Mapping[str, Any]) -> dict[str, Any]:
+        """The arguments to run with, or a UsageError."""
+        if withheld := next(filter(is_withheld, given), None):
+            raise UsageError(f"Only the user can set {withheld}, at their own terminal.")
+        workflow.check(given)
+        parsed = workflow.inputs.model_validate(dict(given))
+        built_in = workflow.source.startswith("smallfolk.workflows.")
+        values = {}
+        for parameter in workflow.parameters:
+            value = getattr(parsed, f"p_{parameter}")
+            if is_withheld(parameter):
+                value = False if value is True else value
+            elif built_in and parameter == "docs":
+                value = self.documents(value)
+            elif built_in and parameter == "agents_dir" and value is None:
+                value = self._default_agents()
+            elif isinstance(value, str) and _NAMES_A_RUN.fullmatch(parameter):
+                value = self.own_run(value, name)
+            elif parameter in given or not built_in:
+                value = self._confined(value, built_in)
+            values[parameter] = value
+        return values
+
+    def documents(self, paths: Sequence[Path] = ()) -> list[Path]:
+        """What to index for these paths, or for all the folders. Never none, which would mean the library."""
+        found = []
+        for path in [self.inside(path) for path in paths] or self.folders:
+            files = [Path(file) for file in survey([str(path)]).stamps]
+            allowed = [file for file in files if self._holds(file.resolve())]
+            found += [path] if len(allowed) == len(files) else allowed
+        return found or [settings.folder("cache", "no-documents")]
+
+    def own_run(self, run: str, workflow: str | None = None) -> str:
+        own = [run_id for run_id, name in self.runs.items() if workflow in (None, name)]
+        if own and run.strip().lower() == "last":
+            return own[-1]
+        if run.strip() not in own:
+            raise UsageError(f'"{run}" is no run that you started since this server did.')
+        return run.strip()
+
+    def inside(self, path: PurePath) -> Path:
+        """The real place of a path. A relative one is looked for in each folder."""
+        try:
+            places = [(folder / Path(path).expanduser()).resolve() for folder in self.folders]
+        except (OSError, RuntimeError, ValueError):
+            places = []
+        # The refusal is the same whether or not the file exists, which is not the caller's to learn.
+        if not (places := list(filter(self._holds, places))):
+            served = ", ".join(map(str, self.folders)) or "none; the user can give some to `smallfolk mcp`"
+            raise UsageError(f"{path} is outside the folders that this server may read: {served}.")
+        return next(filter(os.path.exists, places), places[0])
+
+    def _holds(self, real: Path) -> bool:
+        """smallfolk's own data stays closed, even where it lies in a served folder."""
+        home = settings.home().resolve()
+        return any(
+            real.is_relative_to(folder) and (folder.is_relative_to(home) or not real.is_relative_to(home))
+            for folder in self.folders
+        )
+
+    def _default_agents(self) -> Path:
+        from smallfolk.workflows.forge import BUNDLED, own_folder
+
+        own = own_folder()
+        return self._confined(own, built_in=True) if own and self._holds(own.resolve()) else BUNDLED
+
+    def _confined(self, value: Any, built_in: bool) -> Any:
+        """The value with each path in it, however deep, replaced by its real place."""
+        if isinstance(value, PurePath):
+            self._refuse_ways_out(real := self.inside(value), built_in)
+            return real
+        if isinstance(value, BaseModel):
+            return value.model_copy(update=self._confined(dict(value), built_in))
+        if is_dataclass(value) and not isinstance(value, type):
+            return {
+                field.name: self._confined(getattr(value, field.name), built_in) for field in fields(value)
+            }
+        if isinstance(value, Mapping):
+            return {self._confined(k, built_in): self._confined(v, built_in) for k, v in value.items()}
+        if isinstance(value, list | tuple | set | frozenset):
+            return [self._confined(item, built_in) for item in value]
+        return value
+
+    def _refuse_ways_out(self, folder: Path, built_in: bool) -> None:
+        """A workflow that is given a folder may follow any link in it. Ours pass over hidden entries."""
+        seen = {folder}
+        for place, folders, files in os.walk(folder, followlinks=True):
+            unseen = []
+            for name in (*folders, *files):
+                if built_in and (name.startswith(".") or name in _NEVER_READ):
+                    continue
+                real = Path(os.path.realpath(entry := Path(place, name)))
+                if not self._holds(real):
+                    raise UsageError(f"{entry} leads outside the folders that this server may read.")
+                if real.is_dir() and real not in seen:
+                    seen.add(real)
+                    unseen.append(name)
+            folders[:] = unseen
