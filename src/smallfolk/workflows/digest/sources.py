@@ -140,11 +140,8 @@ def _entries(response: Response, count: int, seen: Collection[str]) -> Listing:
     if parsed.bozo and not parsed.entries:
         raise FetchError("the feed is damaged")
     entries = parsed.entries
-    dates = [entry.get("published_parsed") or dict.get(entry, "updated_parsed") for entry in entries]
-    if all(dates):
-        entries = [
-            entry for _, entry in sorted(zip(dates, entries, strict=True), key=lambda e: e[0], reverse=True)
-        ]
+    if all(map(_date, entries)):
+        entries = sorted(entries, key=_date, reverse=True)
     listing, home = Listing(), str(parse(response.url).copy_with(userinfo=b""))
     for entry in entries:
         if len(listing.posts) == count:
@@ -157,6 +154,11 @@ def _entries(response: Response, count: int, seen: Collection[str]) -> Listing:
             story = Story(id=name, title=title, url=_linkable(link) or home)
             listing.offer(Post(story=story, link=link, text=text), seen)
     return listing
+
+
+def _date(entry: Any) -> Any:
+    # Read as a plain dict: feedparser warns when it is asked for an update time that an entry lacks.
+    return entry.get("published_parsed") or dict.get(entry, "updated_parsed")
 
 
 def _written(detail: Any) -> str:

@@ -2,6 +2,7 @@
 
 import re
 from html import escape
+from itertools import groupby
 from urllib.parse import quote, urlsplit
 
 from pydantic import BaseModel
@@ -9,7 +10,7 @@ from pydantic import BaseModel
 from smallfolk.library import Unread
 from smallfolk.text.inert import for_markdown
 
-_INNER_MARKS = str.maketrans("“”", "‘’")
+_INNER_MARKS = str.maketrans('“”"', "‘’'")
 _STYLE = """:root{color-scheme:light dark}body{font:18px/1.55 Georgia,serif;max-width:40em;margin:2em auto;
 padding:0 1em}h2{font-size:1.15em;margin:1.8em 0 .1em}p{margin:.4em 0}a{color:inherit}
 small,details{font:14px/1.5 system-ui,sans-serif;opacity:.75}summary{cursor:pointer}"""
@@ -60,8 +61,10 @@ class Story(BaseModel):
         if not self.claims:
             return f"Not read: {self.unread_reason}."
         return " ".join(
-            f"“{claim.text.translate(_INNER_MARKS)}”" if claim.is_quote else claim.text
-            for claim in self.claims
+            f"“{' … '.join(claim.text.translate(_INNER_MARKS) for claim in claims)}”"
+            if are_quotes
+            else " ".join(claim.text for claim in claims)
+            for are_quotes, claims in groupby(self.claims, lambda claim: claim.is_quote)
         )
 
 

@@ -5,7 +5,8 @@ from pydantic import BaseModel
 from smallfolk.agents.agent import Agent
 from smallfolk.errors import ReplyError
 from smallfolk.library.checking import Checked, check, lead
-from smallfolk.library.checking.wording import is_english
+from smallfolk.library.checking.claims import quoted
+from smallfolk.library.checking.wording import is_english, leans_back, share, terms
 from smallfolk.runs import notice
 from smallfolk.text.sentences import whole_sentences
 from smallfolk.tools.web import Fetcher, read_page
@@ -16,7 +17,8 @@ FULL_POST_CHARS = 400  # A feed's text that is shorter is a teaser, not the arti
 CHARS_A_MINUTE = 1400
 ENOUGH_WORDS = 30
 MOST_WORDS = 75
-ASK = "Summarise this article in two sentences."
+OPENING_SENTENCES = 10
+ASK = "The headline is: {}\nSummarise the article in two short sentences, the main news first."
 
 
 class Article(BaseModel):
@@ -51,19 +53,20 @@ async def summarise(summariser: Agent, article: Article) -> Story:
     if story.unread_reason:
         return story
     kept: list[Checked] = []
+    ask = ASK.format(story.title)
     if is_english(text):  # The check knows no other language, so no paraphrase in one could stand.
-        while (room := await summariser.room(ASK, context=text) - summariser.max_tokens) < 0 and len(
+        while (room := await summariser.room(ask, context=text) - summariser.max_tokens) < 0 and len(
             text
         ) > 200:
             text = _start(text, max(len(text) // 4, min(len(text) + 4 * room, len(text) * 9 // 10)))
         if text != article.text:
             await notice(f'Only {len(text):,} characters of "{story.title}" fit the model\'s window.')
         try:
-            draft = await summariser.ask(ASK, context=text, quiet=True)
+            draft = await summariser.ask(ask, context=text, quiet=True)
             kept = await check(draft, text, judge=summariser, agent=summariser.name)
         except ReplyError as error:
             await notice(f"{error} The article's opening stands in.")
-    story.claims = [Claim(text=one.text, quote=one.quote) for one in _readable(kept, text)]
+    story.claims = [Claim(text=one.text, quote=one.quote) for one in _readable(kept, text, story.title)]
     story.summary = " ".join(claim.text for claim in story.claims) or None
     if not story.summary:
         story.unread_reason = "it holds no sentence to summarise"
@@ -73,16 +76,34 @@ async def summarise(summariser: Agent, article: Article) -> Story:
     return story
 
 
-def _readable(kept: list[Checked], text: str) -> list[Checked]:
-    """A few lines in the article's order. If too little passed the check, its opening fills them."""
+def _readable(kept: list[Checked], text: str, title: str) -> list[Checked]:
+    """A few lines in the article's order, which tell the headline's news even if the draft did not."""
+    headline = terms(title)
+
+    def told(one: Checked) -> float:
+        return share(headline, terms(one.text))
+
+    def merit(at: int) -> float:
+        # News comes first in an article, so a later sentence must hold more of the headline to count.
+        return told(opening[at]) - 0.05 * at - (at > 0 and leans_back(opening[at].text))
+
+    opening = lead(text, OPENING_SENTENCES)
+    best = max(range(len(opening)), key=merit, default=0)
+    spare = opening[best : best + 2]
+    misses_the_news = spare and max(map(told, kept), default=0) < 0.75 * told(spare[0])
     chosen: list[Checked] = []
-    for one in [*kept, *lead(text)]:
+    for one in [*spare[: 1 if misses_the_news else 0], *kept, *spare]:
         words = sum(len(earlier.text.split()) for earlier in chosen)
         is_new = all(one.end <= earlier.start or earlier.end <= one.start for earlier in chosen)
         has_room = words + len(one.text.split()) <= MOST_WORDS and (one in kept or words < ENOUGH_WORDS)
         if not chosen or (is_new and has_room):
             chosen.append(one)
-    return sorted(chosen, key=lambda one: one.start)
+    lines: list[Checked] = []
+    for one in sorted(chosen, key=lambda one: one.start):
+        goes_on = lines and not text[lines[-1].end : one.start].strip()
+        is_one_quote = goes_on and not lines[-1].paraphrased and not one.paraphrased
+        lines.append(quoted(text, lines.pop().start, one.end) if is_one_quote else one)
+    return lines
 
 
 def _start(text: str, chars: int) -> str:
