@@ -38,6 +38,8 @@ class Forged(BaseModel):
             return f"There is no answer: {why}."
         # Code stays as it is in its fences, and elsewhere each line stays a line, as a poem needs.
         parts = re.split(r"(?ms)(^```\w*\n(?:(?!```).)*?\n```$)", self.answer)
+        if "~~~" in self.answer or any("```" in part for part in parts[::2]):
+            parts = [self.answer]  # Other fences could turn these inside out.
         parts[::2] = [re.sub(r"(?<=\S)\n(?=\S)", "  \n", for_markdown(part)) for part in parts[::2]]
         return "".join(parts)
 

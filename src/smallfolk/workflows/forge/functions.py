@@ -8,7 +8,6 @@ from typing import Any
 
 from smallfolk.agents.agent import Agent
 from smallfolk.agents.markdown import plain_name
-from smallfolk.agents.markdown_web import WebResearcher
 from smallfolk.errors import ReplyError, WindowError
 from smallfolk.tools.sandbox import CallError
 from smallfolk.tools.sandbox.host import as_text
@@ -44,6 +43,8 @@ def parameters(tool: Tool) -> dict[str, str]:
 
 
 def uses_web(member: Member) -> bool:
+    from smallfolk.agents.markdown_web import WebResearcher
+
     if not isinstance(member, Agent):
         return False
     return isinstance(member, WebResearcher) or any(tool.name in ("search", "fetch") for tool in member.tools)
