@@ -23,15 +23,19 @@ ANSWERED, SURE = -3.0, 8.0
 HOPELESS = -9.0
 EXPLAINS = 3.0
 LONGEST_SPAN = 30
+PHRASE_WORDS = 16
 RIVAL = 0.01
 """An answer is widened to take in any other that the reader finds at least this share as likely."""
 
 _YES_OR_NO = re.compile(
     r"(?:is|are|was|were|do|does|did|can|could|should|will|would|has|have|must|may)\b", re.I
 )
-_EXPLANATION = re.compile(
-    r"(?:how (?:do|does|did|can|should|is|are|was|were|to)|why|what (?:is|are|was|were))\b", re.I
+_OPEN = re.compile(
+    r"why\b|how (?:do|does|did|can|should|is|are|was|were|to)\b"
+    r"|what (?:(?:is|are) )?(?:caus|driv|happen|must|should|do i\b|the difference)",
+    re.I,
 )
+_EXPLANATION = re.compile(rf"{_OPEN.pattern}|what (?:is|are|was|were)\b", re.I)
 _QUANTITY = re.compile(
     r"\bhow (?:many|much|long|old|far|tall|high|big|often)\b|\b(?:what|which) year\b", re.I
 )
@@ -65,6 +69,11 @@ def find_answers(
         elif place < read and logit > HOPELESS:
             found.append(_by_reading(question, passage, logit, listener))
     return sorted(filter(None, found), key=lambda finding: -finding.score)
+
+
+def is_open(question: str) -> bool:
+    """Whether it takes a sentence to answer, where a name or a number would not do."""
+    return bool(_YES_OR_NO.match(question) or _OPEN.match(question))
 
 
 def clipped(text: str, around: str = "") -> str:
@@ -104,9 +113,14 @@ def _by_reading(question: str, passage: Passage, logit: float, listener: Listene
     if beside and score < SURE:
         return None
     sure = score >= SURE and share(asked, said) > 0.5
+    if is_open(question):
+        # Of several explanations, the best is one that stands alone, and that nobody merely believes.
+        sure = sure and not rules.is_opinion(text[low:high])
+        score -= SURE * (wording.leans_back(text[start:end]) + rules.is_opinion(text[low:high]))
     # "Not before May" must not become "May", and a doubtful answer is best judged in its sentence.
-    misleads = rules.is_qualified(text[start : best[1]]) and not rules.is_qualified(question)
-    if sure and not misleads and not _YES_OR_NO.match(question) and not terms(short) <= terms(question):
+    misleads = rules.is_qualified(text[low : best[1]]) and not rules.is_qualified(question)
+    is_phrase = len(short.split()) <= PHRASE_WORDS and not terms(short) <= terms(question)
+    if sure and is_phrase and not misleads and not is_open(question):
         answer = _bare(short)
     else:
         whole = one_line(text[start:end])
@@ -140,7 +154,7 @@ def _read(question: str, passage: Passage, listener: Listener) -> tuple[float, l
 
 
 def _explanation(question: str, passage: Passage, listener: Listener) -> Finding | None:
-    """The reader looks for a few words. How or why takes a sentence, from a passage with all that was asked."""
+    """The reader looks for a few words, and can miss a sentence that tells how or why."""
     if not _EXPLANATION.match(question) or not terms(question) <= terms(f"{about(passage)} {passage.text}"):
         return None
     logit, start, end = max(scored_statements(question, passage, listener), default=(0.0, 0, 0))

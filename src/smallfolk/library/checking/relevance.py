@@ -1,5 +1,6 @@
 """How much a passage or a sentence bears on a question or a topic."""
 
+import re
 from functools import lru_cache
 from typing import TYPE_CHECKING
 
@@ -11,6 +12,9 @@ from smallfolk.library.passages import Passage
 
 if TYPE_CHECKING:
     from smallfolk.library.checking.encoder import Encoder
+
+
+_CODE = re.compile(r"```|\);$|\{$|(?:^|\s)// |<!--", re.MULTILINE)
 
 
 def about(passage: Passage) -> str:
@@ -46,17 +50,25 @@ def closeness(query: str, passage: Passage, text: str, listener: Listener = igno
 def quotable(passage: Passage) -> list[tuple[int, int]]:
     """Its statements that can stand alone, each with what it leans on."""
     text, spans = passage.text, statements(passage.text)
-    whole = [n for n, span in enumerate(spans) if wording.is_sentence(text[slice(*span)])]
+
+    found = dict.fromkeys(wording.in_context(text, spans, number, number) for number in range(len(spans)))
+    return [span for span in found if stands_alone(text, *span)]
+
+
+def stands_alone(text: str, start: int, end: int) -> bool:
+    """Whether a quote reads well by itself: it is whole, no code, and leans on nothing outside it."""
+    quote = text[start:end]
     # Notes are often a list with no full stops.
-    listed = [
-        n
-        for n, span in enumerate(spans)
-        if wording.is_item(text, span[0]) and len(terms(text[slice(*span)])) > 2
-    ]
-    return [wording.in_context(text, spans, n, n) for n in sorted({*whole, *listed})]
+    is_whole = wording.is_sentence(quote) or (wording.is_item(text, end) and len(terms(quote)) > 2)
+    return is_whole and not _CODE.search(quote) and not wording.leans_back(quote)
 
 
 def scored_statements(
     query: str, passage: Passage, listener: Listener = ignore
 ) -> list[tuple[float, int, int]]:
-    return [(closeness(query, passage, passage.text[a:b], listener), a, b) for a, b in quotable(passage)]
+    """Each counts half by its passage and half by itself, without the title, which would make all alike."""
+    whole, bare = closeness(query, passage, passage.text, listener), Passage(source="", text=passage.text)
+    return [
+        ((whole + closeness(query, bare, passage.text[a:b], listener)) / 2, a, b)
+        for a, b in quotable(passage)
+    ]

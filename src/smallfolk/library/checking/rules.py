@@ -7,7 +7,7 @@ from typing import NamedTuple
 from smallfolk.library.checking.wording import COMMON, is_english, plain, share, stem, terms, word_set
 from smallfolk.text.sentences import words
 
-OWN_WORDS = 0.4
+OWN_WORDS = 0.35
 """The share of a paraphrase's telling words that may be its own."""
 
 _SMALL = """zero one two three four five six seven eight nine ten eleven twelve thirteen fourteen fifteen
@@ -24,13 +24,13 @@ _BOUNDS = {
     "more": "more than|over|above|at least|exceeding",
     "less": "less than|fewer than|under|below|at most|up to|nearly|almost|as many as|as much as",
 }
-_UNITS = """% hundred thousand million billion trillion bn second minute hour day week month year decade century
-    mg g kg gram kilogram ton tonne lb pound ounce ml l litre liter gallon mm cm m km metre meter kilometre
-    kilometer mile foot feet inch acre hectare kb mb gb tb °c °f am pm bc dollar euro cent"""
+_UNITS = """% hundred thousand million billion trillion bn second minute hour day week month year decade
+    century mg g kg gram kilogram ton tonne lb pound ounce ml l litre liter gallon mm cm m km metre meter
+    kilometre kilometer mile foot feet inch acre hectare kb mb gb tb °c °f am pm bc dollar euro cent"""
 _NUMBER = re.compile(
     rf"(?:\b(?:(?P<more>{_BOUNDS['more']})|(?P<less>{_BOUNDS['less']})) )?(?P<sign>(?<!\S)[-−])?"
-    r"(?:(?P<money>[$€£¥]) ?)?"
-    rf"(?:(?P<digits>\d+(?:,\d{{3}})*(?:\.\d+)?)(?P<place>st|nd|rd|th)?|\b(?P<word>{'|'.join(_SPELLED)})\b(?! of))"
+    r"(?:(?P<money>[$€£¥]) ?)?(?:(?P<digits>\d+(?:,\d{3})*(?:\.\d+)?)(?P<place>st|nd|rd|th)?"
+    rf"|\b(?!one of)(?P<word>{'|'.join(_SPELLED)})\b)"
     rf"(?:[ -]?(?P<unit>{'|'.join(_UNITS.split())})s?(?!\w))?"
 )
 _NEGATION = re.compile(
@@ -38,13 +38,20 @@ _NEGATION = re.compile(
     r"|hardly|(?:fail|refus|reject)(?:e|s|es|ed|ing)?|den(?:y|ies|ied|ying)|false(?:ly)?|wrongly|untrue|myth)\b",
     re.IGNORECASE,
 )
+# One more item in a list, or one sweeping word, is what the entailment model most often lets through.
+_ADDITION = re.compile(
+    r"\b(?:and|or|including|such as) (?:the |an? )?(\w+)"
+    r"|\b(spring|summer|autumn|winter|today|yesterday|tomorrow|currently|recently|always|every\w*|entire\w*"
+    r"|main\w*|primar\w+|\w{3,}est)\b"
+)
 _QUALIFIERS = {
     "a doubt": r"may|might|could|would|[Pp]erhaps|possibl[ey]|probabl[ey]|(?:un)?likely|alleg\w+|reportedly"
-    r"|supposedly|rumou?r\w*|suspect\w*|accus\w+|suggest\w*|seem\w*|estimat\w+",
-    "a plan": r"will|plan(?:s|ned|ning)? to|expect\w*|propos\w+|intend\w*|hop(?:es?|ed|ing) to|aim(?:s|ed)? to",
+    r"|supposedly|rumou?r\w*|suspect\w*|accus\w+|seem\w*|estimat\w+",
+    "a plan": r"will|plan(?:s|ned|ning)? to|expect\w*|propos\w+|intend\w*|hop(?:es?|ed|ing) to"
+    r"|aim(?:s|ed)? to",
     "a condition": r"[Ii]f|[Uu]nless|[Ee]xcept|provided that|only (?:when|after|for)",
     "who says so": r"sa(?:id|ys?)|told|[Aa]ccording to",
-    "a belief": r"claim(?:s|ed)|argu(?:es?|ed)|believ\w+|thinks?|thought|blam(?:es?|ed|ing)",
+    "a belief": r"claim(?:s|ed)|argu(?:es?|ed)|believ\w+|thinks?|thought|blam(?:es?|ed|ing)|suggest\w*",
 }
 
 
@@ -59,20 +66,24 @@ def objection(claim: str, quote: str) -> str | None:
     if not (is_english(claim) and is_english(quote)):
         return "only English paraphrases can be checked"
     given, quoted = numbers(claim), numbers(quote)
-    for number in given:
-        if number not in quoted:
-            return f"the quote does not give the number {number.value} in that way"
+    # Numbers that the quote keeps apart, or has in another order, may belong to other things.
     if given and not any(given == quoted[at : at + len(given)] for at in range(len(quoted))):
-        return "it puts the quote's numbers together in another way"
+        return "their numbers differ"
     said = [stem(word) for word in words(plain(quote))]
     for name in names(claim):
         if stem(name.casefold()) not in said:
             return f"the quote does not name {name}"
     if len(_NEGATION.findall(claim)) != len(_NEGATION.findall(quote)):
         return "their negations differ"
-    for what, pattern in _QUALIFIERS.items():
-        if re.search(rf"\b(?:{pattern})\b", quote) and not re.search(rf"\b(?:{pattern})\b", claim):
+    for what in _QUALIFIERS:
+        if _has(what, quote) and not _has(what, claim):
             return f"it leaves out {what}"
+    if added := next(
+        (word for word in _ADDITION.findall(claim) if not terms("".join(word)) <= terms(quote)), None
+    ):
+        return f'it adds "{"".join(added)}"'
+    if re.search(r"\b(\w{3,}) \1\b", claim):
+        return "it stutters"
     if share(terms(claim), terms(quote)) < 1 - OWN_WORDS:
         return "too many of its words are not in the quote"
     return None
@@ -80,8 +91,17 @@ def objection(claim: str, quote: str) -> str | None:
 
 def is_qualified(text: str) -> bool:
     """Whether it denies, doubts or sets a condition, so that a part of it could mislead."""
-    patterns = "|".join(_QUALIFIERS[what] for what in ("a doubt", "a condition", "a belief"))
-    return bool(_NEGATION.search(text) or re.search(rf"\b(?:{patterns})\b", text))
+    return bool(_NEGATION.search(text)) or any(
+        _has(what, text) for what in ("a doubt", "a condition", "a belief")
+    )
+
+
+def is_opinion(text: str) -> bool:
+    return _has("a belief", text)
+
+
+def _has(qualifier: str, text: str) -> bool:
+    return bool(re.search(rf"\b(?:{_QUALIFIERS[qualifier]})\b", text))
 
 
 def numbers(text: str) -> list[Number]:

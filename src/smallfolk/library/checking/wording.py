@@ -35,8 +35,10 @@ _OWN_LINE = re.compile(rf"{_MARK.pattern}|[ \t]*(?:\||[A-Z][\w' ]{{0,30}}: )")
 # Text with no full stops, such as a transcript, is cut at a word.
 _QUOTABLE = re.compile(r"\S.{0,900}(?<=\S)(?!\S)|\S{1,900}", re.DOTALL)
 _LEANS_BACK = re.compile(
-    r"\W*(?:(?:In|By|On|After|During) [\w ]{1,24}, )?"
-    r"(?:he|she|it|they|his|her|its|their|this|these|that|those|such|both|however|but|instead|thus)\b",
+    r"\W*(?:(?:In|By|On|After|During) [\w ]{1,24}, |\w+ of (?=the[sm]))?"
+    r"(?:he|she|it|they|his|her|its|their|this|them|these|that|those|such|both|however|but|instead"
+    r"|thus|rather|therefore|another|so|and|yet|then|here|added|for (?:example|instance)|in addition"
+    r"|as a result)\b",
     re.IGNORECASE,
 )
 
@@ -100,7 +102,7 @@ def statements(text: str) -> list[Span]:
 
 
 def in_context(text: str, spans: list[Span], first: int, last: int, *, most_words: int = 80) -> Span:
-    """Statements `first` to `last`, with what they lean on: who "he" is, or the list that they are a part of."""
+    """Statements `first` to `last`, with what they lean on: who "he" is, or the list that holds them."""
     opener, closer = first, last
     while opener > 0 and is_item(text, spans[opener][0]):
         opener -= 1

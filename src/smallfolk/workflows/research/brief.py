@@ -27,13 +27,11 @@ _MANNER = re.compile(
     re.I,
 )
 _EMPTY = terms(
-    "note article document doc file paper page source library folder text link pdf report main key point idea "
-    "finding everything content say summary overview short brief blog post"
+    "note article document doc file paper page source library folder text link pdf report main key point "
+    "idea finding everything content say summary overview short brief blog post"
 )
 _AND_ASKS = re.compile(r"(?<=\?) +(?=\w)|,? and (?=(?:who|what|when|where|why|how)\b \w+ \w)", re.I)
-_PRONOUN = re.compile(
-    r"\b(?:(?P<person>[Hh]e|[Ss]he|him)|(?P<owner>[Hh]is|[Hh]er|[Ii]ts|[Tt]heir)|[Ii]t|[Tt]hey|them)\b"
-)
+_PRONOUN = re.compile(r"\b(?:(?P<person>he|she|him)|(?P<owner>his|her|its|their)|it|they|them)\b")
 
 
 class Brief(BaseModel, frozen=True):
@@ -41,7 +39,7 @@ class Brief(BaseModel, frozen=True):
     kind: Literal["question", "summary", "piece"]
     """A piece is a text to be written, such as a post."""
     queries: list[str]
-    """The parts of a question, or the topics of a task. A task with none is about the documents themselves."""
+    """The parts of a question, or the topics of a task. A task with none is about whole documents."""
 
 
 def understand(request: str, earlier: str = "", earlier_answer: str = "") -> Brief:

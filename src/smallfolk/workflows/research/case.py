@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 
 from smallfolk.library.checking import Checked
 from smallfolk.library.checking.answers import MOST_WORDS, Finding, clipped
-from smallfolk.library.checking.wording import one_line, share, terms
+from smallfolk.library.checking.wording import share, terms
 from smallfolk.workflows.research.board import Task
 from smallfolk.workflows.research.brief import Brief
 from smallfolk.workflows.research.rendering import as_markdown
@@ -16,7 +16,7 @@ from smallfolk.workflows.research.team import Style
 
 NO_ANSWER = "The sources do not answer this."
 NO_TOPIC = "The sources say nothing on this."
-NO_SOURCES = "There is nothing to read. Add documents with `smallfolk library add PATH`, or give --docs, --url or --web."
+NO_SOURCES = "There is nothing to read. Use `smallfolk library add PATH`, or give --docs, --url or --web."
 NONE_READ = "No source could be read, so there is no answer."
 
 
@@ -104,7 +104,13 @@ class Case:
         findings = [self.claim(note) for note in self.notes if not note.is_answer]
         headed = [claim for claim in findings if claim.question]
         prose = [claim for claim in prose if not any(_repeats(claim, other) for other in answers + headed)]
-        loose = [c for c in findings if not c.question and not any(_covers(said, c) for said in prose)]
+        # Prose that gives only the start of a finding makes way for the whole of it.
+        prose = [
+            claim for claim in prose if not any(_overlap(claim, c) and claim.end < c.end for c in findings)
+        ]
+        if answers and not any(claim.paraphrased for claim in prose):
+            prose = []  # Quotes alone are no summary, and the findings have them all.
+        loose = [c for c in findings if not c.question and not any(_overlap(said, c) for said in prose)]
         if (
             self.brief.kind == "piece"
         ):  # What its writer left out or got wrong is given in the source's words.
@@ -120,6 +126,16 @@ class Case:
         if self.brief.kind == "question":
             firsts = {claim.question: claim.answer for claim in reversed(claims) if claim.part == "answer"}
             return clipped("; ".join(dict.fromkeys(reversed(firsts.values()))))
+        # Each document gets its first sentence in before any gets its second.
+        turns = [
+            sum(claim.question == earlier.question for earlier in claims[:n])
+            for n, claim in enumerate(claims)
+        ]
+        claims = (
+            [claims[n] for n in sorted(range(len(claims)), key=turns.__getitem__)]
+            if claims[0].question
+            else claims
+        )
         said = claims[0].text
         for claim in claims[1:]:
             if len(f"{said} {claim.text}".split()) > MOST_WORDS:
@@ -145,14 +161,15 @@ class Case:
         return " ".join(said + self.remarks)
 
 
-def _covers(said: Claim, other: Claim) -> bool:
-    return (said.source, said.passage) == (other.source, other.passage) and said.start < other.end <= said.end
+def _overlap(claim: Claim, other: Claim) -> bool:
+    return claim.passage == other.passage and claim.start < other.end and other.start < claim.end
 
 
 def _repeats(claim: Claim, other: Claim) -> bool:
     """Whether it gives the same quote in much the same words."""
-    same = claim.passage == other.passage and claim.start < other.end and other.start < claim.end
-    return same and (not claim.paraphrased or share(terms(other.text), terms(one_line(claim.text))) > 0.6)
+    return _overlap(claim, other) and (
+        not claim.paraphrased or share(terms(claim.text), terms(other.text)) > 0.7
+    )
 
 
 def _count(number: int, noun: str) -> str:

@@ -4,15 +4,16 @@ import os
 import re
 from html import escape
 from itertools import groupby
-from pathlib import Path
+from pathlib import Path, PurePath
 from urllib.parse import quote as percent_encode
 
 from smallfolk.library.checking.wording import one_line
 from smallfolk.workflows.research.report import Claim, Report
 
 LISTED_UNREAD = 20
+POLICY = "default-src 'none'; style-src 'unsafe-inline'"
 SENTENCES_IN_PARAGRAPH = 3
-_LINK = re.compile(r"!?\[([^\[\]]*)\]\([^()\s]*\)")
+_LINK = re.compile(r"!?\[([^\[\]]*)\](?:\([^()\s]*\)|\[\])")
 _FOOTNOTE = re.compile(r"(?<=[\w.,”\"])(?<!\b\w)\[(?:\d{1,3}|citation needed)\](?=\[|\s|$)")
 _CODE = re.compile(r"(?<!`)(``?[^`]+``?)(?!`)")
 
@@ -43,7 +44,7 @@ def as_html(report: Report) -> str:
     return (
         '<!doctype html>\n<html><head><meta charset="utf-8">'
         '<meta name="viewport" content="width=device-width, initial-scale=1">'
-        """<meta http-equiv="Content-Security-Policy" content="default-src 'none'; style-src 'unsafe-inline'">"""
+        f'<meta http-equiv="Content-Security-Policy" content="{POLICY}">'
         f"<title>{escape(report.question)}</title><style>{style}</style></head><body><main>\n"
         + "\n".join([render(_body(report)), *others])
         + (f"<h2>Sources</h2><ol>{''.join(sources)}</ol>\n" if sources else "")
@@ -84,7 +85,7 @@ def _answer(claims: list[Claim], *, sure: bool, named: bool) -> list[str]:
     for claim in claims:
         is_short = len(claim.answer) < 0.8 * len(claim.text) and "…" not in claim.answer
         if claim is not claims[0]:
-            blocks.append("Another passage answers:" + (f" **{_text(claim.answer)}**" if is_short else ""))
+            blocks.append("Another source answers:" + (f" **{_text(claim.answer)}**" if is_short else ""))
         elif is_short:
             blocks.append(f"**{_text(claim.answer)}**")
         elif not sure:
@@ -106,7 +107,15 @@ def _sources(claims: list[Claim]) -> list[str]:
     for cited in _by_citation(claims):
         quotes = dict.fromkeys(c.quote for c in cited if c.quote not in verbatim)
         shown = ": " + " ".join(f"“{_text(quote)}”" for quote in quotes) if quotes else ""
-        lines.append(f"{cited[0].citation}. {_where(min(cited, key=lambda claim: claim.start))}{shown}")
+        first = min(cited, key=lambda claim: claim.start)
+        # A long path is given once. After that its name will do, unless another file has that name.
+        twins = {
+            claim.source for claim in claims if PurePath(claim.source).name == PurePath(first.source).name
+        }
+        again = len(twins) == 1 and any(
+            c.source == first.source and c.citation < first.citation for c in claims
+        )
+        lines.append(f"{first.citation}. {_where(first, briefly=again)}{shown}")
     return ["\n".join(lines)] if lines else []
 
 
@@ -151,10 +160,11 @@ def _stated(claim: Claim) -> str:
     return f"{_text(claim.text)} [{claim.citation}]"
 
 
-def _where(claim: Claim) -> str:
-    name = _literal(_short(claim.source))
+def _where(claim: Claim, *, briefly: bool = False) -> str:
+    name = _literal(PurePath(claim.source).name if briefly else _short(claim.source))
     if _is_address(claim.source):
-        name = f"[{_literal(claim.title) or name}]({percent_encode(claim.source, safe='%/:?#@!$&+,;=~')})"
+        address = percent_encode(claim.source, safe="%/:?#@!$&+,;=~")
+        name = f"[{_literal(claim.title or claim.source)}]({address})"
     return f"{name}, {claim.place}" if claim.place else name
 
 

@@ -1,5 +1,6 @@
 """The result of a research run."""
 
+from pathlib import PurePath
 from typing import Literal, Self
 
 from pydantic import BaseModel, Field
@@ -7,6 +8,7 @@ from pydantic import BaseModel, Field
 from smallfolk.library import Unread
 from smallfolk.library.checking.answers import Finding
 from smallfolk.library.checking.wording import one_line
+from smallfolk.library.readers import HTML
 from smallfolk.workflows.research.board import Task
 from smallfolk.workflows.research.sources import Sources
 from smallfolk.workflows.research.team import Style
@@ -39,7 +41,8 @@ class Claim(BaseModel):
     @classmethod
     def of(cls, finding: Finding, **more: object) -> Self:
         passage = finding.passage
-        if passage.line and passage.place.startswith("line"):
+        # Only in plain text are the passage's lines those of the file.
+        if passage.line and PurePath(passage.source).suffix.lower() not in {*HTML, ".docx"}:
             passage = passage.model_copy(
                 update={"line": passage.line + passage.text.count("\n", 0, finding.start)}
             )

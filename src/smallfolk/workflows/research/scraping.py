@@ -9,9 +9,9 @@ from pydantic import BaseModel
 from smallfolk import step
 from smallfolk.library import Passage
 from smallfolk.library.checking import rules
-from smallfolk.library.checking.answers import Finding, find_answers
-from smallfolk.library.checking.relevance import about, closeness, quotable, scored_statements
-from smallfolk.library.checking.wording import alike, leans_back, share, terms
+from smallfolk.library.checking.answers import SURE, Finding, find_answers, is_open
+from smallfolk.library.checking.relevance import about, closeness, quotable, scored_statements, stands_alone
+from smallfolk.library.checking.wording import alike, share, terms
 from smallfolk.runs import tell
 from smallfolk.workflows.research.sources import Shelf
 from smallfolk.workflows.research.team import Budget
@@ -19,7 +19,7 @@ from smallfolk.workflows.research.team import Budget
 LEADS = 3
 # On the ranker's scale.
 ON_TOPIC = 0.0
-NEAR_BEST = 5.0
+NEAR_BEST = 4.0
 NOT_ASTRAY = -5.0
 
 
@@ -34,29 +34,35 @@ class Haul(BaseModel):
 
 @step
 def answer_question(question: str, shelf: Shelf, budget: Budget, setting: str = "") -> Haul:
-    """`setting` is the subject of the question that this one follows. It guides the search, not the reading."""
+    """`setting` is the subject of the question before this one. It guides the search, not the reading."""
     passages = _candidates(f"{question} {setting}".strip(), shelf, budget)
     answers = find_answers(question, passages, read=budget.read, listener=tell)
     if not answers:
         near = [one for one in _sentences(question, passages, 1) if share(terms(question), _said(one)) > 0.5]
         return Haul(nearest=near[0] if near else None)
-    answers = distinct([answers[0], *(rival for rival in answers[1:] if rival.sure)], by_words=False)
+    best, *others = answers
+    # Another source that gives another name or number is set beside the answer, for the reader to weigh.
+    rivals = [one for one in others if not is_open(question) and _disagree(one, best)][:1]
     if not budget.rounds:
-        return Haul(answers=answers)
-    others = distinct(_sentences(question, passages, budget.read), answers)
-    findings = [one for one in others if one.score >= max(ON_TOPIC, others[0].score - NEAR_BEST)]
-    findings = findings[: budget.findings // 2]
-    return Haul(answers=answers, findings=_in_order(findings), leads=others[len(findings) :][:LEADS])
+        return Haul(answers=[best, *rivals])
+    others = [one for one in others if one.sure or (is_open(question) and one.score > 0)]
+    others = [one for one in others if stands_alone(one.passage.text, one.start, one.end)]
+    sentences = _sentences(question, passages, budget.read - 1, NOT_ASTRAY)
+    floor = max((one.score for one in sentences), default=0) - NEAR_BEST
+    found = distinct([*others, *(one for one in sentences if one.score >= floor)], [best, *rivals])
+    findings = found[: budget.findings * 3 // 4 if is_open(question) else budget.findings // 3]
+    leads = _spread(distinct(sentences, [best, *rivals, *findings]))
+    return Haul(answers=[best, *rivals], findings=_in_order(findings), leads=leads)
 
 
 @step
 def pursue_question(question: str, request: str, shelf: Shelf) -> Haul:
-    """Answer a question that the team asked itself. Only a sure answer that bears on the request will do."""
-    answers = find_answers(question, shelf.search(question, 3), read=1, listener=tell)
+    """Answer a question that the team asked itself. Only an answer that bears on the request will do."""
+    answers = find_answers(question, shelf.search(question, 3), read=2, listener=tell)
     return Haul(
         answers=[
             one
-            for one in answers
+            for one in answers[:1]
             if not request or closeness(request, one.passage, one.passage.text, tell) > NOT_ASTRAY
         ]
     )
@@ -67,7 +73,7 @@ def cover_topic(topic: str, shelf: Shelf, budget: Budget, count: int) -> Haul:
     named = terms(" ".join(rules.names(topic)))
     passages = [p for p in _candidates(topic, shelf, budget) if named <= terms(f"{about(p)} {p.text}")]
     found = distinct(_sentences(topic, passages, budget.read + 1))
-    return Haul(findings=_in_order(found[:count]), leads=found[count:][:LEADS])
+    return Haul(findings=_in_order(found[:count]), leads=_spread(found[count:]))
 
 
 @step
@@ -83,9 +89,8 @@ def skim_document(source: str, shelf: Shelf, count: int) -> Haul:
 
     def worth(number: int) -> float:
         # Writers put what matters first: in a document, and in a paragraph.
-        early = 1 + 1.5 / (1 + number) + 0.2 * (options[number].start == 0)
-        alone = 0.5 if leans_back(options[number].quote) else 1
-        return early * alone * math.fsum(weights[term] for term in said[number]) / (len(said[number]) + 8)
+        early = 1 + 2 / math.sqrt(1 + number) + 0.2 * (options[number].start == 0)
+        return early * math.fsum(weights[term] for term in said[number]) / (len(said[number]) + 8)
 
     chosen: list[Finding] = []
     left = set(range(len(options)))
@@ -116,17 +121,33 @@ def _candidates(query: str, shelf: Shelf, budget: Budget) -> list[Passage]:
     return list(dict.fromkeys([*shelf.search(query, budget.ranked), *shelf.remembered]))
 
 
-def _sentences(query: str, passages: list[Passage], most_passages: int) -> list[Finding]:
+def _sentences(
+    query: str, passages: list[Passage], most_passages: int, floor: float = ON_TOPIC
+) -> list[Finding]:
     """The sentences of the passages that are most on the topic, best first."""
     ranked = sorted(((closeness(query, p, p.text, tell), p) for p in passages), key=lambda pair: -pair[0])
     found = [
         Finding(passage=passage, start=start, end=end, score=score)
         for logit, passage in ranked[:most_passages]
-        if logit > ON_TOPIC - 2
+        if logit > floor
         for score, start, end in scored_statements(query, passage, tell)
         if score > NOT_ASTRAY
     ]
     return sorted(found, key=lambda one: -one.score)
+
+
+def _spread(findings: list[Finding]) -> list[Finding]:
+    """The best few, from different passages as far as there are any."""
+    ranks = [
+        sum(one.passage == earlier.passage for earlier in findings[:n]) for n, one in enumerate(findings)
+    ]
+    return [findings[n] for n in sorted(range(len(findings)), key=ranks.__getitem__)[:LEADS]]
+
+
+def _disagree(one: Finding, other: Finding) -> bool:
+    said, other_said = terms(one.answer), terms(other.answer)
+    apart = one.passage.source != other.passage.source and one.score > other.score - SURE
+    return one.sure and apart and not (said <= other_said or other_said <= said)
 
 
 def _said(finding: Finding) -> set[str]:

@@ -21,8 +21,10 @@ from smallfolk.workflows.research.sources import Shelf, Sources, Web, list_docum
 from smallfolk.workflows.research.team import BUDGETS, STYLES, Depth, Style, team
 
 Jobs = list[tuple[Agent, Task]]
-# How each question generator begins: with a lead, and with none.
-OPENINGS = (("What", "Why"), ("What", "How"), ("What", "What"))
+# How the question generators begin when they have no lead, round by round.
+OPENINGS = (("What", "How", "Why"), ("When", "Who", "How"))
+GENERATORS = 3
+FAIRLY_SURE = 4.0
 LONG_QUOTE_WORDS = 25
 
 
@@ -33,7 +35,7 @@ class Swarm:
         self.case = Case(brief, Shelf(sources=sources), style)
         self.board, self.web = Board(team()), Web(sources)
         self.depth, self.budget, self.setting = depth, BUDGETS[depth], setting
-        self.wants_prose = depth != "quick" or brief.kind != "question" or style is not None
+        self.wants_prose = depth != "quick" or brief.kind == "piece" or style is not None
         self.rounds = 0
         self.drafts: dict[int, str] = {}
         """What was written, by the number of the task that wrote it."""
@@ -112,7 +114,8 @@ class Swarm:
                 else []
             )
         if len(found) > self.budget.documents:
-            remark = f"This covers the first {self.budget.documents} of {len(found):,} documents. For others, name a topic or use --docs."
+            remark = f"This covers the first {self.budget.documents} of {len(found):,} documents."
+            remark += " For others, name a topic or use --docs."
             self.case.remarks.append(remark)
             await notice(remark)
         return found[: self.budget.documents]
@@ -140,7 +143,7 @@ class Swarm:
 
     async def _skim(self, jobs: Jobs) -> list[str]:
         case, documents = self.case, len(self.case.shelf.only)
-        count = max(2, self.budget.findings // documents)
+        count = max(self.budget.findings // 2, self.budget.findings // documents) if documents < 10 else 2
         hauls = await gather(*(scraping.skim_document(task.subject, case.shelf, count) for _, task in jobs))
         for (_, task), haul in zip(jobs, hauls, strict=True):
             case.note(haul.findings, task.text if documents > 1 and case.brief.kind == "summary" else "")
@@ -152,24 +155,27 @@ class Swarm:
         case = self.case
         if self.rounds == self.budget.rounds or self.board.waiting("ask") or not self._can_write():
             return
-        leads = [lead.quote for lead in case.leads[self.rounds * len(OPENINGS) :]]
         self.rounds += 1
-        for lead in [*leads, "", "", ""][: len(OPENINGS)]:
-            await self.board.add("ask", "Ask about a lead" if lead else "Ask what is still open", lead)
+        for number in range(GENERATORS):
+            if self.rounds == 1 and number < len(case.leads):
+                await self.board.add("ask", "Ask about a lead", str(number))
+            else:
+                await self.board.add("ask", "Ask what is still open")
 
     async def _ask(self, jobs: Jobs) -> list[str]:
-        request, context = self.case.brief.request, writing.notes(self.case.findings)
+        case, context = self.case, writing.notes(self.case.findings)
         questions = await gather(
             *(
-                writing.ask_further(agent, request, context, openings[not task.subject], task.subject)
-                for (agent, task), openings in zip(jobs, OPENINGS, strict=True)
+                writing.ask_about(agent, case.leads[int(task.subject)])
+                if task.subject
+                else writing.ask_further(agent, context, opening)
+                for (agent, task), opening in zip(jobs, OPENINGS[self.rounds - 1], strict=True)
             )
         )
-        titles = " ".join(finding.passage.title for finding in self.case.findings)
+        seen = " ".join(f"{one.passage.title} {one.quote}" for one in case.findings + case.leads)
         for (_, task), question in zip(jobs, questions, strict=True):
-            queued = await self.board.add("pursue", question)
-            flaw = writing.flaw(question, f"{request} {titles} {context} {task.subject}")
-            if flaw and queued.state == "waiting":
+            queued = await self.board.add("pursue", question, task.subject)
+            if queued.state == "waiting" and (flaw := writing.flaw(question, f"{case.brief.request} {seen}")):
                 await self.board.move(queued, "dropped", flaw)
         if len(self.board.waiting("pursue")) > 1:
             await self.board.add("prioritise", "Choose the question to pursue first")
@@ -194,8 +200,14 @@ class Swarm:
         hauls = await gather(*(scraping.pursue_question(task.text, request, case.shelf) for _, task in jobs))
         outcomes = []
         for (_, task), haul in zip(jobs, hauls, strict=True):
-            new = case.note([answer for answer in haul.answers if answer.sure], task.text)
-            case.open_questions += [] if haul.answers else [task.text]
+            new = case.note([answer for answer in haul.answers if answer.score >= FAIRLY_SURE], task.text)
+            # One that is about a lead, or only in the words of the notes, was badly put and is not open.
+            if (
+                not haul.answers
+                and not task.subject
+                and not terms(task.text) <= terms(writing.notes(case.findings))
+            ):
+                case.open_questions.append(task.text)
             outcomes.append("answered" if new else "nothing new" if haul.answers else "left open")
         return outcomes
 
@@ -227,8 +239,11 @@ class Swarm:
         return await self._to_be_checked(jobs, drafts)
 
     async def _write(self, jobs: Jobs) -> list[str]:
-        long = self.case.brief.kind == "piece"
-        drafts = await gather(*(writing.compose(agent, self.case.findings, long=long) for agent, _ in jobs))
+        case = self.case
+        long = (case.style or "formal") if case.brief.kind == "piece" else None
+        drafts = await gather(
+            *(writing.compose(agent, case.findings, long=task.subject == long) for agent, task in jobs)
+        )
         return await self._to_be_checked(jobs, drafts)
 
     async def _to_be_checked(self, jobs: Jobs, drafts: list[str]) -> list[str]:

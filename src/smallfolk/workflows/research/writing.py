@@ -9,21 +9,39 @@ from smallfolk.errors import ReplyError
 from smallfolk.library.checking import rules
 from smallfolk.library.checking.answers import Finding
 from smallfolk.library.checking.wording import COMMON, one_line, share, terms
-from smallfolk.models.grammar import chars, repeat
+from smallfolk.models.grammar import chars, one_of, repeat
 from smallfolk.models.protocol import Message
 from smallfolk.runs import notice, rng
 from smallfolk.text.sentences import words
 
 NOTES_CHARS = 2800
 """About 650 tokens. A small model loses its way in more, and decodes more slowly."""
-LONGEST_QUESTION = 110
-_EXAMPLE = (
-    Message(
-        "user",
+QUESTION_WORDS = 16
+_ASKING = one_of(["What", "Why", "How", "Who", "When", "Where", "Which"])
+_REST = repeat(" " + repeat(chars(r"^? \n:,"), 1, 22), 2, QUESTION_WORDS - 1) + "?"
+
+
+def _examples(*pairs: tuple[str, str]) -> list[Message]:
+    return [turn for asked, said in pairs for turn in (Message("user", asked), Message("assistant", said))]
+
+
+_SUMMARIES = _examples(
+    (
         "Text: Although several routes had been surveyed over the years, it was not long before the Dorne "
         "Railway, a narrow-gauge line (762 mm), finally reached the coast at Port Ellin, in 1911.",
+        "The Dorne Railway reached the coast at Port Ellin in 1911.",
+    )
+)
+_QUESTIONS = _examples(
+    (
+        "From: Dorne Railway\nFact: The line closed after a landslide in 1958.",
+        "Why did the Dorne Railway close?",
     ),
-    Message("assistant", "The Dorne Railway reached the coast at Port Ellin in 1911."),
+    (
+        "From: Beekeeping\nFact: A strong colony can yield 30 kg of honey.",
+        "How much honey can a colony yield?",
+    ),
+    ("From: Bank fails\nFact: Regulators had warned about its loans.", "What had regulators warned about?"),
 )
 
 
@@ -37,21 +55,24 @@ def notes(findings: Sequence[Finding]) -> str:
     return "\n".join(["Notes:", *(one_line(one.quote) for one in noted(findings))])
 
 
-async def ask_further(agent: Agent, request: str, context: str, opening: str, lead: str = "") -> str:
-    """A question that a lead answers or, with no lead, one that the notes leave open."""
-    if lead:
-        prompt = f"New fact: {one_line(lead)}\nWrite one short question that the new fact answers."
-    else:
-        prompt = f"The topic is: {request}\nAsk one short question about something that the notes mention."
-    shape = opening + " " + repeat(chars(r"^?\n:"), 8, LONGEST_QUESTION) + "?"
-    return one_line(await agent.ask(prompt, context=context, returns=shape))
+async def ask_about(agent: Agent, lead: Finding) -> str:
+    """A question that a lead answers. Shown the request too, a small model would only repeat that."""
+    prompt = f"From: {lead.passage.title[:80]}\nFact: {one_line(lead.quote)}"
+    return one_line(await agent.ask(prompt, history=_QUESTIONS, returns=_ASKING + _REST, quiet=True))
+
+
+async def ask_further(agent: Agent, context: str, opening: str) -> str:
+    prompt = "Ask one very short question that a reader of these notes would ask next."
+    return one_line(await agent.ask(prompt, context=context, returns=opening + _REST, quiet=True))
 
 
 def flaw(question: str, known: str) -> str | None:
     """Why a generated question is not worth asking. A question can assert things too."""
-    if len(question) >= LONGEST_QUESTION or len(terms(question)) < 2:
+    if len(question.split()) >= QUESTION_WORDS or len(terms(question)) < 2 or "..." in question:
         return "is no clear question"
-    if re.search(r"\b(?:you|your|notes?|text|above|new fact|topic|this|these)\b", question, re.IGNORECASE):
+    if re.search(
+        r"\b(?:you|your|notes?|text|above|fact|reader|this|these|it|they|he|she)\b", question, re.IGNORECASE
+    ):
         return "does not stand alone"
     named = terms(" ".join(rules.names(question)))
     figures = {number.value for number in rules.numbers(question)} - {n.value for n in rules.numbers(known)}
@@ -68,14 +89,14 @@ async def most_useful(agent: Agent, request: str, context: str, questions: list[
 
 async def condense(agent: Agent, quote: str) -> str:
     try:
-        return await agent.ask(f"Text: {one_line(quote)}", history=_EXAMPLE, stop=["\n"], quiet=True)
+        return await agent.ask(f"Text: {one_line(quote)}", history=_SUMMARIES, stop=["\n"], quiet=True)
     except ReplyError as error:
         await notice(f"{error} The quote stands.")
         return ""
 
 
 async def compose(agent: Agent, findings: Sequence[Finding], *, long: bool) -> str:
-    """Told the question, a small model answers from its own memory. So it gets only the notes, and a start."""
+    """Told the question, a small model answers from memory. So it gets only the notes, and a start."""
     start = one_line(findings[0].quote).split()[:4]
     while len(start) > 1 and not set(words(start[-1])) - COMMON:
         start.pop()
