@@ -156,10 +156,10 @@ class Team:
         return self._spoken(self._floor, "").context or ""
 
     async def speak(self, member: Member, prompt: str, **options: Unpack[AskOptions]) -> str:
-        """Have a member take a turn that everyone hears."""
-        if isinstance(member, Agent):
+        """Have a member take a turn that everyone hears. It reads the transcript, unless given a `context`."""
+        if isinstance(member, Agent) and "context" not in options:
             await self.make_room(member, prompt, options.get("max_tokens"))
-        options["context"] = self.transcript
+        options.setdefault("context", self.transcript)
         others = [other.name for other in self.members if other.name != member.name]
         heard = "\n\n".join(turn.text for turn in self.turns)
         text = await member.speak(prompt, others=others, heard=heard, **options)
