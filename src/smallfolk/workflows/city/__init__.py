@@ -1,0 +1,21 @@
+"""Mini City: a village whose rules are code, and whose choices and words are a model's."""
+
+from smallfolk.workflows.city.chronicle import Chronicle, load_village
+from smallfolk.workflows.city.interviewing import Interview, interview
+from smallfolk.workflows.city.workflows import city, continue_city, fork_city
+from smallfolk.workflows.city.world import World
+from smallfolk.workflows.city.world_file import default_world, read_world, world_text
+
+__all__ = [
+    "Chronicle",
+    "Interview",
+    "World",
+    "city",
+    "continue_city",
+    "default_world",
+    "fork_city",
+    "interview",
+    "load_village",
+    "read_world",
+    "world_text",
+]

@@ -1,0 +1,131 @@
+"""Gifts, loans and trades. Only what both sides can honour is ever proposed."""
+
+import random
+
+from smallfolk.workflows.city.narrator import describe_deal
+from smallfolk.workflows.city.records import Deal, Repayment
+from smallfolk.workflows.city.today import Today
+from smallfolk.workflows.city.village import NOTABLE, WEIGHTY, Loan
+from smallfolk.workflows.city.wording import bare, dollars, to_their_face
+
+LOAN_DAYS = 3
+SECOND_HAND = 0.7
+UNPRICED = 30
+"""What a thing is taken to be worth if the store has never priced it."""
+_GRATITUDE = {"gift": 2, "loan": 1, "trade": 1}
+
+
+def offers(today: Today, name: str, other: str, chance: random.Random) -> dict[str, Deal]:
+    """What one citizen could propose to another, by its verb. A model's citizen proposes once a day."""
+    playing = name == today.player
+    if not playing and name in today.proposers:
+        return {}
+    me, them, money = today.citizens[name], today.citizens[other], today.balances
+    found: dict[str, Deal] = {}
+
+    def offer(verb: str, kind: str, payer: str, amount: int, item: str | None = None) -> None:
+        if 0 < amount <= money[payer] and verb not in found:
+            payee = other if payer == name else name
+            found[verb] = Deal.model_validate(
+                {
+                    "kind": kind,
+                    "proposer": name,
+                    "payer": payer,
+                    "payee": payee,
+                    "amount": amount,
+                    "item": item,
+                }
+            )
+
+    def second_hand(item: str) -> int:
+        return max(1, int((today.price(item) or UNPRICED) * SECOND_HAND))
+
+    for item in filter(me.wants, them.spare):
+        offer("buy", "trade", name, second_hand(item), item)
+    if not any(loan.borrower == name for loan in today.village.loans):
+        for item in me.needs:
+            offer("borrow", "loan", other, (today.price(item) or 0) - money[name], item)
+    for item in sorted(me.spare, key=lambda item: not them.wants(item)):
+        if not them.owns(item) and (playing or them.wants(item) or money[name] < money[other] / 2):
+            offer("sell", "trade", other, second_hand(item), item)
+    if playing or (me.feelings.get(other, 0) >= 2 and money[name] > 2 * money[other]):
+        offer("give", "gift", name, min(money[name] // 4, chance.choice((5, 10, 15, 20))))
+    return found if playing else dict(list(found.items())[:2])
+
+
+def as_option(deal: Deal) -> str:
+    amount = dollars(deal.amount)
+    if deal.kind == "trade":
+        return f"{'buy' if deal.proposer == deal.payer else 'sell'} {deal.item} for {amount}"
+    return f"give {amount}" if deal.kind == "gift" else f"borrow {amount}"
+
+
+def proposal(deal: Deal, chance: random.Random) -> tuple[str, str]:
+    """The terms as the proposer says them, and the start of their pitch."""
+    amount, item = dollars(deal.amount), bare(deal.item or "")
+    if deal.kind == "gift":
+        return f"Here, take {amount}.", chance.choice(
+            ("Buy yourself a", "You look as if you", "Just never tell")
+        )
+    if deal.kind == "loan":
+        terms = f"Lend me {amount} for {deal.item}, and I will repay you in {LOAN_DAYS} days."
+        return terms, chance.choice(("I swear on my", "If I fail, you may", "Otherwise I will have to"))
+    if deal.proposer == deal.payer:
+        return f"Sell me your {item} for {amount}.", chance.choice(("You only use it to", "I promise to"))
+    return f"Buy my {item} for {amount}!", chance.choice(("It once belonged to", "It is perfect for"))
+
+
+def stakes(today: Today, deal: Deal, name: str) -> str:
+    """What the one who must answer should weigh."""
+    if deal.kind == "trade" and name == deal.payer and today.citizens[name].wants(deal.item or ""):
+        return f"You need it, and have {dollars(today.balances[name])}."
+    return f"You have {dollars(today.balances[name])}."
+
+
+def answer(deal: Deal, chance: random.Random) -> tuple[str, str]:
+    if not deal.agreed:
+        return chance.choice(("Never!", "No.", "Certainly not!")), chance.choice(
+            ("I would rather", "The last time I trusted you, you", "My mother warned me that")
+        )
+    if deal.kind == "gift":
+        return "Thank you!", chance.choice(("I will spend it on", "Nobody has been so kind since"))
+    return chance.choice(("Agreed.", "It is a deal!")), chance.choice(("But if you ever", "Just do not"))
+
+
+def settle(today: Today, deal: Deal, around: list[str]) -> None:
+    payer, payee, text = today.citizens[deal.payer], today.citizens[deal.payee], describe_deal(deal)
+    today.proposers.add(deal.proposer)
+    for name in (deal.payer, deal.payee):
+        today.remember(name, to_their_face(text, name), WEIGHTY if deal.agreed else NOTABLE)
+    if not deal.agreed:
+        today.citizens[deal.proposer].feel(deal.payee if deal.proposer == deal.payer else deal.payer, -1)
+        return
+    reason = f"{deal.kind}{f' for {deal.item}' if deal.item else ''}"
+    today.ledger.transfer(deal.payer, deal.payee, deal.amount, reason)
+    payee.feel(deal.payer, _GRATITUDE[deal.kind])
+    if deal.kind == "loan":
+        due = today.number + LOAN_DAYS
+        today.village.loans.append(Loan(lender=deal.payer, borrower=deal.payee, owed=deal.amount, due=due))
+    elif deal.kind == "trade" and deal.item:
+        payee.inventory.remove(deal.item)
+        payer.inventory.append(deal.item)
+    today.witness(text, [deal.payer, deal.payee], around)
+
+
+def collect_debts(today: Today) -> None:
+    """Those whose loans are due pay what they can. What they cannot pay sours the lender."""
+    for loan in today.village.loans:
+        if loan.due > today.number:
+            continue
+        borrower, lender = loan.borrower, loan.lender
+        paid = min(loan.owed, today.balances[borrower])
+        today.ledger.transfer(borrower, lender, paid, "repayment of a loan")
+        loan.owed -= paid
+        today.record.repayments.append(Repayment(borrower=borrower, lender=lender, paid=paid, owed=loan.owed))
+        today.citizens[lender].feel(borrower, -1 if loan.owed else 1)
+        if not loan.owed or loan.due == today.number:
+            text = f"{borrower} {'failed to repay' if loan.owed else 'repaid'} {lender}."
+            for name in (borrower, lender):
+                today.remember(name, to_their_face(text, name), WEIGHTY)
+            today.witness(text, [borrower, lender], list(today.citizens))
+    today.village.loans[:] = [loan for loan in today.village.loans if loan.owed]

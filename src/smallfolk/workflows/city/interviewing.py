@@ -1,0 +1,92 @@
+"""Questions to one citizen, who answers from what they know."""
+
+from typing import Annotated
+
+from pydantic import BaseModel, Field
+
+from smallfolk.agents.agent import Agent
+from smallfolk.agents.human import Human
+from smallfolk.errors import UsageError
+from smallfolk.models.protocol import Message
+from smallfolk.runs import step, workflow
+from smallfolk.text.inert import for_markdown
+from smallfolk.workflows.city.chronicle import Chronicle, load_village
+from smallfolk.workflows.city.minds import briefing
+from smallfolk.workflows.city.wording import dollars, listing
+from smallfolk.workflows.city.workflows import RunName
+from smallfolk.workflows.city.world import Person
+from smallfolk.workflows.parameters import Text
+
+IN_MIND, MOST_NAMED = 6, 5
+"""A citizen keeps so many earlier questions in mind, and so many friends and foes."""
+
+
+class Exchange(BaseModel):
+    question: str
+    answer: str
+
+
+class Interview(BaseModel):
+    citizen: str
+    day: int
+    exchanges: list[Exchange]
+
+    def to_markdown(self) -> str:
+        name = for_markdown(self.citizen)
+        said = (
+            f"**You:** {for_markdown(one.question)}\n\n**{name}:** {for_markdown(one.answer)}"
+            for one in self.exchanges
+        )
+        return "\n\n".join([f"# An interview with {name}, after day {self.day}", *said]) + "\n"
+
+
+@workflow
+async def interview(
+    run: RunName,
+    citizen: Annotated[Text, Field(description="Whom to interview.")],
+    question: Annotated[
+        tuple[Text, ...], Field(description="A question; give it again for more. Default: type them in turn.")
+    ] = (),
+    day: Annotated[int | None, Field(ge=0, description="The night of this day. Default: the last.")] = None,
+) -> Interview:
+    """Interview a citizen. The village is left as it was."""
+    chronicle = (await step(load_village)(run)).chronicle
+    if day is not None and day > len(chronicle.days):
+        raise UsageError(f"The village has no day {day}. Its last is day {len(chronicle.days)}.")
+    chronicle = chronicle.until(len(chronicle.days) if day is None else day)
+    if not (person := chronicle.world.find(citizen)):
+        raise UsageError(f'There is no citizen "{citizen}". Choose {listing(chronicle.citizens, "or")}.')
+    agent = Agent(
+        person.name, _knowledge(chronicle, person), temperature=0.5, max_tokens=chronicle.rules.max_tokens
+    )
+    result, given = Interview(citizen=person.name, day=len(chronicle.days), exchanges=[]), iter(question)
+    prompt = f"Ask {person.name} something. (Nothing, to stop.)"
+    while asked := next(given, "") if question else (await Human("You").ask(prompt)).strip():
+        history = [
+            message
+            for one in result.exchanges[-IN_MIND:]
+            for message in (
+                Message("user", one.question),
+                Message("assistant", f"{person.name}: {one.answer}"),
+            )
+        ]
+        answer = await agent.speak(asked, history=history, opening=f"{person.name}: Well, I", sentences=3)
+        result.exchanges.append(Exchange(question=asked, answer=answer))
+    return result
+
+
+def _knowledge(chronicle: Chronicle, person: Person) -> str:
+    village, name = chronicle.states[-1], person.name
+    citizen = village.citizens[name]
+    known = briefing(chronicle.world, person, citizen)
+    ranked = sorted(citizen.feelings, key=citizen.feelings.__getitem__)
+    friends = [other for other in reversed(ranked) if citizen.feelings[other] > 0][:MOST_NAMED]
+    foes = [other for other in ranked if citizen.feelings[other] < 0][:MOST_NAMED]
+    facts = [
+        *(f"You know that {news.text}" for news in citizen.news if news.text not in known),
+        f"You like {listing(friends) or 'nobody'}, and dislike {listing(foes) or 'nobody'}.",
+        f"You own {listing(citizen.inventory) or 'nothing'}. You have {dollars(village.balances[name])}.",
+        *(f"You owe {loan.lender} {dollars(loan.owed)}." for loan in village.loans if loan.borrower == name),
+        *(f"{loan.borrower} owes you {dollars(loan.owed)}." for loan in village.loans if loan.lender == name),
+    ]
+    return "\n".join([known, *facts, f"A visitor asks you questions. Answer as {name}, from these facts."])

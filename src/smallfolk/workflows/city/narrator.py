@@ -1,0 +1,104 @@
+"""The narrator. It is code that reads the day's record, so it cannot name what did not happen."""
+
+from collections import Counter
+
+from smallfolk.workflows.city.records import Achievement, Conversation, Day, Deal, Errand, Repayment
+from smallfolk.workflows.city.wording import dollars, listing
+
+MOST_NAMED = 4
+"""Of each kind of happening, a summary names so many and counts the rest."""
+_ENDINGS = {
+    "repetition": "The talk began to go in circles.",
+    "secret": "Something nearly slipped out, and the talk broke off.",
+    "silence": "The talk ended in silence.",
+}
+
+
+def summarise(day: Day) -> str:
+    deals = [talk.deal for talk in day.conversations if talk.deal and talk.deal.agreed]
+    workers = [errand for errand in day.evening if errand.outcome == "worked" and errand.amount]
+    shoppers = [errand for errand in day.evening if errand.outcome in ("bought", "could not afford")]
+    parts = [
+        day.event,
+        *day.effects,
+        _meetings(day.conversations),
+        _gossip(day.conversations),
+        *_some([describe_deal(deal) for deal in deals], "deals"),
+        _wages(workers),
+        *_some([describe_errand(errand) for errand in shoppers], "visits to the store"),
+        *_some([describe_repayment(repayment) for repayment in day.repayments], "debts due"),
+        *_some([_success(achievement) for achievement in day.achievements], "goals met"),
+    ]
+    return " ".join(filter(None, parts))
+
+
+def describe_deal(deal: Deal) -> str:
+    payer, payee, amount = deal.payer, deal.payee, dollars(deal.amount)
+    if deal.kind == "gift":
+        return f"{payer} gave {payee} {amount}." if deal.agreed else f"{payee} refused {amount} from {payer}."
+    if deal.kind == "loan":
+        return f"{payer} {'lent' if deal.agreed else 'refused to lend'} {payee} {amount}."
+    if deal.agreed:
+        return f"{payee} sold {payer} {deal.item} for {amount}."
+    if deal.proposer == payer:
+        return f"{payee} refused to sell {payer} {deal.item}."
+    return f"{payer} refused to buy {deal.item} from {payee}."
+
+
+def describe_talk(talk: Conversation) -> str:
+    """How a talk ended, where its lines do not show that."""
+    return describe_deal(talk.deal) if talk.deal else _ENDINGS.get(talk.ended, "")
+
+
+def describe_errand(errand: Errand) -> str:
+    name, item, amount = errand.citizen, errand.item, dollars(errand.amount)
+    return {
+        "worked": f"{name} worked {f'and earned {amount}' if errand.amount else 'for no pay'}.",
+        "bought": f"{name} bought {item} for {amount}.",
+        "could not afford": f"{name} could not afford {item} at {amount}.",
+        "declined": f"{name} would not pay {amount} for {item}.",
+        "browsed": f"{name} looked round the store and left.",
+    }[errand.outcome]
+
+
+def describe_repayment(debt: Repayment) -> str:
+    if not debt.paid:
+        return f"{debt.borrower} still owes {debt.lender} {dollars(debt.owed)}."
+    rest = f", and still owes {dollars(debt.owed)}" if debt.owed else ""
+    return f"{debt.borrower} repaid {debt.lender} {dollars(debt.paid)}{rest}."
+
+
+def _success(achievement: Achievement) -> str:
+    # An aim may be a model's words, so the summary names only the thing or the friend.
+    if achievement.friend:
+        return f"{achievement.citizen} won over {achievement.friend} at last."
+    return f"With {achievement.item}, {achievement.citizen} met a goal."
+
+
+def _meetings(talks: list[Conversation]) -> str:
+    if not talks:
+        return "Nobody spoke to anybody."
+    (pair, times), *_ = Counter(tuple(sorted(talk.citizens)) for talk in talks).most_common(1)
+    if len(talks) == 1:
+        return f"Only {listing(pair)} talked."
+    return (
+        f"There were {len(talks)} conversations{f', {times} of them between {listing(pair)}' * (times > 1)}."
+    )
+
+
+def _gossip(talks: list[Conversation]) -> str:
+    news = max((talk.news for talk in talks if talk.news), key=lambda news: len(news.route), default=None)
+    return f"Word went from {' to '.join(news.route)}: {news.text}" if news else ""
+
+
+def _wages(workers: list[Errand]) -> str:
+    if len(workers) > MOST_NAMED + 2:
+        return f"In the evening, {len(workers)} citizens worked for pay."
+    earned = listing(f"{errand.citizen} earned {dollars(errand.amount)}" for errand in workers)
+    return earned and f"In the evening, {earned}."
+
+
+def _some(lines: list[str], what: str) -> list[str]:
+    if len(lines) <= MOST_NAMED + 2:
+        return lines
+    return [*lines[:MOST_NAMED], f"There were {len(lines) - MOST_NAMED} more {what}."]

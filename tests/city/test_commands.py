@@ -1,0 +1,189 @@
+"""The command: world files, continuing, forking, interviews and exports."""
+
+import csv
+import json
+import re
+
+import pytest
+
+from smallfolk import run
+from smallfolk.errors import ModelError, StoreError
+from smallfolk.testing import ScriptedModel
+from smallfolk.workflows.city import (
+    Chronicle,
+    city,
+    continue_city,
+    default_world,
+    fork_city,
+    interview,
+    load_village,
+    read_world,
+    topics,
+)
+from tests.city.support import PAIR, assert_sound_books, choosing, playing, village
+
+QUICK = ("--model", "scripted", "--hours", 1)
+
+
+def result(finished):
+    assert finished.returncode == 0, finished.stderr
+    return json.loads(finished.stdout)["result"]
+
+
+def test_the_result_has_its_fields_and_a_seed_repeats_it(cli):
+    first, second, other = (result(cli("city", *QUICK, "--seed", seed, "--json")) for seed in (0, 0, 1))
+    assert first == second != other
+    assert first["citizens"] == ["Rosa", "Viktor", "Luna", "Marco", "Sombra", "Elena"]
+    assert (
+        first["starting_balances"].keys()
+        == first["balances"].keys()
+        == {*first["citizens"], "store", "outside"}
+    )
+    assert list(first["ledger"][0]) == ["day", "payer", "payee", "amount", "reason"]
+    assert {"event", "conversations", "summary"} <= first["days"][0].keys()
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        (["--hours", 11], "--hours is 11; it should be less than or equal to 10"),
+        (["--citizens", 1], "--citizens is 1; it should be greater than or equal to 2"),
+        (["--world", "missing.toml"], "Cannot read"),
+        (["--join", "Store"], "another use for the name"),
+        (["continue", "last"], "No run holds a village yet"),
+    ],
+)
+def test_bad_usage_gets_a_clear_message(cli, arguments, message):
+    finished = cli("city", *arguments, "--model", "scripted")
+    assert (finished.returncode, message in finished.stderr) == (2, True), finished.stderr
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "message"),
+    [
+        ('"Bob"', '" ann"', 'the name "Ann" is given to two citizens'),
+        ("money = 40", "money = -5", "citizens > Ann > money is -5; it cannot be negative"),
+        ("money = 40", 'money = "-$5"', "cannot be negative"),
+        ("money = 40", "money = 4.5", "money is 4.5"),
+        ("money = 40", 'money = "1.000"', "whole dollars"),
+        ("money = 40", "money = $40", "is not valid TOML"),
+        ("money = 40", "mony = 40", "Ann > mony is not a field"),
+        ("money = 40", "relationships.Zed = { feeling = 1 }", 'names "Zed", who is not another citizen'),
+        ('"Bob"', '"nobody"', "another use for that name"),
+        ('role = "cook"', "", "Bob > role is missing"),
+        (
+            "\n",
+            'schedule = [{ time = "Time", place = "Place" }]\n',
+            "time is Time; it should be a time of day",
+        ),
+        ("\n", 'schedule = [{ time = "3:00", place = "bed" }]\n', "from 7:00 to 23:30"),
+    ],
+)
+def test_a_wrong_world_file_is_explained(cli, tmp_path, old, new, message):
+    (path := tmp_path / "world.toml").write_text(PAIR.replace(old, new, 1))
+    finished = cli("city", *QUICK, "--world", path)
+    assert (finished.returncode, message in finished.stderr) == (2, True), finished.stderr
+
+
+@pytest.mark.parametrize("name", ["world.toml", "world.json"])
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
+def test_the_default_world_is_written_out_and_read_back(cli, tmp_path, name, encoding):
+    path = tmp_path / name
+    assert cli("city", "world", path).returncode == 0
+    path.write_text(path.read_text("utf-8").replace("money", "Money"), encoding, newline="\r\n")
+    assert read_world(path) == default_world()
+    assert "may hold your edits" in cli("city", "world", path).stderr
+
+
+def test_a_made_up_world_can_be_written_out(cli, tmp_path):
+    made = result(cli("city", *QUICK, "--citizens", 3, "--json"))["world"]
+    path = tmp_path / "made.toml"
+    assert cli("city", "world", path, "--run", "last").returncode == 0
+    assert read_world(path).model_dump() == made
+
+
+def test_continuing_needs_no_old_prompt_and_no_old_run(cli, monkeypatch):
+    first = run(city, {"days": 2, "hours": 2}, model=ScriptedModel(), seed=1)
+    monkeypatch.setattr(topics, "_COMEBACKS", ("In a later release,",))
+    second = Chronicle(**result(cli("city", "continue", first.id, "--json")))
+    cli("runs", "delete", first.id)
+    model = ScriptedModel()
+    third = run(continue_city, {"run": "last", "days": 2}, model=model).result
+    assert [day.day for day in third.days] == [1, 2, 3, 4, 5]
+    assert (third.days[:3], second.days[:2]) == (second.days, first.result.days)
+    assert all(memory.text in model.requests[0].text for memory in second.states[3].citizens["Rosa"].memories)
+    assert_sound_books(third)
+
+
+def test_the_whole_days_of_a_failed_run_can_be_exported_and_continued(cli):
+    model = ScriptedModel(lambda request: ModelError("Gone.") if "Day 2" in request.text else None)
+    with pytest.raises(ModelError):
+        run(city, {"days": 3, "hours": 1}, model=model)
+    assert re.findall(r"## Day \d", cli("city", "export", "last").stdout) == ["## Day 1"]
+    assert len(result(cli("city", "continue", "last", "--json"))["days"]) == 2
+
+
+def test_a_newcomer_to_an_old_village_is_in_the_books(cli):
+    run(city, {"hours": 1}, model=ScriptedModel())
+    answer = playing("nobody", "work")
+    joined = run(continue_city, {"run": "last", "join": "Pip"}, model=ScriptedModel(), answerer=answer).result
+    assert_sound_books(joined)
+    assert "Pip moved in with $100." in joined.days[1].summary
+    assert "Pip" in joined.to_html()
+    assert "Pip" not in result(cli("city", "fork", "last", "It snows", "--day", 2, "--json"))["citizens"]
+
+
+def test_a_fork_shares_the_past_and_compares_the_outcomes():
+    original = run(city, {"days": 3, "hours": 1}, model=ScriptedModel(), seed=1)
+    model = choosing("bad", "savings", says=lambda r: " bucket." if r.agent == "Narrator" else None)
+    fork = run(fork_city, {"run": original.id, "day": 2, "event": "the well runs dry"}, model=model).result
+    assert [day.event for day in fork.days] == [
+        original.result.days[0].event,
+        "The well runs dry.",
+        original.result.days[2].event,
+    ]
+    assert fork.days[0] == original.result.days[0] == load_village(original.id).chronicle.days[0]
+    assert any(entry.reason == "The well runs dry" for entry in fork.ledger)
+    assert "Everyone now wants a bucket." in fork.days[1].effects
+    for name in fork.citizens:
+        assert fork.comparison.original[name].balance == original.result.balances[name]
+        assert fork.comparison.fork[name].balance == fork.balances[name]
+    assert f"Compared with run {original.id}" in fork.to_markdown()
+    assert_sound_books(fork)
+
+
+def test_a_citizen_is_interviewed_on_what_they_know(cli, tmp_path):
+    village(tmp_path, choosing("nobody", "work"))
+    model = ScriptedModel([" have fifty dollars.", " would not say."])
+    arguments = {"run": "last", "citizen": "ann", "question": ["Rich?", "Sure?"]}
+    answers = run(interview, arguments, model=model).result.exchanges
+    assert [one.answer for one in answers] == ["Well, I have fifty dollars.", "Well, I would not say."]
+    assert all(text in model.requests[1].text for text in ("You have $50.", "Rich?", "fifty dollars"))
+    assert "Choose Ann or Bob" in cli("city", "interview", "last", "Zed", "--question", "Hm?").stderr
+    assert "has no day 9" in cli("city", "fork", "last", "--event", "Rain", "--day", 9).stderr
+    assert (
+        "**You:** Who are you?"
+        in cli("city", "interview", "last", "Bob", "--question", "Who are you?").stdout
+    )
+
+
+def test_a_village_from_a_later_release_is_refused(monkeypatch):
+    run(city, {"hours": 1, "citizens": 2}, model=ScriptedModel())
+    monkeypatch.setattr("smallfolk.workflows.city.chronicle.FORMAT", 0)
+    with pytest.raises(StoreError, match="newer smallfolk"):
+        load_village("last")
+
+
+def test_exports_keep_outside_text_as_text(cli, tmp_path):
+    name = "=1|<script>x</script>"
+    model = choosing("Bob", name, "work", "chat", says=lambda r: f" ![a](http://a.example/{r.seed}) <img>.")
+    chronicle = village(tmp_path, model, PAIR.replace('"Ann"', f'"{name}"'), days=2)
+    for form in ("html", "csv", "md"):
+        assert cli("city", "export", "last", "--output", tmp_path / f"out.{form}").returncode == 0
+    page = (tmp_path / "out.html").read_text("utf-8")
+    assert not re.search("<script|<img|<a ", page)
+    assert (page.count("<polyline"), page.count("<circle"), page.count("<td>")) == (2, 2, 10)
+    assert not re.search(r"(?<!\\)[<\[]", (tmp_path / "out.md").read_text("utf-8"))
+    rows = list(csv.DictReader((tmp_path / "out.csv").read_text("utf-8").splitlines()))
+    assert [(row["payee"], int(row["amount"])) for row in rows] == [(f"'{name}", 10)] * 2
+    assert cli("runs", "export", "last", "--format", "csv").stdout == chronicle.to_csv()

@@ -1,0 +1,197 @@
+"""The parts of a day, in small worlds with a model that does as it is told."""
+
+import pytest
+
+from smallfolk import run
+from smallfolk.testing import ScriptedModel
+from smallfolk.workflows.city import city, default_world
+from smallfolk.workflows.city.wording import is_farewell
+from tests.city.support import PAIR, assert_sound_books, choosing, options, playing, village
+
+MEET = ("Ann", "Bob")
+
+
+def moves(chronicle):
+    return [(entry.day, entry.payer, entry.payee, entry.amount) for entry in chronicle.ledger]
+
+
+def test_the_default_cast():
+    assert [(p.name, p.role, p.money, p.income) for p in default_world().citizens] == [
+        ("Rosa", "baker", 150, 40),
+        ("Viktor", "doctor", 250, 50),
+        ("Luna", "artist", 40, 0),
+        ("Marco", "mayor", 400, 0),
+        ("Sombra", "drifter", 20, 15),
+        ("Elena", "teacher", 120, 30),
+    ]
+
+
+@pytest.mark.parametrize("hours", range(2, 11))
+def test_a_day_has_its_hours_from_seven_to_half_past_eleven(hours):
+    times = [slot.time for slot in default_world().slots(hours)]
+    assert (times[0], times[-1], len(set(times))) == ("7:00", "23:30", hours)
+
+
+def test_forty_dollars_buy_no_tractor(tmp_path):
+    chronicle = village(tmp_path, choosing("nobody", "shop", "a tractor"))
+    assert chronicle.days[0].conversations == []
+    assert "Ann could not afford a tractor at $900." in chronicle.days[0].summary
+    assert (chronicle.balances["Ann"], chronicle.states[-1].citizens["Ann"].inventory) == (40, [])
+
+
+def test_a_purchase_pays_the_store_and_meets_a_goal(tmp_path):
+    world = PAIR.replace("money = 40", 'money = "$1,200"')
+    chronicle = village(tmp_path, choosing("nobody", "shop", "a tractor"), world)
+    ann = chronicle.states[-1].citizens["Ann"]
+    assert (1, "Ann", "store", 900) in moves(chronicle)
+    assert (chronicle.balances["Ann"], ann.inventory) == (300, ["a tractor"])
+    assert [done.aim for done in chronicle.days[0].achievements] == ["plough the field"]
+    assert [wish.since for wish in ann.goals] == [1], "the met goal gives way to a new one"
+
+
+def test_a_made_up_price_holds_for_everyone_on_every_day(tmp_path):
+    prices = iter(["1200", "5"])
+
+    def reply(request):
+        if request.opening.endswith("$"):
+            return next(prices)
+        if request.opening.startswith("I would like"):
+            return " golden goose." if request.agent == "Ann" else " Golden Goose for my wife."
+        return next((f" {o}" for o in ("nobody", "shop", "something else") if o in options(request)), None)
+
+    chronicle = village(tmp_path, ScriptedModel(reply), days=2)
+    assert [errand.amount for day in chronicle.days for errand in day.evening] == [1200] * 4
+    assert chronicle.ledger == []
+
+
+def test_a_loan_is_agreed_and_paid_back_as_far_as_can_be(tmp_path):
+    broke = PAIR.replace('"Nothing happens."', '"A fine."\nwho = "Ann"\nmoney = -300').replace(
+        "= 40", "= 340"
+    )
+    chronicle = village(tmp_path, choosing(*MEET, "borrow", "yes", "work", "chat"), broke, days=4)
+    assert (1, "Bob", "Ann", 860) in moves(chronicle)
+    assert chronicle.days[3].repayments[0].model_dump() == {
+        "borrower": "Ann",
+        "lender": "Bob",
+        "paid": 40,
+        "owed": 820,
+    }
+    assert_sound_books(chronicle)
+
+
+@pytest.mark.parametrize("answer", ["yes", "no"])
+def test_a_trade_needs_both_to_agree(tmp_path, answer):
+    world = PAIR.replace("money = 1000", 'money = 10\ninventory = ["A Tractor"]').replace("= 40", "= 700")
+    chronicle = village(tmp_path, choosing(*MEET, "buy", "sell", answer, "work"), world)
+    ann, bob = chronicle.states[-1].citizens.values()
+    assert chronicle.days[0].conversations[0].ended == "deal"
+    agreed = answer == "yes"
+    assert ((1, "Ann", "Bob", 630) in moves(chronicle), ann.owns("tractor"), bob.owns("tractor")) == (
+        agreed,
+        agreed,
+        not agreed,
+    )
+
+
+def test_a_gift_warms_and_can_win_a_friend(tmp_path):
+    world = PAIR.replace(
+        "money = 1000",
+        'money = 1000\nrelationships.ann = { feeling = 3 }\ngoals = [{ aim = "be liked", friend = "ANN" }]',
+    )
+    chronicle = village(tmp_path, choosing(*MEET, "give", "chat", "yes", "dull", "work"), world)
+    assert chronicle.ledger[0].reason == "gift"
+    assert "Bob won over Ann at last." in chronicle.days[0].summary
+
+
+@pytest.mark.parametrize(
+    ("said", "ended", "lines"),
+    [
+        (" must go, bye!", "goodbye", 1),
+        (" the weather is very fine today.", "repetition", 1),
+        (" poisoned the marrows of the vicar.", "secret", None),
+    ],
+)
+def test_how_a_talk_ends(tmp_path, said, ended, lines):
+    chronicle = village(tmp_path, choosing(*MEET, "chat", says=lambda _: said), turns=6)
+    (talk,) = chronicle.days[0].conversations
+    assert talk.ended == ended
+    assert lines in (None, len(talk.lines))
+    assert not any("poisoned" in line.text for line in talk.lines if line.speaker == "Ann")
+
+
+def test_a_talk_stops_at_its_turn_limit_and_nobody_speaks_for_the_other(tmp_path):
+    model = choosing(*MEET, "chat", "annoying", says=lambda r: f' think {r.seed}." Ann: "Yes." Bob: "No."')
+    chronicle = village(tmp_path, model, turns=5, sentences=3)
+    (talk,) = chronicle.days[0].conversations
+    assert (talk.ended, len(talk.lines)) == ("turn limit", 5)
+    assert not any("Ann:" in line.text or "Bob:" in line.text for line in talk.lines)
+    assert chronicle.states[-1].citizens["Ann"].feelings == {"Bob": -1}
+
+
+def test_only_a_farewell_is_a_farewell():
+    assert is_farewell("Thanks, bye!")
+    assert not is_farewell("I need collateral for a good night of sleep.")
+
+
+def test_a_mute_model_does_not_end_the_run(tmp_path):
+    chronicle = village(tmp_path, choosing(*MEET, "work", says=lambda _: ""))
+    assert chronicle.days[0].conversations[0].ended == "silence"
+
+
+def test_an_event_changes_the_world(tmp_path):
+    effects = 'who = "everyone"\nmoney = -50\nwages = 100\ncloses = "The Bakery"\ngives = "a hat"'
+    chronicle = village(tmp_path, choosing("nobody", "work"), PAIR + effects)
+    assert moves(chronicle) == [
+        (1, "Ann", "outside", 40),
+        (1, "Bob", "outside", 50),
+        (1, "outside", "Ann", 20),
+    ]
+    assert "Everyone paid $50, except that Ann paid $40." in chronicle.days[0].summary
+    assert chronicle.days[0].hours[0].place != "the bakery"
+    assert chronicle.states[-1].citizens["Bob"].inventory == ["a hat"]
+
+
+def test_news_is_told_aloud_by_one_who_knows_it_and_reaches_a_third_person():
+    chronicle = run(city, {"days": 2}, model=ScriptedModel(), seed=3).result
+    tellings = [talk for day in chronicle.days for talk in day.conversations if talk.topic == "gossip"]
+    assert all(t.news.text in t.lines[0].text and t.news.route[-2:] == t.citizens for t in tellings)
+    assert max(len(talk.news.route) for talk in tellings) >= 3
+
+
+def test_a_person_joins_as_a_newcomer_and_is_remembered():
+    answer = playing("Rosa", "work", "no", "chat", typed=["The moon is made of soup."])
+    model = choosing("Luna", "chat")
+    chronicle = run(city, {"join": "Pip", "hours": 1}, model=model, answerer=answer, seed=1).result
+    assert chronicle.days[0].conversations[0].lines[0].text == "The moon is made of soup."
+    assert any("made of soup" in memory.text for memory in chronicle.states[-1].citizens["Rosa"].memories)
+    assert {request.agent for request in model.requests if "made of soup" in request.text} == {"Rosa"}
+    assert "Pip" not in {request.agent for request in model.requests}
+    assert any(entry.payee == "Pip" and entry.reason == "wages as newcomer" for entry in chronicle.ledger)
+
+
+def test_a_premise_gives_a_village_of_its_own():
+    model = ScriptedModel(lambda r: None if r.grammar else f" Zorg{'abcdefghij'[r.seed % 10] * 2}.")
+    world = run(
+        city, {"setup": "A colony on Mars", "citizens": 14, "hours": 1}, model=model, seed=1
+    ).result.world
+    assert len({person.name for person in world.citizens}) == 14
+    assert all("Zorg" in text for text in (world.name, world.schedule[0].place, world.events[0].text))
+    assert all("Mars" in request.text for request in model.requests if world.find(request.agent))
+
+
+def test_a_model_that_takes_no_grammar_runs_a_village():
+    chronicle = run(city, {"hours": 2}, model=ScriptedModel(steerable=False), seed=2).result
+    assert all(
+        line.text.startswith(line.cue) for talk in chronicle.days[0].conversations for line in talk.lines
+    )
+    assert chronicle.days[0].conversations
+    assert_sound_books(chronicle)
+
+
+@pytest.mark.real
+def test_a_short_day_on_a_real_model(tmp_path):
+    chronicle = village(tmp_path, "smol-135m", hours=2, turns=2)
+    assert [errand.citizen for errand in chronicle.days[0].evening] == ["Ann", "Bob"]
+    assert all(len(line.text) > len(line.cue) for line in chronicle.days[0].conversations[0].lines[1:2])
+    assert chronicle.days[0].thoughts
+    assert_sound_books(chronicle)
