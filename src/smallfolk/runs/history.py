@@ -1,0 +1,56 @@
+"""Reading the journal a page at a time, and searching it."""
+
+import json
+import unicodedata
+from typing import Any
+
+from smallfolk.runs.journal import Journal, StoredRun
+
+_HOLDS = """(
+    instr(id || ' ' || workflow || ' ' || model, ?{n})
+    OR EXISTS (SELECT 1 FROM json_tree(arguments) WHERE type = 'text' AND holds(CAST(atom AS BLOB), ?{n}))
+    OR EXISTS (SELECT 1 FROM events WHERE run = runs.id AND holds(CAST(text AS BLOB), ?{n}))
+    OR EXISTS (SELECT 1 FROM json_tree(result) WHERE type = 'text' AND holds(CAST(atom AS BLOB), ?{n}))
+)"""
+
+
+class History(Journal):
+    def search(self, text: str, *, before: str | None = None, limit: int = -1) -> list[StoredRun]:
+        """Runs older than `before` in which every word was asked, said or concluded. Newest first."""
+        self._db.create_function("holds", 2, _holds, deterministic=True)
+        words = list(dict.fromkeys(_plain(text).split()))
+        wanted = "".join(f" AND {_HOLDS.format(n=number)}" for number in range(4, 4 + len(words)))
+        edge = (self.find(before).started, before) if before else (float("inf"), "")
+        rows = self._rows(
+            f"SELECT * FROM runs WHERE (started, id) < (?1, ?2){wanted}"
+            " ORDER BY started DESC, id DESC LIMIT ?3",
+            *edge,
+            limit,
+            *words,
+        )
+        return [self._run(row) for row in rows]
+
+    def page(self, run_id: str, after: int, limit: int) -> list[dict[str, Any]]:
+        """Events as JSON objects, each with the number of its step, which is what `fork` takes."""
+        rows = self._rows(
+            "SELECT events.number, events.kind, agent, text, data, path, steps.number AS step"
+            " FROM events LEFT JOIN steps USING (run, path)"
+            " WHERE run = ? AND events.number > ? ORDER BY events.number LIMIT ?",
+            *(run_id, after, limit),
+        )
+        return [{**row, "data": json.loads(row["data"])} for row in rows]
+
+    def answers_given(self, run_id: str) -> int:
+        (row,) = self._rows("SELECT count(*) FROM steps WHERE run = ? AND kind = 'answer'", run_id)
+        return int(row[0])
+
+
+def _holds(text: bytes, word: str) -> bool:
+    return word in _plain(text.decode(errors="replace"))
+
+
+def _plain(text: str) -> str:
+    """Without letter case and accents."""
+    if text.isascii():
+        return text.lower()
+    return "".join(c for c in unicodedata.normalize("NFKD", text.casefold()) if not unicodedata.combining(c))

@@ -1,0 +1,1 @@
+"""The web page: a view of runs, for a browser on this device or a phone."""

@@ -1,0 +1,37 @@
+"""What a form can offer: workflows and models."""
+
+from typing import Any
+
+from fastapi import APIRouter
+
+from smallfolk.models import catalogue, locate, sources
+from smallfolk.web.api.shared import TheOffer
+
+router = APIRouter(tags=["choices"])
+
+
+@router.get("/workflows")
+async def list_workflows(offer: TheOffer) -> list[dict[str, Any]]:
+    """Each with its `parameters` as a JSON schema. A `sequel` goes on from an earlier run."""
+    return offer.describe()
+
+
+@router.get("/models")
+def list_models(offer: TheOffer) -> dict[str, Any]:
+    """The catalogue and what is on this device. A run may also name any other that `--model` takes."""
+    paths = {entry.name: sources.downloaded(entry.repository, entry.quant) for entry in catalogue.entries()}
+    models = [
+        {
+            "name": one.name,
+            "title": one.title,
+            "gigabytes": one.gigabytes,
+            "downloaded": bool(paths[one.name]),
+        }
+        for one in catalogue.entries()
+    ]
+    models += [
+        {"name": name, "title": path.stem, "gigabytes": round(size / 1e9, 2), "downloaded": True}
+        for name, path, size in sources.all_downloaded()
+        if path not in paths.values()
+    ]
+    return {"default": offer.model, "auto": locate.auto_choice().name, "models": models}

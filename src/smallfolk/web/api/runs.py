@@ -1,0 +1,191 @@
+"""Starting, watching and steering runs."""
+
+import json
+import secrets
+from typing import Annotated, Any, Literal
+
+from fastapi import APIRouter, Header, HTTPException, Query, Response
+from fastapi.responses import StreamingResponse
+from pydantic import BaseModel, Field, StringConstraints
+
+from smallfolk.errors import UsageError
+from smallfolk.events import Answer
+from smallfolk.runs import Workflow, export, forking
+from smallfolk.runs.history import History
+from smallfolk.runs.journal import StoredRun, new_id
+from smallfolk.web.api.shared import Json, TheOffer, TheRun, TheStage, Words
+from smallfolk.web.document import document
+from smallfolk.web.offer import Offer
+from smallfolk.web.stage import Stage
+from smallfolk.web.watching import question_id, standing, stream
+from smallfolk.workflows.research import Report
+
+router = APIRouter(prefix="/runs", tags=["runs"])
+ModelName = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_length=1000)]
+_ENDINGS = {"markdown": "md", "json": "json", "html": "html", "csv": "csv"}
+_LARGEST = 10**18
+
+
+class Start(BaseModel, extra="forbid"):
+    workflow: str
+    arguments: dict[str, Any] = {}
+    model: ModelName | None = None
+    rng_seed: Annotated[int, Field(gt=-_LARGEST, lt=_LARGEST)] | None = None
+
+
+class Resume(BaseModel, extra="forbid"):
+    model: ModelName | None = None
+
+
+class Fork(Resume):
+    at: Annotated[int, Field(description="The `step` of an event.")]
+    reply: Annotated[Words | None, Field(description="Text in place of that step's reply.")] = None
+    redo: bool = False
+
+
+class Given(BaseModel, extra="forbid"):
+    question: Annotated[str, Field(description="The `id` of the run's question.")]
+    text: Words = ""
+    choice: Words = ""
+    closed: Annotated[bool, Field(description="The person leaves the talk.")] = False
+
+
+class Started(BaseModel):
+    run_id: str
+
+
+@router.get("")
+def list_runs(
+    stage: TheStage,
+    q: Annotated[str, Query(max_length=200, description="Words that were asked, said or concluded.")] = "",
+    before: Annotated[str | None, Query(description="The last run of the page before.")] = None,
+    limit: Annotated[int, Query(ge=1, le=1000)] = 100,
+) -> Json:
+    """Runs, newest first, without their results."""
+    with History() as history:
+        listed = [_summary(stage, history, run) for run in history.search(q, before=before, limit=limit)]
+    return Json([{key: value for key, value in run.items() if key != "result"} for run in listed])
+
+
+@router.post("", status_code=201)
+async def start_run(start: Start, stage: TheStage, offer: TheOffer) -> Started:
+    """Start a run. It is stored before its model is fetched, so the download shows in its events."""
+    workflow, arguments = offer.checked(start.workflow, start.arguments)
+    run_id, seed = new_id(), secrets.randbelow(2**31) if start.rng_seed is None else start.rng_seed
+    with History() as history:
+        history.create(run_id, workflow.name, workflow.source, arguments, start.model or offer.model, seed)
+        stage.start(history.find(run_id), workflow)
+    return Started(run_id=run_id)
+
+
+@router.get("/{run_id}")
+def show_run(run: TheRun, stage: TheStage, offer: TheOffer) -> Json:
+    """What `--json` prints, with the result as a `document` to show and the `formats` to export."""
+    with History() as history:
+        summary = _summary(stage, history, run)
+    result = offer.result(run) if run.status == "done" else None
+    formats = ["markdown", "json", *(form for form in ("html", "csv") if hasattr(result, f"to_{form}"))]
+    shown = None
+    if isinstance(result, Report):
+        shown = document(result.to_markdown(), {claim.citation for claim in result.claims})
+    elif write := getattr(result, "to_ending", None) or getattr(result, "to_markdown", None):
+        shown = document(str(write()))
+    more = {"document": shown, "formats": formats, "source": run.source, "offered": bool(offer.of(run))}
+    return Json(summary | more)
+
+
+@router.get("/{run_id}/events", response_class=StreamingResponse)
+async def watch_run(
+    run: TheRun,
+    stage: TheStage,
+    after: Annotated[int, Query(ge=0, lt=_LARGEST, description="The number of the last event seen.")] = 0,
+    last_event_id: Annotated[int, Header(ge=0, lt=_LARGEST)] = 0,
+) -> Response:
+    """Server-sent events: each stored event, `state` for all that passes, and `end` when the run rests."""
+    return StreamingResponse(stream(stage, run.id, max(after, last_event_id)), media_type="text/event-stream")
+
+
+@router.post("/{run_id}/stop", status_code=204)
+async def stop_run(run: TheRun, stage: TheStage) -> None:
+    """Stop a run, so that it can be resumed."""
+    _refuse_if_elsewhere(run, stage)
+    await stage.stop(run.id)
+
+
+@router.post("/{run_id}/resume", status_code=204)
+async def resume_run(run: TheRun, stage: TheStage, offer: TheOffer, resume: Resume | None = None) -> None:
+    """Go on with a run. No finished call is repeated."""
+    _refuse_if_elsewhere(run, stage)
+    if run.id not in stage.live:
+        stage.start(run, _workflow(run, offer), resume.model if resume else None)
+
+
+@router.post("/{run_id}/answer", status_code=204)
+async def answer_run(run: TheRun, given: Given, stage: TheStage, offer: TheOffer) -> None:
+    """Answer a run's question. A run that was waiting goes on."""
+    _refuse_if_elsewhere(run, stage)
+    too_late = HTTPException(409, "That question has been answered already.")
+    with History() as history:
+        run = history.find(run.id)
+        if not run.question or given.question != question_id(history, run):
+            raise too_late
+    if run.question.choices and given.choice not in run.question.choices:
+        raise UsageError(f"Choose one of: {', '.join(run.question.choices)}.")
+    answer = Answer(given.text, given.choice, given.closed)
+    if run.id not in stage.live:
+        stage.start(run, _workflow(run, offer), answered=(run.question, answer))
+    elif not stage.live[run.id].answer(answer):
+        raise too_late
+
+
+@router.post("/{run_id}/fork", status_code=201)
+async def fork_run(run: TheRun, fork: Fork, stage: TheStage, offer: TheOffer) -> Started:
+    """Start a new run that shares this one's past up to a step."""
+    workflow = _workflow(run, offer)
+    run_id = forking.fork(run.id, fork.at, reply=fork.reply, redo=fork.redo)
+    with History() as history:
+        stage.start(history.find(run_id), workflow, fork.model)
+    return Started(run_id=run_id)
+
+
+@router.get("/{run_id}/export", response_class=Response)
+def export_run(
+    run: TheRun, offer: TheOffer, format: Literal["markdown", "json", "html", "csv"] = "markdown"
+) -> Response:
+    """A file to save. Only some results have `html` and `csv`."""
+    result = offer.result(run) if run.status == "done" else None
+    with History() as history:
+        if format == "json":
+            text = json.dumps(export.record(history, run), indent=2)
+        elif format == "markdown":
+            text = export.transcript(history, run, result)
+        else:
+            text = export.render(result, run.result, format)
+    # Never a page of this origin: a workflow's own HTML is not ours to trust.
+    saved = {"content-disposition": f'attachment; filename="smallfolk-{run.id}.{_ENDINGS[format]}"'}
+    return Response(text.encode(errors="replace"), headers=saved, media_type="application/octet-stream")
+
+
+@router.delete("/{run_id}", status_code=204)
+async def delete_run(run: TheRun, stage: TheStage) -> None:
+    """Stop a run if need be, and delete it for good."""
+    await stop_run(run, stage)
+    with History() as history:
+        history.delete(run.id)
+
+
+def _summary(stage: Stage, history: History, run: StoredRun) -> dict[str, Any]:
+    return export.summary(history, run) | standing(stage, history, run)
+
+
+def _refuse_if_elsewhere(run: StoredRun, stage: Stage) -> None:
+    if run.status == "running" and run.id not in stage.live:
+        raise HTTPException(409, "Another process is running this. Steer it there, or stop it there first.")
+
+
+def _workflow(run: StoredRun, offer: Offer) -> Workflow[..., Any]:
+    if workflow := offer.of(run):
+        return workflow
+    raise HTTPException(
+        409, f"This server was not given that workflow. Start it as `smallfolk serve {run.source}`."
+    )

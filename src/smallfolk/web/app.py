@@ -1,0 +1,83 @@
+"""The application: the API under /api, and the page's own files, which hold nothing private."""
+
+from collections.abc import AsyncIterator, Callable
+from contextlib import asynccontextmanager
+from importlib.metadata import version
+from mimetypes import add_type
+from pathlib import Path
+
+from fastapi import Depends, FastAPI, Request, Response
+from fastapi.exceptions import RequestValidationError
+from fastapi.responses import FileResponse
+from fastapi.security import HTTPBearer
+from fastapi.staticfiles import StaticFiles
+
+from smallfolk.errors import SmallfolkError, UsageError
+from smallfolk.web.access import Guard, has_token, is_token
+from smallfolk.web.api import choices, documents, memories, runs
+from smallfolk.web.api.shared import Json
+from smallfolk.web.offer import Offer
+from smallfolk.web.stage import Stage
+
+STATIC = Path(__file__).with_name("static")
+_COOKIE_SECONDS = 400 * 86400
+
+
+def make_app(offer: Offer, token: str, is_ours: Callable[[str], bool]) -> FastAPI:
+    @asynccontextmanager
+    async def lifespan(app: FastAPI) -> AsyncIterator[None]:
+        yield
+        await app.state.stage.close()
+
+    app = FastAPI(
+        title="smallfolk",
+        version=version("smallfolk"),
+        openapi_url="/api/openapi.json",
+        docs_url=None,  # Those pages load their scripts from the network.
+        redoc_url=None,
+        default_response_class=Json,
+        exception_handlers={SmallfolkError: _explain, RequestValidationError: _explain},
+        lifespan=lifespan,
+    )
+    app.state.offer, app.state.stage = offer, Stage()
+    app.add_middleware(Guard, token=token, is_ours=is_ours)
+    described = [Depends(HTTPBearer(auto_error=False))]  # For the description only: the guard does the check.
+    for part in (runs, choices, documents, memories):
+        app.include_router(part.router, prefix="/api", dependencies=described)
+    add_type("text/javascript", ".js")  # Windows' registry may say otherwise, and modules then do not load.
+    app.mount("/static", StaticFiles(directory=STATIC))
+
+    @app.get("/", include_in_schema=False)
+    async def page(request: Request) -> Response:
+        response = FileResponse(STATIC / "index.html")
+        if is_token(request.query_params.get("token", ""), token):
+            # Browsers share cookies between ports, so servers of different homes need different names.
+            name = f"smallfolk-{request.url.port}"
+            response.set_cookie(name, token, _COOKIE_SECONDS, httponly=True, samesite="strict")
+        return response
+
+    @app.get("/worker.js", include_in_schema=False)
+    async def worker() -> Response:
+        return FileResponse(STATIC / "js" / "worker.js")
+
+    @app.get("/manifest.webmanifest", include_in_schema=False)
+    async def manifest(request: Request) -> Response:
+        # On iOS, an app on the home screen does not get the browser's cookies.
+        start = f"/?token={token}" if has_token(request, token) else "/"
+        icons = [
+            {"src": f"/static/icon-{size}.png", "sizes": f"{size}x{size}", "purpose": "any maskable"}
+            for size in (192, 512)
+        ]
+        looks = {"display": "standalone", "background_color": "#faf7f2", "theme_color": "#faf7f2"}
+        about = {"id": "/", "name": "smallfolk", "start_url": start, "scope": "/", "icons": icons}
+        return Json(about | looks, media_type="application/manifest+json")
+
+    return app
+
+
+async def _explain(_request: Request, error: Exception) -> Response:
+    if isinstance(error, RequestValidationError):
+        first = error.errors()[0]
+        return Json({"detail": f"{'.'.join(map(str, first['loc']))}: {first['msg']}."}, 422)
+    body = {"detail": str(error), "parameter": getattr(error, "parameter", None)}
+    return Json(body, 422 if isinstance(error, UsageError) else 503)

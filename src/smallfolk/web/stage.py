@@ -1,0 +1,129 @@
+"""The runs that this server is working on. They share its models, and outlive any page."""
+
+import asyncio
+import time
+from collections import deque
+from contextlib import suppress
+from dataclasses import replace
+from functools import partial
+from typing import Any
+
+from smallfolk.engine.pool import ModelPool
+from smallfolk.errors import SmallfolkError
+from smallfolk.events import Answer, Event, Question
+from smallfolk.runs import Workflow, aresume
+from smallfolk.runs.journal import Journal, StoredRun
+from smallfolk.runs.loading import describe
+
+_RATE_SECONDS = 4
+
+
+class Live:
+    """What the journal does not hold of a run: replies and jobs in flight, and the person it waits for."""
+
+    task: asyncio.Task[None]
+
+    def __init__(self, answered: tuple[Question, Answer] | None) -> None:
+        self.notices: list[str] = []
+        self._answered = answered
+        self._asking: asyncio.Future[Answer] | None = None
+        self._speaking: dict[str, dict[str, str]] = {}
+        self._jobs: dict[str, dict[str, Any]] = {}
+        self._token_times: deque[float] = deque(maxlen=1000)
+
+    def follow(self, event: Event) -> None:
+        match event.kind:
+            case "speaking":
+                self._speaking[event.path] = {"path": event.path, "agent": event.agent, "text": event.text}
+            case "token" if event.path in self._speaking:
+                self._speaking[event.path]["text"] += event.text
+                self._token_times.append(time.monotonic())
+            case "reply":
+                self._speaking.pop(event.path, None)
+            case "progress" if event.data["total"] is None or event.data["done"] < event.data["total"]:
+                self._jobs[event.text] = {"text": event.text, **event.data}
+            case "progress":
+                self._jobs.pop(event.text, None)
+            case "started":
+                self._jobs.clear()  # A download that gave way to another model never reaches its total.
+            case "notice" if not event.number:
+                self.notices.append(event.text)
+
+    def snapshot(self) -> dict[str, Any]:
+        """All of it each time, so that a viewer who missed one has missed nothing."""
+        recent = [when for when in self._token_times if when > time.monotonic() - _RATE_SECONDS]
+        span = recent[-1] - recent[0] if recent else 0
+        return {
+            "speaking": list(self._speaking.values()),
+            "jobs": list(self._jobs.values()),
+            "notices": self.notices,
+            "tokens_per_second": round((len(recent) - 1) / span, 1) if span > 0.5 else None,
+        }
+
+    async def ask(self, question: Question) -> Answer:
+        if self._answered and self._answered[0] == question:
+            (_, answer), self._answered = self._answered, None
+            return answer
+        self._asking = asyncio.get_running_loop().create_future()
+        return await self._asking
+
+    def answer(self, answer: Answer) -> bool:
+        """False if someone else was first."""
+        if not self._asking or self._asking.done():
+            return False
+        self._asking.set_result(answer)
+        return True
+
+
+class Stage:
+    def __init__(self) -> None:
+        self.models = ModelPool()
+        self.live: dict[str, Live] = {}
+        self.closing = False
+        self.past_notices: dict[str, list[str]] = {}
+        """Those that no step stored, of runs that have ended. A short run may end before its page opens."""
+
+    def start(
+        self,
+        run: StoredRun,
+        workflow: Workflow[..., Any],
+        model: str | None = None,
+        answered: tuple[Question, Answer] | None = None,
+    ) -> None:
+        """Work on a stored run until it ends or is stopped."""
+        live = self.live[run.id] = Live(answered)
+        live.task = asyncio.create_task(self._work(run, workflow, model, live))
+        live.task.add_done_callback(lambda _: self._leave(run.id))
+
+    async def stop(self, run_id: str) -> None:
+        if live := self.live.get(run_id):
+            live.task.cancel()
+            await asyncio.wait([live.task])
+
+    async def close(self) -> None:
+        self.closing = True
+        await asyncio.gather(*map(self.stop, list(self.live)))
+        await self.models.__aexit__()
+
+    async def _work(
+        self, run: StoredRun, workflow: Workflow[..., Any], model: str | None, live: Live
+    ) -> None:
+        listener = partial(self._tell, live)
+        try:
+            await aresume(
+                run.id, workflow, model=model, listener=listener, answerer=live.ask, models=self.models
+            )
+        except (Exception, SystemExit) as error:
+            # A run stores its own failure, unless it failed before it began, as when its model cannot be had.
+            text = str(error) if isinstance(error, SmallfolkError) else describe(error)
+            with suppress(SmallfolkError), Journal() as journal, journal.own(run.id):
+                if (stored := journal.find(run.id)).status != "done":
+                    journal.save(replace(stored, status="failed", error=text, question=None))
+
+    def _tell(self, live: Live, event: Event) -> None:
+        # An engine keeps the listener of the run that loaded it. Once that is over, the others should hear.
+        for one in list(self.live.values()) if live.task.done() and event.kind == "notice" else [live]:
+            one.follow(event)
+
+    def _leave(self, run_id: str) -> None:
+        self.past_notices[run_id] = self.live.pop(run_id).notices

@@ -1,0 +1,98 @@
+// The stored events of a run, in order. Only the last ones are drawn, so a long run opens at once.
+import { avatar, button, fill, h, hue, icon, iconButton } from "../dom.js";
+import { label } from "../words.js";
+import { codeBlock } from "./code.js";
+
+const PAGE = 100;
+const LOOK_BACK = 400;
+const SPOKEN = new Set(["reply", "message", "answer"]);
+const DONE = { approve: "Approved", deny: "Denied", edit: "Edited the code", quit: "Ended the run" };
+
+export class Feed {
+  #events = [];
+  #shown = [];
+  #room = PAGE;
+  #everything = false;
+  #list = h("ol.feed", { role: "log", "aria-live": "off" });
+  #earlier = button("wide", null, "Show earlier", () => ((this.#room += 5 * PAGE), this.#redraw()));
+  #silence = h("p.help", { hidden: true }, "Nothing has been said aloud.");
+
+  constructor(run, fork) {
+    this.run = run;
+    this.fork = fork;
+    /** A person who takes part sees only what was sent to them, unless they ask for everything. */
+    this.hidesPrivate = Boolean(run.arguments.interactive && !run.arguments.show_all);
+    const onchange = (event) => ((this.#everything = event.target.checked), this.#redraw());
+    const all = h("label.small-switch", h("input", { type: "checkbox", role: "switch", onchange }), "Every step");
+    this.#earlier.hidden = true;
+    this.element = h("div.stack", h("div.row.spread", h("h2.section", "Conversation"), all), this.#earlier, this.#list, this.#silence);
+  }
+
+  add(events, state) {
+    for (const event of events) this.#events.push(event);
+    this.hidesPrivate ||= events.some((event) => event.kind === "village" && event.data.player);
+    const fresh = events.filter((event) => this.#isShown(event));
+    for (const event of fresh) this.#shown.push(event);
+    this.#list.append(...fresh.slice(-this.#room).map((event) => this.#item(event)));
+    // Never more than a few pages, and never so few that the text moves under a reader all the time.
+    if (fresh.length > this.#room || this.#list.childElementCount > this.#room + 3 * PAGE) this.#redraw();
+    this.#earlier.hidden = this.#list.childElementCount === this.#shown.length;
+    this.#silence.hidden = this.#shown.length > 0 || state.status === "running" || Boolean(state.question);
+  }
+
+  #isShown({ kind, text, data }) {
+    if (kind === "answer") return this.#everything || Boolean(text || data.choice);
+    if (kind === "question") return this.#everything || Boolean(data.code);
+    if (this.#everything) return Boolean(text);
+    return Boolean(text) && !data.quiet && !(data.private && this.hidesPrivate);
+  }
+
+  #redraw() {
+    this.#shown = this.#events.filter((event) => this.#isShown(event));
+    fill(this.#list, this.#shown.slice(-this.#room).map((event) => this.#item(event)));
+    this.#earlier.hidden = this.#shown.length <= this.#room;
+    this.#silence.hidden ||= this.#shown.length > 0;
+  }
+
+  /** A message is made of an earlier reply, which is what a fork can edit. */
+  #source(event) {
+    if (event.kind !== "message") return event.data.choice ? null : event;
+    const before = this.#events.slice(Math.max(0, event.number - LOOK_BACK), event.number);
+    const overlaps = (text) => text.includes(event.text) || event.text.includes(text.replace(`${event.agent}:`, "").trim());
+    return before.findLast((one) => ["reply", "answer"].includes(one.kind) && one.agent === event.agent && one.text && overlaps(one.text));
+  }
+
+  #item(event) {
+    const { kind, text, agent, data } = event;
+    if (SPOKEN.has(kind)) return this.#speech(event);
+    if (kind === "code" || data.code) {
+      const code = h("details", { open: kind === "code" }, h("summary", `${label(agent)} ${data.code ? "proposed" : "runs"} code`), codeBlock(data.code || text));
+      return h("li.aside", code);
+    }
+    if (kind === "output") return h("li.aside", h(`pre.${data.failed ? "problem" : ""}`, text));
+    if (kind === "notice") return h("li.note", text);
+    if (kind === "morning" || kind === "slot") return h(`li.scene.${kind}`, text);
+    return h("li.aside", kind === "check" && icon("check"), agent && h("strong", { "--hue": hue(agent) }, `${label(agent)} `), text);
+  }
+
+  #speech(event) {
+    const { kind, agent, data } = event;
+    const name = kind === "answer" ? "You" : agent;
+    const chosen = Object.hasOwn(DONE, data.choice) ? DONE[data.choice] : data.choice;
+    const text = data.choice === "edit" ? chosen : [chosen, event.text].filter(Boolean).join(": ");
+    const marks = [
+      kind === "answer" && !data.choice && agent !== name && `as ${agent}`,
+      data.recipients?.length && `to ${data.recipients.join(", ")}`,
+      data.edited && "edited",
+      data.cut_off && "stopped at its token limit",
+    ];
+    const canFork = this.run.offered && event.step;
+    return h(`li.speech.${kind}.${data.private || data.quiet ? "private" : ""}`, { "--hue": hue(name), "data-number": event.number },
+      avatar(name),
+      h("div.bubble",
+        h("header", h("strong", label(name)), h("small", marks.filter(Boolean).join(" · ")),
+          canFork && iconButton("fork", "Fork from here", () => this.fork(event, this.#source(event)))),
+        data.reasoning && h("details", h("summary", "Reasoning"), h("p.said", data.reasoning)),
+        h("p.said", { dir: "auto" }, text)));
+  }
+}

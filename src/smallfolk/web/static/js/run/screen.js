@@ -1,0 +1,89 @@
+// One run: what it is, where it stands, and its parts, all kept up to date from its events.
+import { follow, get } from "../api.js";
+import { Village } from "../city/village.js";
+import { empty, fill, h, icon, loading, toast, whenChanged } from "../dom.js";
+import { ago, badge, count, duration, looks, status, subject } from "../words.js";
+import { actions, openFork, resumeOptions } from "./actions.js";
+import { Feed } from "./feed.js";
+import { Flight } from "./flight.js";
+import { questionCard } from "./question.js";
+import { resultCard } from "./result.js";
+import { Team } from "./team.js";
+
+function figures({ usage, tokens_per_second: now }) {
+  const rate = now ?? (usage.seconds && usage.generated_tokens / usage.seconds);
+  const cached = usage.prompt_tokens ? `${Math.round(100 - (100 * usage.evaluated_tokens) / usage.prompt_tokens)}%` : "–";
+  return {
+    "tokens/s": rate ? rate.toFixed(rate < 100 ? 1 : 0) : "–",
+    "from cache": cached,
+    calls: usage.calls.toLocaleString(),
+    time: duration(usage.seconds),
+  };
+}
+
+const alert = (text, ...more) => h("div.alert", { role: "alert" }, icon("warning"), h("div.stack", h("p", text), more));
+
+export async function runScreen({ name, signal }) {
+  let run = await get(`/runs/${encodeURIComponent(name)}`);
+  const [facts, buttons, numbers, trouble, outcome, asking] = ["p.facts", "div.row.actions", "dl.figures", "div.stack", "div.stack", "div"].map((tag) => h(tag));
+  const offline = h("p.offline", { role: "status", hidden: true }, h("span.spinner"), "The server is away. Reconnecting…");
+  const feed = new Feed(run, (event, source) => openFork(run, event, source));
+  const [team, flight, village] = [new Team(), new Flight(), new Village(run, signal)];
+  const waiting = loading();
+  const talk = h("section.talk", { "aria-label": "What the team says" }, feed.element, flight.element, asking, waiting);
+  const body = h("div.run-body", village.element, team.element, talk);
+  const screen = h("div.screen.run",
+    h("header.run-top", badge(run.workflow), h("div.what", h("h1", subject(run).slice(0, 400)), facts), buttons),
+    numbers, offline, trouble, outcome, body);
+
+  const showFacts = whenChanged(facts, () => [
+    status(run),
+    h("span", [looks(run.workflow).title, run.model, ago(run.started), run.elsewhere && "in another process"].filter(Boolean).join(" · ")),
+    run.forked_from && h("a", { href: `#/run/${run.forked_from}` }, "See the original"),
+  ]);
+  const showButtons = whenChanged(buttons, () => actions(() => run, lookAgain));
+  const showNumbers = whenChanged(numbers, (now) => Object.entries(now).map(([term, value]) => h("div", h("dt", term), h("dd", value))));
+  const showTrouble = whenChanged(trouble, ([error, notices]) => [
+    error && alert(error, run.offered && resumeOptions(run, lookAgain)),
+    notices.slice(-5).map((text) => h("p.note", text)),
+    notices.length > 5 && h("details", h("summary", count(notices.length - 5, "earlier note")), notices.slice(0, -5).map((text) => h("p.note", text))),
+  ]);
+  const showQuestion = whenChanged(asking, ([id]) => id && questionCard(run, lookAgain));
+
+  async function showResult(scroll) {
+    if (run.result === null) run = await get(`/runs/${run.run_id}`);
+    fill(outcome, await resultCard(run));
+    if (village.isShown) village.element.append(outcome);
+    else if (scroll) scrollTo({ top: 0, behavior: "smooth" });
+  }
+
+  let watched = false;
+  function update(events, state) {
+    const atEnd = innerHeight + scrollY > document.documentElement.scrollHeight - 80;
+    const asked = state.question && (!watched || state.question.id !== run.question?.id);
+    run = { ...run, ...state };
+    waiting.remove();
+    village.update(events, state);
+    body.classList.toggle("with-village", village.isShown);
+    feed.add(events, state);
+    flight.update(state);
+    team.update(events, state);
+    showFacts([run.status, Boolean(run.question), run.model, run.elsewhere]);
+    showButtons([run.status, run.elsewhere]);
+    showNumbers(figures(state));
+    showTrouble([state.error, state.notices]);
+    showQuestion([state.question?.id, state.elsewhere]);
+    if (state.status === "done") showResult(watched && atEnd).catch((error) => toast(error.message));
+    else if (asked) asking.scrollIntoView({ block: "nearest" });
+    else if (watched && atEnd && !village.isShown && !state.question) scrollTo(0, document.documentElement.scrollHeight);
+    if (asked && !document.querySelector("dialog[open]")) asking.querySelector("[data-first]")?.focus({ preventScroll: true });
+    watched = true;
+  }
+
+  const lookAgain = follow(run.run_id, signal, {
+    update,
+    connected: (is) => (offline.hidden = is),
+    deleted: () => fill(screen, empty("trash", "This run was deleted", "It is gone for good.", h("a.button", { href: "#/history" }, "History"))),
+  });
+  return screen;
+}
