@@ -132,12 +132,10 @@ def tokens(trials, method):
 
 
 def rules_alone(text, gold):
-    """The chance of being right with no model: a blind pick among the shortest calculations that the rules allow."""
+    """With no model: the chance that a blind pick among the allowed calculations is right."""
     if not is_simple(problem := Problem(text)):
         return 0
-    allowed = soundest(problem)
-    fewest = min(len(way.numbers) for way in allowed)
-    return statistics.mean(way.value == gold for way in allowed if len(way.numbers) == fewest)
+    return statistics.mean(way.value == gold for way in soundest(problem))
 
 
 def wilson(right, count, z=1.96):
@@ -158,9 +156,8 @@ def report(trials):
         print(f"team minus {method}, paired: {statistics.mean(gains):+.1f} ± {margin:.1f} points")
     print(f"problems by their number of votes: {dict(Counter(len(trial.samples) for trial in trials))}")
     for how, times in Counter(trial.decided_by for trial in trials).most_common():
-        print(
-            f"decided by {how}: {sum(t.scores['team'][0] for t in trials if t.decided_by == how)} right of {times}"
-        )
+        won = sum(trial.scores["team"][0] for trial in trials if trial.decided_by == how)
+        print(f"decided by {how}: {won} right of {times}")
 
 
 async def main():

@@ -77,7 +77,7 @@ async def main():
     async with ModelPool() as pool:
         await asyncio.gather(work(pool), work(pool))
     print(
-        f"{counts['routed']} of {counts['written']} messages routed; {counts['asked again']} by a second question"
+        f"{counts['routed']} of {counts['written']} messages routed; {counts['asked again']} by asking again"
     )
     print(f"all {endings.total()} teams ended: {dict(endings)}")
 

@@ -99,13 +99,11 @@ class Entity:
     ) -> Message:
         """Send this entity a message, and go on with the talk that follows. Returns its last message."""
         if isinstance(message, Message):
-            message, sender = message.content, sender or message.sender
+            sender, message = sender or message.sender, message.content
         first = Message(sender or system, self, message)
         async with AsyncExitStack() as closing:
             pool = _POOL.get(None) or await closing.enter_async_context(ModelPool())
-            talk = _Talk(
-                first, closing, print_all_messages, message_handler, message_processor, user_input_handler
-            )
+            talk = _Talk(first, print_all_messages, message_handler, message_processor, user_input_handler)
             closing.callback(_TALK.reset, _TALK.set(talk))
             model = next((m.model for m in talk.members if isinstance(m, Agent)), "scripted")
             try:
@@ -164,7 +162,6 @@ class _Talk(Team):
     def __init__(
         self,
         first: Message,
-        closing: AsyncExitStack,
         print_all: bool,
         handler: Hook | None,
         processor: Hook | None,
@@ -175,7 +172,7 @@ class _Talk(Team):
         entities = list(dict.fromkeys([*self._mar.entities, first.sender]))
         self._entities = {entity.id: entity for entity in entities}
         self._over = False
-        members = [self._member(entity, closing) for entity in entities]
+        members = [self._member(entity) for entity in entities]
         super().__init__(members, pinned=[entity.id for entity in entities if entity.pin_to_all_models])
 
     async def hold(self) -> None:
@@ -269,7 +266,7 @@ class _Talk(Team):
     def _is_model(self, entity: Entity) -> bool:
         return entity.mar is self._mar and not entity.is_user
 
-    def _member(self, entity: Entity, closing: AsyncExitStack) -> Member:
+    def _member(self, entity: Entity) -> Member:
         if not self._is_model(entity):
             return Human(entity.id, description=entity.introduction, interjects=False)
         if entity.model is None:
@@ -284,7 +281,6 @@ class _Talk(Team):
                 if isinstance(client, OllamaClient)
                 else OpenAIModel(str(model), client.base_url, client.api_key, listener=_show)
             )
-            closing.push_async_callback(remote.close)
             model, remote.options = remote, options
         elif options:
             _show(Event("notice", f"{entity.id}: a local model takes no option {', '.join(options)}."))

@@ -163,6 +163,8 @@ class Agent:
             asking = Asking(model, replace(request, seed=seed, run_id=run.id, grammar=held), show)
             written = await (asking.for_prose(form) if isinstance(form, Prose) else asking.for_value(form))
             scope.spend(asking.usage)
+            if grammar and asking.cut_off:  # What is passed on from such a reply does not show that.
+                tell(Event("notice", f"{self.name} was stopped at {request.max_tokens} tokens.", self.name))
             facts = {
                 "model": model.name,
                 "typed": isinstance(form, Shape),

@@ -25,13 +25,18 @@ _RATE = (
     rf"{_EACH}|\b(?:apiece|equal\w*|evenly|shar\w+|split|divid\w+|times|rows?|groups?|pack\w*|box\w*|area|square"
     rf"|costs?|speed|[mk]ph|an? (?:{_TIMES}|piece))\b"
 )
+_PORTION = rf"{_EACH} (\w+)|\ban? ({_TIMES})\b|\b(?:in|into) (\w+s) of (?:size )?\d"
+_GIVES_TOTAL = (
+    r"\btotal of \W*\d|\d[^.?\d]*\b(?:in all|altogether|in total)\."
+    r"|\btogether [^.?]*\d|\b(?:the rest|others)\b(?!.*\bthan\b)"
+)
 _COMPARES = (
     r"\b(?:more|less|\w+er)\b.*\b(?:than|compared)\b|difference"
     r"|how (?:many|much) (?:more|fewer|less|extra|longer|farther)"
 )
 _AT_FIRST = r"\b(?:at first|initially|to begin with|originally|at the start|in the beginning|before)\b"
 _TAKEN = r"\b(?:lost|ate|sold|gave|spent|cut|used|picked)\b"
-_HAD_SOME = r"\b(?:had|were|was|has|got) (?:\w+ ){0,3}some\b"
+_HAD_SOME = r"\b(?:had|were|was|has|got|made) (?:\w+ ){0,3}some\b"
 _SIGNED = r"degree|temperature|balance|below zero"
 _BEYOND_RULES = (
     r"%|\d ?[-+*/×÷^:] ?\d|(?<!\w)-\d|\b(?:percent|half|twice|doubl\w*|tripl\w*|third|quarter|ratio"
@@ -82,10 +87,14 @@ def objections(problem: Problem, calculation: Calculation) -> list[str]:
 
 
 def soundest(problem: Problem) -> list[Calculation]:
-    """The simple calculations with the fewest objections."""
-    counts = {way: len(objections(problem, way)) for way in simple_calculations(problem)}
-    fewest = min(counts.values())
-    return [way for way, count in counts.items() if count == fewest]
+    """The plainest of the simple calculations that draw the fewest objections."""
+    has_rate = bool(re.search(_RATE, problem.text, re.IGNORECASE))
+    ranks = {
+        way: (len(objections(problem, way)), not has_rate and bool(way.signs & {"*", "/"}), len(way.numbers))
+        for way in simple_calculations(problem)
+    }
+    best = min(ranks.values())
+    return [way for way, rank in ranks.items() if rank == best]
 
 
 def _of_result(problem: Problem, calculation: Calculation) -> Iterator[str]:
@@ -117,6 +126,12 @@ def _of_signs(problem: Problem, calculation: Calculation) -> Iterator[str]:
         yield "The question asks for a total, so add or multiply."
     if re.search(_EACH, asked) and "/" not in signs:
         yield "The question asks for one share, so divide."
+    portions = {stem for word in re.findall(_PORTION, text) for stem in stems("".join(word))}
+    counted = stems(asked)[:1] if asked.startswith("how many") else []
+    if portions.intersection(counted) and "/" not in signs:
+        yield "The question asks how often an amount fits in the whole, so divide."
+    if re.search(_GIVES_TOTAL, text) and not signs & {"-", "/"}:
+        yield "The total is given and a part is asked for, so subtract or divide."
     if re.search(_EACH, text) and not signs & {"*", "/"}:
         yield "The problem gives an amount for each, so multiply or divide."
     if re.search(_AT_FIRST, asked) and re.search(_TAKEN, text) and "+" not in signs:
@@ -132,9 +147,9 @@ def _of_numbers(problem: Problem, calculation: Calculation) -> Iterator[str]:
     used = [quantity for quantity in problem.quantities if quantity.value in numbers]
     unused = [quantity for quantity in problem.quantities if quantity.value not in numbers]
     if used and unused:
-        worst = min(used, key=lambda quantity: len(quantity.about & asked))
-        best = max(unused, key=lambda quantity: len(quantity.about & asked))
-        if len(best.about & asked) > len(worst.about & asked):
+        worst = min(used, key=lambda quantity: quantity.bearing(asked))
+        best = max(unused, key=lambda quantity: quantity.bearing(asked))
+        if best.bearing(asked) > worst.bearing(asked):
             yield f"{spell(best.value)} has more to do with the question than {spell(worst.value)}."
     units = {quantity.unit for quantity in used}
     if signs == {"*"} and len(units) == 1 and not re.match(rf"$|{_LENGTHS}", next(iter(units))):

@@ -37,10 +37,18 @@ _BASES = dict(pair.split(":") for pair in _IRREGULAR.split())
 @dataclass(frozen=True)
 class Quantity:
     value: Fraction
-    unit: str
-    """The word after it."""
+    named: tuple[str, ...]
+    """The stems of the two words after it."""
     about: frozenset[str]
     """The stems of the words that say what it counts."""
+
+    @property
+    def unit(self) -> str:
+        return self.named[0] if self.named else ""
+
+    def bearing(self, asked: set[str]) -> int:
+        """How much it has to do with a question of these stems."""
+        return len(self.about & asked) + len(asked.intersection(self.named))
 
 
 @dataclass(frozen=True)
@@ -100,11 +108,11 @@ class Problem:
             for match, after in zip(numbers, [*numbers[1:], None], strict=False):
                 between = sentence[match.end() : after.start() if after else None]
                 own, *rest = re.split(r",|\b(?:and|but|while|if)\b", between, maxsplit=1)
-                unit = next(iter(stems(own)), "")
+                named = tuple(stems(" ".join(own.split()[:3]))[:2])
                 # "Ann has 3 pens and 4 cups": the second number has no subject of its own.
                 about = stems(lead if len(stems(lead)) else head) + stems(own)
                 value = _SPELLED.get(match[0].lower()) or match[0].replace(",", "")
-                found.append(Quantity(Fraction(value), unit, frozenset(about)))
+                found.append(Quantity(Fraction(value), named, frozenset(about)))
                 lead = "".join(rest)
         return found
 
