@@ -202,6 +202,20 @@ def test_without_the_runtime_words_still_match_and_meaning_comes_later(notes, ev
 
 
 @pytest.mark.real
+def test_a_search_by_meaning_sees_what_another_process_changed(library, notes, home):
+    assert found(library, "vehicle repair") == ["car.txt"]
+    old_vectors = (home / "library.db-vectors").read_bytes()
+    with Library() as other:
+        other.remove([notes / "car.txt"])
+    (home / "library.db-vectors").write_bytes(old_vectors)  # As if it was killed before it wrote them.
+    with Library() as fresh:
+        assert found(library, "vehicle repair") == found(fresh, "vehicle repair") == []
+    notes.rename(notes.with_name("unplugged"))
+    library.update()
+    assert found(library, "insects") == []
+
+
+@pytest.mark.real
 def test_only_new_words_are_embedded(library, notes, monkeypatch):
     model, embedded = embeddings.embedder(), []
     real = model.embed

@@ -63,7 +63,7 @@ class Library:
         self._db = open_database(self._file, Path(__file__).parent / "schema")
         # A power cut can then lose the last files read, which the next update reads again.
         self._db.execute("PRAGMA synchronous=NORMAL")
-        self._matrix = vectors.Matrix(self._db)
+        self._matrix = vectors.Matrix(self._db, Path(f"{self._file}-vectors"))
 
     @classmethod
     def of(cls, paths: Sequence[str | Path], listener: Listener = ignore) -> Self:
@@ -105,6 +105,7 @@ class Library:
     def update(self, *, embed_at_most: int | None = EMBEDDED_IN_PASSING) -> Changes:
         """Read new and changed files, and drop deleted ones."""
         with explained(self._file):
+            writes = self._db.total_changes
             found = survey(self.roots(), self._paths("exclusions"))
             known = dict(self._db.execute("SELECT path, stamp FROM documents").fetchall())
             stale = sorted(path for path, stamp in found.stamps.items() if known.get(path) != stamp)
@@ -116,6 +117,8 @@ class Library:
             # After reading, so that a moved file finds its old vectors.
             removed = self._drop_missing(known.keys() - found.stamps.keys(), found)
             vectors.fill(self._db, self._listener, embed_at_most)
+            if self._db.total_changes != writes:
+                self._matrix.renew()
             sql = "SELECT path, problem FROM documents WHERE problem IS NOT NULL AND NOT away"
             problems = dict(self._db.execute(sql).fetchall()) | found.problems
         added = sum(path not in known for path in stale)
@@ -143,6 +146,7 @@ class Library:
             self._db.execute("DELETE FROM exclusions")
             self._db.executemany("INSERT INTO exclusions VALUES (?)", excluded)
             self._db.execute("INSERT INTO words (words) VALUES ('optimize')")  # Or their words would linger.
+            self._matrix.renew()
         return len(documents)
 
     def roots(self) -> list[str]:
@@ -174,15 +178,12 @@ class Library:
 
     def search(self, query: str, limit: int = 5) -> list[Hit]:
         """The passages that best match any text, best first. Unrelated ones are left out."""
-        count, only = max(limit, CANDIDATES), "1"
+        count = max(limit, CANDIDATES)
         with explained(self._file):
             self._db.execute("BEGIN")  # One view of the library, whatever other processes write.
             try:
-                if self._db.execute("SELECT 1 FROM documents WHERE away").fetchone():
-                    only = """+rowid NOT IN (SELECT id FROM passages
-                                             WHERE document IN (SELECT id FROM documents WHERE away))"""
-                by_words = match_words(self._db, query, count, only)
-                by_meaning = self._matrix.nearest(query, count, by_words, only, self._listener)
+                by_words = match_words(self._db, query, count, vectors.SEARCHED)
+                by_meaning = self._matrix.nearest(query, count, by_words, self._listener)
                 return [
                     Hit(passage=self._passage(row), score=score, similarity=by_meaning.get(row))
                     for row, score in fuse(by_words, by_meaning)[:limit]

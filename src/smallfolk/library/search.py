@@ -19,6 +19,7 @@ if TYPE_CHECKING:
 CANDIDATES = 40
 MAX_QUERY_TERMS = 64
 MAX_SCORED_ROWS = 20_000  # BM25 costs about 2 µs a row, and a common word is in most rows.
+MAX_COMMON_ROWS = 4000
 MEANING_WEIGHT = 1.5
 RELATED = 0.3  # A passage that shares no word with the query needs at least this cosine.
 CONTEXT_WEIGHT = 0.5
@@ -45,23 +46,26 @@ def embedded_text(heading: str, text: str) -> str:
 def match_words(db: sqlite3.Connection, query: str, count: int, only: str = "1") -> dict[int, float]:
     """The best rows of the table `words` that meet the SQL condition `only`, with their BM25 scores."""
 
-    def rows_with(expression: str) -> list[int]:
+    def newest(expression: str, most: int = MAX_SCORED_ROWS + 1) -> tuple[int, int]:
+        """How many rows match, up to `most`, and the oldest of those."""
         sql = "SELECT count(*), min(rowid) FROM (SELECT rowid FROM words(?) ORDER BY rowid DESC LIMIT ?)"
-        return list(db.execute(sql, (expression, MAX_SCORED_ROWS + 1)).fetchone())
+        rows, oldest = db.execute(sql, (expression, most)).fetchone()
+        return rows, oldest
 
-    counts = {f'"{term}"': rows_with(f'"{term}"')[0] for term in query_terms(query)[:MAX_QUERY_TERMS]}
+    counts = {f'"{term}"': newest(f'"{term}"')[0] for term in query_terms(query)[:MAX_QUERY_TERMS]}
     present = sorted(filter(counts.__getitem__, counts), key=counts.__getitem__)
     if not present:
         return {}
     expression, first_row = " OR ".join(present), 0
-    if rows_with(expression)[0] > MAX_SCORED_ROWS:
+    if counts[present[0]] > MAX_SCORED_ROWS:  # Every word is common: take the newest passages with them all.
+        for expression in (" AND ".join(present[:8]), present[0]):
+            rows, first_row = newest(expression, MAX_COMMON_ROWS)
+            if rows:
+                break
+    elif counts[present[-1]] > MAX_SCORED_ROWS or newest(expression)[0] > MAX_SCORED_ROWS:
         # The commonest words say least, so they are left out first.
         rows = 0
         expression = " OR ".join(term for term in present if (rows := rows + counts[term]) <= MAX_SCORED_ROWS)
-    if not expression:  # Every word is common: take the newest passages that have them all.
-        expression = " AND ".join(present[:8])
-        expression = expression if rows_with(expression)[0] else present[0]
-        first_row = rows_with(expression)[1]
     sql = f"""SELECT rowid, -bm25(words, 1, {CONTEXT_WEIGHT}) AS score FROM words(?)
               WHERE rowid >= ? AND {only} ORDER BY score DESC, rowid LIMIT ?"""
     return {row[0]: row[1] for row in db.execute(sql, (expression, first_row, count))}

@@ -1,8 +1,13 @@
 """The stored embeddings of a library's passages."""
 
+import os
 import sqlite3
 from collections.abc import Collection
+from contextlib import suppress
+from itertools import chain
+from pathlib import Path
 from typing import TYPE_CHECKING
+from uuid import uuid4
 
 from smallfolk.events import Event, Listener, progress
 from smallfolk.library.embeddings import WIDTH, cosines, embedder, understands
@@ -13,9 +18,9 @@ if TYPE_CHECKING:
     import numpy as np
     from numpy.typing import NDArray
 
-    from smallfolk.library.embeddings import Vectors
-
 BATCH = 64
+# True of the rows of `words` and `vectors` that are not set aside. The plus keeps SQLite from planning by it.
+SEARCHED = "+rowid NOT IN (SELECT id FROM passages WHERE document IN (SELECT id FROM documents WHERE away))"
 
 
 def known_vector(db: sqlite3.Connection, digest: bytes) -> bytes | None:
@@ -52,40 +57,59 @@ def fill(db: sqlite3.Connection, listener: Listener, at_most: int | None) -> Non
 
 
 class Matrix:
-    """A library's vectors in memory, read again only when the library has changed."""
+    """A library's vectors as one array.
 
-    def __init__(self, db: sqlite3.Connection) -> None:
-        self._db = db
-        self._version: tuple[int, int] | None = None
-        self._passages: NDArray[np.int64]
-        self._vectors: Vectors
+    Reading 100,000 rows takes longer than searching them, so the array is also kept in a file. Its first
+    record holds the revision that it was made from.
+    """
 
-    def nearest(
-        self, query: str, count: int, also: Collection[int], only: str, listener: Listener
-    ) -> dict[int, float]:
-        """The cosines of the nearest passages that meet the SQL condition `only`, and of those in `also`."""
-        if not understands(query) or not self._db.execute("SELECT 1 FROM vectors").fetchone():
-            return {}
-        if not (model := embedder(listener)):
+    def __init__(self, db: sqlite3.Connection, file: Path) -> None:
+        self._db, self._file = db, file
+        self._records: NDArray[np.void] | None = None
+
+    def nearest(self, query: str, count: int, also: Collection[int], listener: Listener) -> dict[int, float]:
+        """The cosines of the nearest passages, and of those in `also`."""
+        if not understands(query) or not self._has_vectors() or not (model := embedder(listener)):
             return {}
         import numpy as np
 
-        self._load(only)
-        found = cosines(self._vectors, model.embed([query])[0])
+        records = self._current()[1:]
+        passages, found = records["passage"], cosines(records["vector"], model.embed([query])[0])
         best = np.argpartition(-found, count)[:count] if len(found) > count else np.arange(len(found))
-        rows = np.union1d(best, np.flatnonzero(np.isin(self._passages, list(also))))
-        return dict(zip(self._passages[rows].tolist(), found[rows].tolist(), strict=True))
+        rows = np.union1d(best, np.flatnonzero(np.isin(passages, list(also))))
+        return dict(zip(passages[rows].tolist(), found[rows].tolist(), strict=True))
 
-    def _load(self, only: str) -> None:
+    def renew(self) -> None:
+        """After a change: keep nothing deleted in the file, and spare the next search the work."""
+        self._file.unlink(missing_ok=True)
+        self._records = None
+        if self._has_vectors():
+            with transaction(self._db):
+                self._current()
+
+    def _has_vectors(self) -> bool:
+        return bool(self._db.execute("SELECT 1 FROM vectors").fetchone())
+
+    def _current(self) -> "NDArray[np.void]":
         import numpy as np
 
-        version = self._db.execute("PRAGMA data_version").fetchone()[0], self._db.total_changes
-        if version == self._version:
-            return
-        passages, data = [], bytearray()
-        for passage, vector in self._db.execute(f"SELECT passage, vector FROM vectors WHERE {only}"):
-            passages.append(passage)
-            data += vector
-        self._passages = np.array(passages, np.int64)
-        self._vectors = np.frombuffer(data, np.int8).reshape(-1, WIDTH)
-        self._version = version
+        record = np.dtype([("passage", "<i8"), ("vector", "i1", WIDTH)])
+        (revision,) = self._db.execute("SELECT number FROM revision").fetchone()
+        if self._records is None:
+            with suppress(OSError):
+                self._records = np.fromfile(self._file, record)
+        if self._records is None or self._records["passage"][:1].tolist() != [revision]:
+            data = bytearray()
+            rows = self._db.execute(f"SELECT passage, vector FROM vectors WHERE {SEARCHED}")
+            for number, vector in chain([(revision, bytes(WIDTH))], rows):
+                data += number.to_bytes(8, "little", signed=True) + vector
+            self._records = np.frombuffer(data, record)
+            partial = self._file.with_name(f"{self._file.name}.{uuid4().hex}")
+            with suppress(OSError):  # Without the file, searches are only slower.
+                with partial.open("wb") as file:
+                    file.write(data)
+                    file.flush()
+                    os.fsync(file.fileno())
+                partial.replace(self._file)
+            partial.unlink(missing_ok=True)
+        return self._records
