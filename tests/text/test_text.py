@@ -39,6 +39,20 @@ def test_a_file_reads_the_same_however_it_was_saved(tmp_path, encoding, text):
     assert read_text(tmp_path / "file") == text
 
 
+@pytest.mark.parametrize(
+    ("text", "encoding"),
+    [
+        ("El niño comió mañana.", "cp1252"),
+        ("Crème brûlée in Zürich.\0", "utf-8"),
+        ("x" * 300_000 + "é", "utf-8"),
+    ],
+    ids=["windows", "stray NUL", "late accent"],
+)
+def test_an_encoding_is_told_from_few_signs(tmp_path, text, encoding):
+    (tmp_path / "file").write_bytes(text.encode(encoding))
+    assert read_text(tmp_path / "file") == text
+
+
 def test_an_oversized_file_is_refused(tmp_path):
     (tmp_path / "file").write_text("x" * 11)
     with pytest.raises(UsageError, match="larger than"):

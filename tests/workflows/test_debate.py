@@ -1,5 +1,6 @@
 import json
 import subprocess
+from itertools import chain, repeat
 
 import pytest
 
@@ -22,9 +23,45 @@ def test_the_sides_take_turns_and_each_is_given_the_last_point():
     result = run(debate, {"topic": "Tea?", "rounds": 2}, model=model).result
     assert [turn.speaker for turn in result.turns] == ["advocate", "critic"] * 2
     for turn, following in zip(result.turns, model.requests[1:], strict=False):
-        assert turn.text in following.text
+        assert turn.text[-30:] in following.text
     assert all(turn.text in model.requests[-1].text for turn in result.turns)
+    assert all("Tea" in turn.text for turn in result.turns)
     assert any(result.verdict.best_for_critic in turn.text for turn in result.turns[1::2])
+
+
+@pytest.mark.parametrize(
+    ("topic", "script", "yes", "no"),
+    [
+        (
+            "Should small cats vote?",
+            [" small cats should vote"],
+            "small cats should vote",
+            "small cats should not vote",
+        ),
+        ("The moon is not cheese.", [], "the moon is not cheese", "the moon is cheese"),
+        ("Tabs vs. spaces", [], "we should choose Tabs", "we should choose spaces"),
+        (
+            "Coffee makes us kinder",
+            [],
+            "Coffee makes us kinder",
+            "it is wrong to say that Coffee makes us kinder",
+        ),
+        ("What is best?", ["I believe that tea is best, for all."], "tea is best", "tea is not best"),
+    ],
+)
+def test_each_side_opens_with_its_stance(topic, script, yes, no):
+    model = ScriptedModel(chain(script, repeat(None)))
+    advocate, critic = run(debate, {"topic": topic, "rounds": 1}, model=model).result.turns
+    assert advocate.text.startswith(f"I hold that {yes}, because")
+    assert critic.text.startswith(f"I disagree: {no}, because")
+
+
+def test_a_debate_longer_than_the_window_is_compacted_and_judged():
+    events = []
+    arguments = {"topic": "Tea?", "rounds": 20, "max_tokens": 40, "max_tokens_judge": 40}
+    result = run(debate, arguments, model=ScriptedModel(window=700), listener=events.append).result
+    assert len(result.turns) == 40
+    assert any(event.kind == "compaction" for event in events)
 
 
 def test_a_judge_who_picks_whoever_is_named_first_gives_a_draw():

@@ -88,7 +88,7 @@ class TerminalView:
     def _line(self, event: Event) -> RenderableType | None:
         """What stays on the screen of an event."""
         text, data = for_terminal(event.text), event.data
-        if (data.get("quiet") or data.get("private")) and not self._show_all:
+        if data.get("quiet") or (data.get("private") and not self._show_all):
             return None
         match event.kind:
             case "speaking" | "token" | "question" | "answer":

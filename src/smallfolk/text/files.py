@@ -10,7 +10,7 @@ MAX_TEXT_BYTES = 20_000_000
 
 def read_text(path: Path, *, max_bytes: int = MAX_TEXT_BYTES) -> str:
     """The text of a file in whatever encoding it was saved, with plain newlines."""
-    from charset_normalizer import from_bytes
+    import chardet
 
     try:
         with path.open("rb") as file:
@@ -19,10 +19,10 @@ def read_text(path: Path, *, max_bytes: int = MAX_TEXT_BYTES) -> str:
         raise UsageError(f"Cannot read {path}: {error.strerror}.") from error
     if len(data) > max_bytes:
         raise UsageError(f"{path} is larger than the limit of {max_bytes / 1e6:g} MB.")
-    decoded = from_bytes(data).best()
-    if decoded is None:
+    encoding = chardet.detect(data, max_bytes=len(data) or 1, prefer_superset=True)["encoding"]
+    if encoding is None:
         raise UsageError(f"{path} is not a text file. Save it as UTF-8 text.")
-    return str(decoded).removeprefix("\ufeff").replace("\r\n", "\n").replace("\r", "\n")
+    return data.decode(encoding, "replace").removeprefix("\ufeff").replace("\r\n", "\n").replace("\r", "\n")
 
 
 def write_text(path: Path, text: str) -> None:

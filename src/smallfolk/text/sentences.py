@@ -10,6 +10,7 @@ _NO_END = re.compile(
     r"|(?<![\w'’°])[A-HJ-Z]|\n *\d{1,2})\Z"
 )
 _GOES_ON = re.compile(r" +[a-z]")
+_IN_CAPITALS = re.compile(r"(?<=\b[A-Z]{2})\. [A-Z]{3}")
 
 
 def sentence_ends(text: str) -> list[int]:
@@ -20,6 +21,7 @@ def sentence_ends(text: str) -> list[int]:
         for end in _END.finditer(padded)
         if not (end[0] == "." and _NO_END.search(padded, max(0, end.start() - 8), end.start()))
         and not _GOES_ON.match(padded, end.end())
+        and not _IN_CAPITALS.match(padded, end.start())
     ]
 
 

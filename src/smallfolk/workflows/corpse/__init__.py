@@ -10,7 +10,7 @@ from smallfolk import gather, rng, workflow
 from smallfolk.agents.markdown import load_agent
 from smallfolk.text.inert import for_markdown
 from smallfolk.text.sentences import last_sentences
-from smallfolk.workflows.parameters import Text
+from smallfolk.workflows.parameters import Text, sentences_within
 
 *WRITERS, CRITIC, TRANSLATOR = (
     load_agent(Path(__file__).with_name(f"{name}.md"))
@@ -26,7 +26,6 @@ OPENINGS = (
     "When the snow melted, there was a staircase in the field.",
     "The last librarian on Mars had one book overdue.",
 )
-CONTINUE = "Write the next three sentences of this story, in your own style."
 QUALITIES = {
     "coherence": "how well the story holds together",
     "creativity": "how inventive the story is",
@@ -78,13 +77,13 @@ async def corpse(
     for writer in islice(cycle(WRITERS), turns):
         so_far = "\n\n".join(passages)
         text = await writer.speak(
-            f"{CONTINUE}\n\n{last_sentences(so_far, overlap)}",
+            f"Continue this story:\n\n{last_sentences(so_far, overlap)}\n\nWrite what happens next, {writer.description}.",
             others=[other.name for other in WRITERS],
             heard=so_far,
             max_tokens=max_tokens,
-            stop=["\n"],
+            sentences=sentences_within(max_tokens),
         )
-        passages.append(text)
+        passages.append(text := " ".join(text.split()))
         written.append(Turn(speaker=writer.name, text=text))
     story = "\n\n".join(passages)
     return Story(
@@ -114,6 +113,7 @@ async def review(story: str) -> Critique:
         context=story,
         opening="The story",
         max_tokens=100,
+        sentences=2,
         stop=["\n"],
         quiet=True,
     )

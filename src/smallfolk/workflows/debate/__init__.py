@@ -13,8 +13,8 @@ from smallfolk.models.grammar import one_of
 from smallfolk.text.files import read_text
 from smallfolk.text.inert import for_markdown
 from smallfolk.text.sentences import sentences
-from smallfolk.workflows.debate.sides import Side, sides
-from smallfolk.workflows.parameters import Text
+from smallfolk.workflows.debate.sides import Side, main_point, sides
+from smallfolk.workflows.parameters import Text, sentences_within
 
 JUDGE = load_agent(Path(__file__).with_name("judge.md"))
 
@@ -64,22 +64,23 @@ async def debate(
     """Have an advocate and a critic argue a topic before a judge."""
     judge = replace(JUDGE, model=judge_model, max_tokens=max_tokens_judge)
     await judge.load_model()  # A wrong name should fail now, and not after the last round.
-    evidence = f"Evidence:\n{await read_evidence(context)}\n\n" if context else ""
+    evidence = f"Evidence:\n{await read_evidence(context)}" if context else ""
     both = await sides(topic, judge)
-    team = Team([side.agent for side in both], brief=f"{evidence}Debate: {topic}")
+    team = Team([side.agent for side in both], brief=f"{evidence}\n\nDebate: {topic}".lstrip())
     turns: list[Turn] = []
-    for number in range(rounds):
-        for side in both:
-            prompt, opening = side.cue(number, turns[-1].text if turns else "", bool(context))
-            text = await team.speak(
-                side.agent,
-                prompt,
-                opening=opening,
-                max_tokens=max_tokens,
-                sentences=max(3, max_tokens // 50),
-                stop=["\n"],
-            )
-            turns.append(Turn(speaker=side.name, text=text))
+    point = ""
+    for number, side in enumerate(both * rounds):
+        text = await team.speak(
+            side.agent,
+            side.prompt(point, evidence=bool(evidence)),
+            context=evidence,
+            opening=side.opening(number),
+            max_tokens=max_tokens,
+            sentences=sentences_within(max_tokens),
+            stop=["\n"],
+        )
+        turns.append(Turn(speaker=side.name, text=text))
+        point = main_point(text, side.opening(number))
     await team.make_room(judge, max_tokens=max_tokens_judge + 2 * max_tokens)
     return Debate(topic=topic, turns=turns, verdict=await decide(judge, team.transcript, both, turns))
 
@@ -123,6 +124,7 @@ async def decide(judge: Agent, transcript: str, both: tuple[Side, Side], turns: 
         context=transcript,
         opening=opening,
         others=[side.name for side in both],
+        sentences=sentences_within(judge.max_tokens // 3),
         stop=["\n"],
         quiet=True,
     )

@@ -1,7 +1,7 @@
 """The two sides of a debate, and the cues that keep each to its own.
 
 A small model agrees with whatever it read last, unless its first words commit it. So each side's stance
-is spelled out as a statement, and every turn opens with it.
+is spelled out as a statement, every turn opens with it, and a debater reads only the point to answer.
 """
 
 import re
@@ -21,7 +21,9 @@ FIRST = "I hold that {}, because"
 REPLIES = (
     "I disagree: {}, because",
     "That is not always true, and another reason why {} is that",
-    "Even so, {}. In the long run,",
+    "That is overstated, and {} because, in practice,",
+    "Even so, {}, because in the long run",
+    "My opponent forgets the strongest reason why {}, which is that",
 )
 
 
@@ -34,15 +36,20 @@ class Side:
     def name(self) -> str:
         return self.agent.name.lower()
 
-    def cue(self, number: int, last_turn: str, evidence: bool) -> tuple[str, str]:
-        """The prompt and the opening words for this side's turn in a round."""
-        reason = f"a new reason{' from the evidence' if evidence else ''} why {self.stance}"
-        if not last_turn:
-            return f"Give {reason}.", FIRST.format(self.stance)
-        prompt = (
-            f'Your opponent says: "{sentences(last_turn)[-1]}"\nExplain why that is wrong, and give {reason}.'
-        )
-        return prompt, REPLIES[number % len(REPLIES)].format(self.stance)
+    def opening(self, turn: int) -> str:
+        return (REPLIES[(turn - 1) % len(REPLIES)] if turn else FIRST).format(self.stance)
+
+    def prompt(self, point: str, *, evidence: bool) -> str:
+        reasons = f"reasons{' from the evidence' if evidence else ''} why {self.stance}"
+        if not point:
+            return f"Give {reasons}."
+        return f'Your opponent says: "{point}"\nExplain why that is wrong, and give {reasons}.'
+
+
+def main_point(turn: str, opening: str) -> str:
+    """The first reasons in a turn, without its stance."""
+    point = " ".join(sentences(turn.removeprefix(opening).lstrip(" ,:"))[:2]) or turn
+    return point[0].upper() + point[1:]
 
 
 async def sides(topic: str, chair: Agent) -> tuple[Side, Side]:
@@ -67,7 +74,9 @@ async def stances(topic: str, chair: Agent) -> tuple[str, str]:
         if not rest or not topic.endswith("?"):
             return f"we should welcome {plain}", f"we should reject {plain}"
     prompt = f"{topic}\n\nTake a position on this, in one short sentence."
-    claim = await chair.speak(prompt, opening="I believe that", sentences=1, max_tokens=40, quiet=True)
+    claim = await chair.speak(
+        prompt, opening="I believe that", sentences=1, max_tokens=40, stop=[",", ";"], quiet=True
+    )
     return _and_denied(claim.removeprefix("I believe that").strip(" .!…") or plain)
 
 
