@@ -66,6 +66,7 @@ async def speed(question, docs, name):
     usage, plain = run.usage, await replay(model, clocked.calls)
     rest, least = usage.seconds - clocked.busy, distinct_prefix_tokens(clocked.calls)
     read = sum(one.encoder.tokens_read for one in (ENTAILMENT, RANKER, READER) if one.encoder)
+    print(run.result.report)
     print(f"{len({task.agent for task in run.result.tasks} - {''})} agents, {usage.calls} calls")
     print(f"evaluated {usage.evaluated_tokens} of {usage.prompt_tokens} prompt tokens", end=" ")
     print(f"({usage.evaluated_tokens / least:.2f}x the least), generated {usage.generated_tokens}")
@@ -98,6 +99,7 @@ def kill_and_resume(question, docs, name, after_calls=6):
         )
         after = [event for event in journal.events(run.id) if event.kind == "reply"]
     result = json.loads(resumed.stdout)
+    print(result["result"]["report"])
     print(
         f"killed after {len(replies)} replies ({status}); resumed: {result['status']}, {len(after)} replies,",
         end=" ",

@@ -175,6 +175,7 @@ def test_a_post_keeps_to_its_topic_and_its_style(docs):
             "question",
             ["Who built Osk Dam?", "When was Osk Dam opened?"],
         ),
+        ("Give me the wifi password", "question", ["Give me the wifi password"]),
         ("Who wrote Pride and Prejudice?", "question", ["Who wrote Pride and Prejudice?"]),
     ],
 )

@@ -30,7 +30,7 @@ class Encoder:
                 if "word_embeddings" not in name:
                     self._weights[name.removeprefix(f"{self._family}.")] = file.get_tensor(name)
         # The vocabulary is up to two thirds of the file, and a text needs few of its rows: it stays on disk.
-        self._vocabulary = safe_open(path, "numpy").get_slice(
+        self._vocabulary = safe_open(path, "numpy").get_slice(  # type: ignore[no-untyped-call]
             f"{self._family}.embeddings.word_embeddings.weight"
         )
 
@@ -107,7 +107,9 @@ class Encoder:
     def _norm(self, name: str, x: Array) -> Array:
         x = x - x.mean(-1, keepdims=True)
         x /= np.sqrt((x * x).mean(-1, keepdims=True) + self.config["layer_norm_eps"])
-        return x * self._weights[f"{name}.weight"] + self._weights[f"{name}.bias"]
+        x *= self._weights[f"{name}.weight"]
+        x += self._weights[f"{name}.bias"]
+        return x
 
 
 def softmax(logits: Array) -> Array:

@@ -9,6 +9,7 @@ from smallfolk.library.checking import wording
 from smallfolk.library.checking.small import RANKER
 from smallfolk.library.checking.wording import is_english, one_line, share, statements, terms
 from smallfolk.library.passages import Passage
+from smallfolk.text.sentences import sentence_ends
 
 if TYPE_CHECKING:
     from smallfolk.library.checking.encoder import Encoder
@@ -42,9 +43,12 @@ def _logit(model: "Encoder", query: str, text: str) -> float:
 
 
 def closeness(query: str, passage: Passage, text: str, listener: Listener = ignore) -> float:
-    """`relevance`, or else the share of the query's words, on the same scale: two thirds of them give 0."""
+    """`relevance`, but above 0 for text with all the query's words. With no ranker, their share."""
     logit = relevance(query, passage, text, listener)
-    return 15 * share(terms(query), terms(f"{about(passage)} {text}")) - 10 if logit is None else logit
+    shared = share(terms(query), terms(f"{about(passage)} {text}"))
+    if logit is None:
+        return 15 * shared - 10
+    return max(logit, 0.1) if shared == 1 else logit
 
 
 def quotable(passage: Passage) -> list[tuple[int, int]]:
@@ -58,8 +62,8 @@ def quotable(passage: Passage) -> list[tuple[int, int]]:
 def stands_alone(text: str, start: int, end: int) -> bool:
     """Whether a quote reads well by itself: it is whole, no code, and leans on nothing outside it."""
     quote = text[start:end]
-    # Notes are often a list with no full stops.
-    is_whole = wording.is_sentence(quote) or (wording.is_item(text, end) and len(terms(quote)) > 2)
+    is_jotted = wording.is_item(text, end) or not sentence_ends(text)  # Notes often have no full stops.
+    is_whole = wording.is_sentence(quote, least=3) or (is_jotted and len(terms(quote)) > 2)
     return is_whole and not _CODE.search(quote) and not wording.leans_back(quote)
 
 

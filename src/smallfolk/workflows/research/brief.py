@@ -10,7 +10,8 @@ from smallfolk.library.checking.wording import COMMON, one_line, terms
 _POLITE = re.compile(r"(?:please|(?:can|could|would) you(?: please)?|i(?: would|'d) like you to)[ ,]+", re.I)
 _ASKS = re.compile(r"(?:explain|tell me|find out) (?=(?:who|what|when|where|why|how|which|whether)\b)", re.I)
 _WRITE = re.compile(
-    r"(?:write|draft|compose|prepare|create|make|produce|give me)\b"
+    r"(?:(?:write|draft|compose) |(?:prepare|create|make|produce|give me) (?=(?:[\w-]+ ){0,3}"
+    r"(?:summary|overview|outline|post|article|report|essay|brief|briefing|newsletter|email|list)\b))"
     r"(?:.*?\b(?:about|on|of|regarding|explaining|describing|summari[sz]ing|comparing)\b)?",
     re.I,
 )
@@ -28,7 +29,7 @@ _MANNER = re.compile(
 )
 _EMPTY = terms(
     "note article document doc file paper page source library folder text link pdf report main key point "
-    "idea finding everything content say summary overview short brief blog post"
+    "idea finding everything content say summary overview short brief blog post write up"
 )
 _AND_ASKS = re.compile(r"(?<=\?) +(?=\w)|,? and (?=(?:who|what|when|where|why|how)\b \w+ \w)", re.I)
 _PRONOUN = re.compile(r"\b(?:(?P<person>he|she|him)|(?P<owner>his|her|its|their)|it|they|them)\b")

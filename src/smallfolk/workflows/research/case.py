@@ -77,6 +77,7 @@ class Case:
         for claim in (*claims, *(claim for written in versions.values() for claim in written)):
             claim.citation = numbers.setdefault((claim.source, claim.passage), len(numbers) + 1)
         asked, is_question = self.brief.queries, self.brief.kind == "question"
+        topic = " and ".join(asked) or next((claim.title for claim in claims), "")
         report = Report(
             question=self.brief.request,
             answered=bool(claims),
@@ -87,6 +88,9 @@ class Case:
             unread=self.shelf.unread,
             nearest=Claim.of(self.nearest) if self.nearest and not claims else None,
             kind=self.brief.kind,
+            title=topic[:1].upper() + topic[1:]
+            if claims and self.brief.kind == "piece" and topic
+            else self.brief.request,
             read_as=asked[0]
             if is_question and len(asked) == 1 and asked[0] not in self.brief.request
             else "",
@@ -102,19 +106,17 @@ class Case:
         """The answer, the prose and the findings, with nothing said twice."""
         answers = [self.claim(note, part="answer") for note in self.notes if note.is_answer]
         findings = [self.claim(note) for note in self.notes if not note.is_answer]
+        if self.brief.kind == "piece":
+            return _piece(prose, findings)
         headed = [claim for claim in findings if claim.question]
         prose = [claim for claim in prose if not any(_repeats(claim, other) for other in answers + headed)]
         # Prose that gives only the start of a finding makes way for the whole of it.
         prose = [
             claim for claim in prose if not any(_overlap(claim, c) and claim.end < c.end for c in findings)
         ]
-        if answers and not any(claim.paraphrased for claim in prose):
+        if not any(claim.paraphrased for claim in prose):
             prose = []  # Quotes alone are no summary, and the findings have them all.
         loose = [c for c in findings if not c.question and not any(_overlap(said, c) for said in prose)]
-        if (
-            self.brief.kind == "piece"
-        ):  # What its writer left out or got wrong is given in the source's words.
-            prose, loose = prose + [claim.model_copy(update={"part": "prose"}) for claim in loose], []
         return answers + prose + loose + headed
 
     def _answer(self, claims: list[Claim]) -> str:
@@ -133,7 +135,7 @@ class Case:
         ]
         claims = (
             [claims[n] for n in sorted(range(len(claims)), key=turns.__getitem__)]
-            if claims[0].question
+            if self.brief.kind == "summary" and claims[0].question
             else claims
         )
         said = claims[0].text
@@ -159,6 +161,17 @@ class Case:
         if again := len({claim.citation for claim in claims if claim.remembered}):
             said.append(f"Memory pointed to {_count(again, 'passage')}, read anew.")
         return " ".join(said + self.remarks)
+
+
+def _piece(prose: list[Claim], findings: list[Claim]) -> list[Claim]:
+    """Every finding, in its writer's words where those passed, and beside others from its passage."""
+    passages = [claim.passage for claim in findings]
+    return [
+        next(
+            (said for said in prose if said.paraphrased and _overlap(said, c) and said.end == c.end), c
+        ).model_copy(update={"part": "prose"})
+        for c in sorted(findings, key=lambda claim: (passages.index(claim.passage), claim.start))
+    ]
 
 
 def _overlap(claim: Claim, other: Claim) -> bool:

@@ -12,9 +12,9 @@ from smallfolk.workflows.research.report import Claim, Report
 
 LISTED_UNREAD = 20
 POLICY = "default-src 'none'; style-src 'unsafe-inline'"
-SENTENCES_IN_PARAGRAPH = 3
+SENTENCES_IN_PARAGRAPH = 2
 _LINK = re.compile(r"!?\[([^\[\]]*)\](?:\([^()\s]*\)|\[\])")
-_FOOTNOTE = re.compile(r"(?<=[\w.,”\"])(?<!\b\w)\[(?:\d{1,3}|citation needed)\](?=\[|\s|$)")
+_FOOTNOTE = re.compile(r"(?<=[.,;”\"])(?:\[(?:\d{1,3}|citation needed)\])+(?!\S)")
 _CODE = re.compile(r"(?<!`)(``?[^`]+``?)(?!`)")
 
 
@@ -31,8 +31,7 @@ def as_html(report: Report) -> str:
     references = "\n".join(f"[{number}]: #source-{number}" for number in sorted(cited))
 
     def render(blocks: list[str]) -> str:
-        # Side by side, "[1][2]" would be one link.
-        return str(markdown.render("\n\n".join([*blocks, references]).replace("][", "] [")))
+        return str(markdown.render("\n\n".join([*blocks, references])))
 
     others = [
         f"<details><summary>The {style} version</summary>{render(_paragraphs(claims))}</details>"
@@ -45,7 +44,7 @@ def as_html(report: Report) -> str:
         '<!doctype html>\n<html><head><meta charset="utf-8">'
         '<meta name="viewport" content="width=device-width, initial-scale=1">'
         f'<meta http-equiv="Content-Security-Policy" content="{POLICY}">'
-        f"<title>{escape(report.question)}</title><style>{style}</style></head><body><main>\n"
+        f"<title>{escape(report.title)}</title><style>{style}</style></head><body><main>\n"
         + "\n".join([render(_body(report)), *others])
         + (f"<h2>Sources</h2><ol>{''.join(sources)}</ol>\n" if sources else "")
         + f"{render(_ending(report))}</main></body></html>\n"
@@ -53,7 +52,7 @@ def as_html(report: Report) -> str:
 
 
 def _body(report: Report) -> list[str]:
-    blocks = [f"# {_text(report.question)}"]
+    blocks = [f"# {_text(report.title)}"]
     blocks += [f"Read as: {_text(report.read_as)}"] if report.read_as else []
     if not report.answered:
         blocks.append(f"**{_text(report.answer)}**")
@@ -97,8 +96,21 @@ def _answer(claims: list[Claim], *, sure: bool, named: bool) -> list[str]:
 
 
 def _paragraphs(claims: list[Claim]) -> list[str]:
-    size = SENTENCES_IN_PARAGRAPH if len(claims) > SENTENCES_IN_PARAGRAPH + 1 else len(claims) or 1
-    return [" ".join(map(_stated, claims[at : at + size])) for at in range(0, len(claims), size)]
+    """A paragraph ends where the passage changes, once it has a few sentences."""
+    paragraphs: list[list[Claim]] = []
+    for claim in claims:
+        last = paragraphs[-1] if paragraphs else None
+        if last and (len(last) < SENTENCES_IN_PARAGRAPH or last[-1].citation == claim.citation):
+            last.append(claim)
+        else:
+            paragraphs.append([claim])
+    return [
+        " ".join(
+            f"{' '.join(_text(claim.text) for claim in cited)} [{citation}]"
+            for citation, cited in groupby(paragraph, key=lambda claim: claim.citation)
+        )
+        for paragraph in paragraphs
+    ]
 
 
 def _sources(claims: list[Claim]) -> list[str]:

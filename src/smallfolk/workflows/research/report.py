@@ -77,6 +77,7 @@ class Report(BaseModel):
     nearest: Claim | None = None
     """Where there is no answer: a quote on the same subject."""
     kind: Literal["question", "summary", "piece"] = "question"
+    title: str = ""
     read_as: str = ""
     """A follow-up question, with its "it" or "she" spelled out."""
     style: Style | None = None

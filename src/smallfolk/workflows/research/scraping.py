@@ -17,10 +17,13 @@ from smallfolk.workflows.research.sources import Shelf
 from smallfolk.workflows.research.team import Budget
 
 LEADS = 3
+RUN = 3
 # On the ranker's scale.
 ON_TOPIC = 0.0
 NEAR_BEST = 4.0
 NOT_ASTRAY = -5.0
+OPENING = 6.0
+"""A paragraph's first sentence brings in what the others speak of."""
 
 
 class Haul(BaseModel):
@@ -72,8 +75,18 @@ def pursue_question(question: str, request: str, shelf: Shelf) -> Haul:
 def cover_topic(topic: str, shelf: Shelf, budget: Budget, count: int) -> Haul:
     named = terms(" ".join(rules.names(topic)))
     passages = [p for p in _candidates(topic, shelf, budget) if named <= terms(f"{about(p)} {p.text}")]
-    found = distinct(_sentences(topic, passages, budget.read + 1))
-    return Haul(findings=_in_order(found[:count]), leads=_spread(found[count:]))
+    found = _sentences(topic, passages, budget.read)
+    # Sentences from all over read as a jumble. So a few passages each give their best run of neighbours.
+    best = list(dict.fromkeys(one.passage for one in found))[: math.ceil(count / RUN)]
+    findings: list[Finding] = []
+    for passage in best:
+        own = distinct(
+            sorted((one for one in found if one.passage == passage), key=lambda one: (one.start, -one.end))
+        )
+        length = max(RUN, count // len(best))
+        runs = [own[at : at + length] for at in range(max(1, len(own) - length + 1))]
+        findings += max(runs, key=lambda run: sum(one.score for one in run) + OPENING * (run[0].start == 0))
+    return Haul(findings=_in_order(distinct(findings)), leads=_spread(distinct(found, findings)))
 
 
 @step
@@ -93,12 +106,12 @@ def skim_document(source: str, shelf: Shelf, count: int) -> Haul:
         return early * math.fsum(weights[term] for term in said[number]) / (len(said[number]) + 8)
 
     chosen: list[Finding] = []
-    left = set(range(len(options)))
-    while left and len(chosen) < count + LEADS:
-        left.remove(best := max(sorted(left), key=worth))
+    left = list(range(len(options)))
+    for _ in range(min(len(left), 2 * (count + LEADS))):
+        left.remove(best := max(left, key=worth))
         chosen += distinct([options[best]], chosen)
         weights |= {term: weights[term] / 2 for term in said[best]}
-    return Haul(findings=_in_order(chosen[:count]), leads=chosen[count:])
+    return Haul(findings=_in_order(chosen[:count]), leads=chosen[count:][:LEADS])
 
 
 def distinct(

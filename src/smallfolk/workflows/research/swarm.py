@@ -29,6 +29,8 @@ LONG_QUOTE_WORDS = 25
 
 
 class Swarm:
+    report: Report
+
     def __init__(
         self, brief: Brief, sources: Sources, depth: Depth, style: Style | None, setting: str = ""
     ) -> None:
@@ -55,7 +57,7 @@ class Swarm:
             work: Callable[[Jobs], Awaitable[list[str]]] = getattr(self, f"_{jobs[0][1].kind}")
             for (_, task), outcome in zip(jobs, await work(jobs), strict=True):
                 await board.move(task, "done", outcome)
-        return self.case.report(board.tasks)
+        return self.report
 
     async def _open(self, jobs: Jobs) -> list[str]:
         shelf = self.case.shelf
@@ -286,7 +288,8 @@ class Swarm:
         return [f"{kept} kept"]
 
     async def _format(self, jobs: Jobs) -> list[str]:
-        return [f"{len(self.case.report([]).claims)} claims"]
+        self.report = self.case.report(self.board.tasks)
+        return [f"{len(self.report.claims)} claims"]
 
     def _can_write(self) -> bool:
         """Nothing that a model writes can be checked unless it is English."""
