@@ -7,10 +7,13 @@ import socket
 import subprocess
 import sys
 import tempfile
+import time
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from pathlib import Path
 
 import httpx
+from filelock import FileLock
 
 from smallfolk.errors import ModelError, StoreError
 from smallfolk.settings import folder
@@ -29,8 +32,11 @@ class Child:
             self.port: int = probe.getsockname()[1]
         self.url = f"http://127.0.0.1:{self.port}"
         try:
+            _sweep(folder("scratch"))
             self.scratch = Path(tempfile.mkdtemp(dir=folder("scratch")))
             """A private folder that goes when the child does."""
+            self._in_use = FileLock(self.scratch / "lock", thread_local=False)
+            self._in_use.acquire()
         except OSError as error:
             raise StoreError(f"Cannot write to {folder('scratch')}: {error.strerror}.") from error
         self._process: subprocess.Popen[bytes] | None = None
@@ -72,6 +78,7 @@ class Child:
         if self._process is not None and self._process.stdin is not None:
             self._process.stdin.close()
             self._process.wait()
+        self._in_use.release()
         shutil.rmtree(self.scratch, ignore_errors=True)
 
     async def _until_ready(self, path: str) -> None:
@@ -84,6 +91,15 @@ class Child:
                     pass
                 await asyncio.sleep(0.03)
         raise ModelError(f"{self.name} stopped while it was starting: {self.last_words()}")
+
+
+def _sweep(scratches: Path) -> None:
+    """Remove the folders that a power cut left behind. A new one may not be locked yet."""
+    for scratch in scratches.iterdir():
+        with suppress(OSError):  # A Timeout is one: the folder is in use.
+            if time.time() - scratch.stat().st_mtime > 60:
+                with FileLock(scratch / "lock", timeout=0):
+                    shutil.rmtree(scratch)
 
 
 def loopback_client(url: str, key: str = "") -> httpx.AsyncClient:

@@ -40,7 +40,7 @@ class Options(TypedDict, total=False):
     model: str | Model | None
     """The model of agents that name none. Default: the `model` setting, else `auto`."""
     listener: Listener
-    """Gets every event. By default, notices are logged as warnings."""
+    """Gets every event. By default, notices and downloads are logged as warnings."""
     answerer: Answerer | None
     """Answers questions. Default: the person at the terminal, if there is one."""
     models: ModelPool
@@ -112,9 +112,16 @@ def _block_on(work: Coroutine[Any, Any, T]) -> T:
     return asyncio.run(work)
 
 
-def _log_notices(event: Event) -> None:
-    if event.kind == "notice":
-        logging.getLogger("smallfolk").warning("%s", for_terminal(event.text))
+def _logger() -> Listener:
+    """The listener of a program that gave none: it logs notices, and that a download has begun."""
+    downloads: set[str] = set()
+
+    def log(event: Event) -> None:
+        if event.kind == "notice" or (event.data.get("unit") == "bytes" and event.text not in downloads):
+            downloads.add(event.text)
+            logging.getLogger("smallfolk").warning("%s", for_terminal(event.text))
+
+    return log
 
 
 @asynccontextmanager
@@ -123,7 +130,7 @@ async def _model(options: Options, default: str) -> AsyncIterator[tuple[Model, M
     async with ModelPool() as own:
         models = options.get("models", own)
         yield (
-            await models.get(default if chosen is None else chosen, options.get("listener", _log_notices)),
+            await models.get(default if chosen is None else chosen, options.get("listener") or _logger()),
             models,
         )
 
@@ -136,7 +143,7 @@ async def _execute(
     models: ModelPool,
     options: Options,
 ) -> Run[T]:
-    listener = on_this_loop(options.get("listener", _log_notices))
+    listener = on_this_loop(options.get("listener") or _logger())
     execution = Execution(run, journal, model, models, listener, options.get("answerer", terminal_answerer()))
 
     def end(**changes: Any) -> StoredRun:

@@ -26,6 +26,7 @@ OPENINGS = (
     "When the snow melted, there was a staircase in the field.",
     "The last librarian on Mars had one book overdue.",
 )
+CONTINUE = "Continue this story:\n\n{lines}\n\nWrite what happens next, {style}."
 QUALITIES = {
     "coherence": "how well the story holds together",
     "creativity": "how inventive the story is",
@@ -77,7 +78,7 @@ async def corpse(
     for writer in islice(cycle(WRITERS), turns):
         so_far = "\n\n".join(passages)
         text = await writer.speak(
-            f"Continue this story:\n\n{last_sentences(so_far, overlap)}\n\nWrite what happens next, {writer.description}.",
+            CONTINUE.format(lines=last_sentences(so_far, overlap), style=writer.description),
             others=[other.name for other in WRITERS],
             heard=so_far,
             max_tokens=max_tokens,
