@@ -3,11 +3,13 @@
 import csv
 import json
 import re
+from pathlib import Path
 
 import pytest
 
-from smallfolk import run
+from smallfolk import run, workflow
 from smallfolk.errors import ModelError, StoreError
+from smallfolk.runs import emit
 from smallfolk.testing import ScriptedModel
 from smallfolk.workflows.city import (
     Chronicle,
@@ -165,6 +167,20 @@ def test_a_citizen_is_interviewed_on_what_they_know(cli, tmp_path):
         "**You:** Who are you?"
         in cli("city", "interview", "last", "Bob", "--question", "Who are you?").stdout
     )
+
+
+def test_a_village_stored_in_format_1_opens_whole_and_goes_on():
+    stored = json.loads(Path(__file__).with_name("format-1.json").read_text("utf-8"))
+
+    @workflow
+    async def earlier_release() -> None:
+        await emit("village", chronicle=stored)
+
+    run(earlier_release, model=ScriptedModel())
+    opened = load_village("last").chronicle.model_dump(mode="json")
+    assert all(opened[field] == stored[field] for field in ("ledger", "balances", "citizens"))
+    assert opened["states"][-1]["loans"] == stored["states"][-1]["loans"] != []
+    assert_sound_books(run(continue_city, {"run": "last", "days": 3}, model=ScriptedModel()).result)
 
 
 def test_a_village_from_a_later_release_is_refused(monkeypatch):

@@ -18,7 +18,7 @@ def colour(number: int) -> str:
 def wealth(history: History) -> str:
     names, last = history.citizens, max(1, len(history.days))
     most = max(1, *(state.balances.get(name, 0) for state in history.states for name in names))
-    unit = 10 ** max(0, len(str(most // 4)) - 1)
+    unit: int = 10 ** max(0, len(str(most // 4)) - 1)
     step = unit * math.ceil(most / 4 / unit)
 
     def x(day: int) -> float:

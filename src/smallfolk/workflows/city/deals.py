@@ -3,7 +3,7 @@
 import random
 
 from smallfolk.workflows.city.narrator import describe_deal
-from smallfolk.workflows.city.records import Deal, Repayment
+from smallfolk.workflows.city.records import Deal, DealKind, Repayment
 from smallfolk.workflows.city.today import Today
 from smallfolk.workflows.city.village import NOTABLE, WEIGHTY, Loan
 from smallfolk.workflows.city.wording import bare, dollars, to_their_face
@@ -23,19 +23,10 @@ def offers(today: Today, name: str, other: str, chance: random.Random) -> dict[s
     me, them, money = today.citizens[name], today.citizens[other], today.balances
     found: dict[str, Deal] = {}
 
-    def offer(verb: str, kind: str, payer: str, amount: int, item: str | None = None) -> None:
+    def offer(verb: str, kind: DealKind, payer: str, amount: int, item: str | None = None) -> None:
         if 0 < amount <= money[payer] and verb not in found:
             payee = other if payer == name else name
-            found[verb] = Deal.model_validate(
-                {
-                    "kind": kind,
-                    "proposer": name,
-                    "payer": payer,
-                    "payee": payee,
-                    "amount": amount,
-                    "item": item,
-                }
-            )
+            found[verb] = Deal(kind=kind, proposer=name, payer=payer, payee=payee, amount=amount, item=item)
 
     def second_hand(item: str) -> int:
         return max(1, int((today.price(item) or UNPRICED) * SECOND_HAND))

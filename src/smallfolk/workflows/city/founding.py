@@ -64,7 +64,7 @@ async def found(base: World, rules: Rules, count: int, premise: str | None) -> W
     people = await gather(
         *(_imagine(draft, person, want, rules) for person, want in zip(cast, wants, strict=True))
     )
-    return World(**(fields | {"citizens": people}))
+    return World.model_validate(fields | {"citizens": people})
 
 
 def _dealt(world: World, ring: list[str], role: str, personality: str, chance: random.Random) -> Person:

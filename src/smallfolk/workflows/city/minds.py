@@ -5,7 +5,6 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from smallfolk.agents.agent import Agent
-from smallfolk.agents.prose import Speech
 from smallfolk.errors import ReplyError
 from smallfolk.events import Question
 from smallfolk.models.grammar import one_of
@@ -129,9 +128,14 @@ class Mind:
 async def _speak(agent: Agent, turns: list[Message], opening: str, others: list[str], count: int) -> str:
     *history, last = turns
     try:
-        speech = Speech(agent.name, tuple(others), most=count)
-        return await agent.compose(
-            last.content, speech, history=history, opening=opening, stop=["\n"], quiet=True
+        return await agent.speak(
+            last.content,
+            history=history,
+            opening=opening,
+            others=others,
+            stop=["\n"],
+            sentences=count,
+            quiet=True,
         )
     except ReplyError:
         await notice(f"{agent.name} found nothing to say.")
@@ -155,10 +159,11 @@ class Player(Mind):
     ) -> str:
         if len(options) == 1:
             return options[0]
-        return (await ask_person(Question(question, self.name, tuple(options)))).choice
+        asked = f"{_last_heard(lines)}\n{question}".strip()
+        return (await ask_person(Question(asked, self.name, tuple(options)))).choice
 
     async def say(self, scene: str, lines: Sequence[Line], facts: str, lead: str) -> Line:
-        heard = f"{lines[-1].speaker}: {lines[-1].text}" if lines else ""
+        heard = _last_heard(lines)
         asked = f'You say: "{facts}" Anything to add?' if facts else "What do you say? (Nothing, to leave.)"
         typed = await self._type(
             "\n".join(filter(None, (scene * (len(lines) < 2), heard, asked))), MOST_TYPED
@@ -175,6 +180,10 @@ class Player(Mind):
         while len(typed := " ".join((await ask_person(Question(question, self.name))).text.split())) > limit:
             await notice(f"That is {len(typed):,} characters. Say it in {limit} or fewer.")
         return typed
+
+
+def _last_heard(lines: Sequence[Line]) -> str:
+    return f"{lines[-1].speaker}: {lines[-1].text}" if lines else ""
 
 
 def either(options: Sequence[str]) -> str:

@@ -54,7 +54,7 @@ async def _interpret(today: Today, text: str) -> Happening:
     """Give effects to an event that the user wrote, unless the world already has it."""
     if known := next((event for event in today.world.events if words(event.text) == words(text)), None):
         return known
-    chance, text = today.chance("interpret"), sentence(text)
+    chance, text = today.chance("interpret"), sentence(" ".join(text.split()))
     judge = Mind(
         "Narrator", f"News from the village of {today.world.name}: {text}", today.rules, temperature=0.1
     )

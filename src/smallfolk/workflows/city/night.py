@@ -1,10 +1,9 @@
 """Sleep: a last thought, memories cut down to a few, and fresh goals."""
 
-from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from smallfolk.runs import gather
-from smallfolk.workflows.city.minds import SecretSlipped, either
+from smallfolk.workflows.city.minds import either
 from smallfolk.workflows.city.today import Today
 from smallfolk.workflows.city.village import NOTABLE, Citizen, Memory, Wish
 from smallfolk.workflows.city.wording import item_key, to_their_face
@@ -49,8 +48,8 @@ def compress(memories: list[Memory], day: int) -> list[Memory]:
 async def _dream(today: Today, citizen: Citizen) -> _Dream:
     mind, chance, thought = today.mind(citizen.name), today.chance("night", citizen.name), ""
     if citizen.name != today.player:
-        with suppress(SecretSlipped):  # The chronicle does not print it either.
-            thought = (await mind.say("You lie in bed, thinking.", [], "", chance.choice(_MUSINGS))).text
+        alone = replace(mind, secret="")  # Nobody hears a thought, so it may dwell on the secret.
+        thought = (await alone.say("You lie in bed, thinking.", [], "", chance.choice(_MUSINGS))).text
     if len(_kept_goals(today, citizen)) >= GOALS:
         return _Dream(thought, None)
     had = set(map(item_key, (*citizen.inventory, *citizen.needs)))

@@ -1,10 +1,13 @@
-"""What happened on a day. Stored runs hold these, so a field that is added needs a default."""
+"""What happened on a day. Stored runs hold these, so a new field needs a default."""
 
 from typing import Annotated, Literal
 
 from pydantic import BaseModel, Field
 
 from smallfolk.workflows.city.village import News
+
+DealKind = Literal["gift", "loan", "trade"]
+Ending = Literal["goodbye", "repetition", "turn limit", "deal", "secret", "silence"]
 
 
 class Rules(BaseModel):
@@ -23,7 +26,7 @@ class Line(BaseModel):
 
 
 class Deal(BaseModel):
-    kind: Literal["gift", "loan", "trade"]
+    kind: DealKind
     proposer: str
     payer: str
     payee: str
@@ -40,7 +43,7 @@ class Conversation(BaseModel):
     citizens: list[str]
     topic: str
     lines: list[Line] = []
-    ended: Literal["goodbye", "repetition", "turn limit", "deal", "secret", "silence"] = "turn limit"
+    ended: Ending = "turn limit"
     news: News | None = None
     deal: Deal | None = None
     verdicts: dict[str, str] = {}

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from smallfolk.runs import gather
 from smallfolk.workflows.city import deals
 from smallfolk.workflows.city.minds import SecretSlipped, either
-from smallfolk.workflows.city.records import Conversation, Deal, Hour, Line
+from smallfolk.workflows.city.records import Conversation, Deal, Ending, Hour, Line
 from smallfolk.workflows.city.today import Today
 from smallfolk.workflows.city.topics import Topic, lead, topics
 from smallfolk.workflows.city.wording import is_farewell, repeats
@@ -57,7 +57,8 @@ class _Talk:
 
     async def say(self, name: str, facts: str, start: str) -> bool:
         """Add a line. Returns whether the talk goes on."""
-        record, ending = self.record, None
+        record = self.record
+        ending: Ending | None = None
         only_facts = Line(speaker=name, text=facts, cue=facts)
         try:
             line = await self.today.mind(name).say(self._scene(name), record.lines, facts, start)
@@ -79,7 +80,7 @@ class _Talk:
                 place=record.place,
             )
         if ending := ending or (None if line.text else "silence"):
-            record.ended = ending  # type: ignore[assignment]
+            record.ended = ending
         return not ending
 
     async def propose(self, name: str, other: str) -> Deal | None:

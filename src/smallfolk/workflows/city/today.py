@@ -90,7 +90,9 @@ class Today:
             citizen.goals.remove(wish)
             self.remember(name, f"At last you can {goal.aim}.", WEIGHTY)
             self.record.achievements.append(
-                Achievement(citizen=name, aim=goal.aim, item=goal.needs, friend=friend and friend.name)
+                Achievement(
+                    citizen=name, aim=goal.aim, item=goal.needs, friend=friend.name if friend else None
+                )
             )
 
     async def show(self, kind: str, text: str, among: list[str] | None = None, **data: object) -> None:

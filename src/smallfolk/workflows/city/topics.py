@@ -9,7 +9,7 @@ from dataclasses import dataclass
 
 from smallfolk.workflows.city.today import Today
 from smallfolk.workflows.city.village import News
-from smallfolk.workflows.city.wording import bare, capital, dollars, to_their_face
+from smallfolk.workflows.city.wording import as_you, bare, capital, dollars, to_their_face
 
 GOSSIP_CHANCE = 0.75
 _GOSSIP = (
@@ -85,7 +85,7 @@ def topics(today: Today, name: str, other: str, chance: random.Random) -> list[T
     for goal in (wish.goal for wish in citizen.goals):
         if goal.needs:
             lead = chance.choice(("The trouble is that", "Without it, I", "Just imagine:", "My plan is to"))
-            facts = f"I need {goal.needs}, to {to_their_face(f'x {goal.aim}', other)[2:]}."
+            facts = f"I need {goal.needs}, to {as_you(goal.aim, other)}."
             found.append(Topic(f"wanting {goal.needs}", facts, lead))
         elif goal.friend and today.world.spelled(goal.friend) == other:
             found.append(Topic("friendship", f"Let us be friends, {other}.", "I have always admired your"))

@@ -41,10 +41,14 @@ def dollars(amount: int) -> str:
     return f"{'-' * (amount < 0)}${abs(amount):,}"
 
 
+def as_you(text: str, name: str) -> str:
+    whole = rf"(?<!\w){re.escape(name)}"
+    return re.sub(rf"{whole}(?!\w)", "you", re.sub(rf"{whole}['’]s\b", "your", text))
+
+
 def to_their_face(text: str, name: str) -> str:
     """A sentence about someone, as it is said to them."""
-    whole = rf"(?<!\w){re.escape(name)}"
-    text = re.sub(rf"{whole}(?!\w)", "you", re.sub(rf"{whole}['’]s\b", "your", text))
+    text = as_you(text, name)
     for third, second in (("was", "were"), ("has", "have"), ("is", "are")):
         text = re.sub(rf"\Ayou {third}\b", f"you {second}", text)
     return capital(text)
