@@ -188,6 +188,18 @@ async def test_ollama_is_told_its_window_and_never_to_cut(mock):
     assert "Be kind." in body["messages"][-1]["content"]
 
 
+async def test_options_reach_the_server_and_a_refused_one_is_an_error(mock):
+    ollama, openai = OllamaModel("m"), OpenAIModel("m")
+    ollama.options, openai.options = {"num_ctx": 1024, "top_k": 3}, {"seed": 5}
+    await ask(ollama)
+    assert mock.bodies(Ollama.route)[0]["options"].items() >= ollama.options.items()
+    assert await ollama.window() == 1024
+    mock.routes[CHAT] = as_json({"error": "Unsupported parameter: seed"}, 400)
+    with pytest.raises(ModelError, match="seed"):
+        await ask(openai)
+    assert [body["seed"] for body in mock.bodies(CHAT)] == [5]
+
+
 async def test_a_server_that_cuts_the_prompt_is_caught(mock):
     mock.routes[CHAT] = Answer([event({"choices": [], "usage": {"prompt_tokens": 2048}}), b"data: [DONE]\n"])
     with pytest.raises(WindowError, match=r"2,048 tokens of a prompt of 6,000 words"):

@@ -29,7 +29,8 @@ class OllamaModel(ServedModel):
             shown = await self._persist(lambda: self._server.ask("api/show", {"model": self._model}))
             facts = shown.get("model_info") or {}
             own = re.search(r"(?m)^num_ctx\s+(\d+)", shown.get("parameters") or "")
-            wanted = settings.number_setting("window") or (int(own[1]) if own else DEFAULT_WINDOW)
+            chosen = self.options.get("num_ctx") or settings.number_setting("window")
+            wanted = chosen or (int(own[1]) if own else DEFAULT_WINDOW)
             # Ollama drops a system message that the model's template has no place for.
             template = shown.get("template") or ""
             self._folds |= ".Prompt" in template and not re.search(r"\.System|\.Messages", template)
@@ -41,13 +42,13 @@ class OllamaModel(ServedModel):
     async def _stream(self, draft: Draft, messages: list[dict[str, str]]) -> None:
         request = draft.request
         options: dict[str, Any] = {
-            "num_ctx": self._window,
             "num_predict": request.max_tokens,
             "temperature": request.temperature,
             "seed": request.seed % 2**31,
         }
         if threads := settings.number_setting("threads"):
             options["num_thread"] = threads
+        options |= self.options | {"num_ctx": self._window}
         # Stop texts are left to the draft: given here, they would replace those that end the model's turn.
         body = {"model": self._model, "messages": messages, "options": options, "stream": True}
         body |= {"think": False, "truncate": False, "shift": False}

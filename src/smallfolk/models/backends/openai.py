@@ -82,6 +82,7 @@ class OpenAIModel(ServedModel):
         ):
             # Ollama's /v1 cuts a long prompt in silence, and its own API can be told not to.
             self._ollama = OllamaModel(self._model, self._server.above("Ollama"), listener=self._listener)
+            self._ollama.options = self.options
             return await self._ollama.window()
         return None
 
@@ -93,12 +94,13 @@ class OpenAIModel(ServedModel):
             return {}
 
     async def _stream(self, draft: Draft, messages: list[dict[str, str]]) -> None:
-        body = self._body(draft.request) | {"messages": messages}
+        body = self._body(draft.request) | self.options | {"messages": messages}
         try:
             await self._read(draft, body)
         except Refusal as refusal:
+            ours = body.keys() - self.options.keys()
             named = (
-                field for field in OPTIONAL if field in body and re.search(rf"\b{field}\b", refusal.words)
+                field for field in OPTIONAL if field in ours and re.search(rf"\b{field}\b", refusal.words)
             )
             unsupported = re.search(
                 r"(?i)support|unknown|unrecog|invalid|permitted|unexpected|must be", refusal.words

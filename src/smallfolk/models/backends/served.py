@@ -6,7 +6,7 @@ import time
 from abc import ABC, abstractmethod
 from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass
-from typing import TypeVar
+from typing import Any, TypeVar
 
 from smallfolk.errors import ModelError, WindowError
 from smallfolk.events import Event, Listener
@@ -84,6 +84,8 @@ class ServedModel(ABC):
 
     def __init__(self, name: str, server: Server, listener: Listener) -> None:
         self.name, self._server, self._listener = name, server, listener
+        self.options: dict[str, Any] = {}
+        """The server's own fields, such as top_p, for every request. Set them before the first."""
         self._folds = False
 
     @abstractmethod
