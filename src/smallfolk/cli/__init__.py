@@ -23,8 +23,8 @@ def run_command(arguments: Sequence[str]) -> int:
     try:
         dispatch(list(arguments))
         sys.stdout.flush()
-    except KeyboardInterrupt as interrupt:
-        _report("Interrupted.", interrupt)
+    except KeyboardInterrupt:
+        print(file=sys.stderr)
         return 130
     except BrokenPipeError:
         # The reader has seen enough, as `head` does. Python must not try to flush again.

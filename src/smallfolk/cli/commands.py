@@ -4,14 +4,10 @@ import shutil
 import textwrap
 from importlib import import_module
 from importlib.util import find_spec
-from typing import TYPE_CHECKING
 
 from smallfolk.errors import UsageError
 from smallfolk.text.inert import for_terminal
 from smallfolk.workflows.registry import BUILT_IN, find_workflow, sources
-
-if TYPE_CHECKING:
-    from cyclopts import App
 
 # Each is the `app`, or the function of its own name, in the module of that name.
 COMMANDS = {
@@ -67,16 +63,16 @@ def _workflow(name: str) -> object:
     return workflow_command(find_workflow(name))
 
 
-def _root() -> "App":
-    from cyclopts import App
-
-    return App(name="smallfolk", help_format="plaintext", version_flags=(), result_action="return_value")
-
-
 def _call(command: object, name: str, arguments: list[str]) -> None:
-    from cyclopts import CycloptsError
+    from cyclopts import App, CycloptsError
 
-    root = _root()
+    root = App(
+        name="smallfolk",
+        help_format="plaintext",
+        version_flags=(),
+        result_action="return_value",
+        suppress_keyboard_interrupt=False,
+    )
     assert callable(command)
     root.command(command, name=name)
     try:

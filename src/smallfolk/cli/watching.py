@@ -91,7 +91,7 @@ async def watch(
         if run_id and flags.json:
             print_json(_summary(run_id))
         if run_id and not isinstance(error, Exception):
-            print(f"To go on from here: smallfolk runs resume {run_id}", file=sys.stderr)
+            print(f"\nTo go on from here: smallfolk runs resume {run_id}", end="", file=sys.stderr)
         raise
     _deliver(finished, flags)
     return finished
@@ -124,7 +124,8 @@ def _deliver(finished: Run[Any], flags: RunFlags) -> None:
         print(for_terminal(render(result, facts["result"], "markdown")))
     sys.stdout.flush()
     closing = f"\n{describe_usage(finished.usage)}, on {finished.model}, run {finished.id}"
-    console(stderr=True).print(for_terminal(closing), style="dim", soft_wrap=True)
+    errors = console(stderr=True)
+    errors.print(for_terminal(closing), style="dim", soft_wrap=not errors.is_terminal)
     if flags.output:
         form = form_of(flags.output)
         as_json = form == "json" or (flags.json and not flags.output.suffix)
