@@ -18,6 +18,7 @@ from filelock import FileLock
 from smallfolk.errors import ModelError, StoreError
 from smallfolk.settings import folder
 
+START_SECONDS = 900
 # llama.cpp's server closes a connection after a stream without saying so, which would look like a crash.
 NO_REUSE = httpx.Limits(max_connections=None, max_keepalive_connections=0)
 
@@ -82,8 +83,11 @@ class Child:
         shutil.rmtree(self.scratch, ignore_errors=True)
 
     async def _until_ready(self, path: str) -> None:
+        deadline = time.monotonic() + START_SECONDS
         async with loopback_client(self.url) as client:
             while self.alive:
+                if time.monotonic() > deadline:
+                    raise ModelError(f"{self.name} was not ready in {START_SECONDS} s: {self.last_words()}")
                 try:
                     if (await client.get(path, timeout=5)).is_success:
                         return
