@@ -60,12 +60,12 @@ def test_the_rules_overrule_only_a_tiny_model():
 
 
 def test_a_tiny_model_revises_within_what_the_checker_allows():
-    model = scripted("31 + 12 = 43", " 31 - 5 =", " 31 * 12 =", " 31 - 12 =", billions=0.36)
-    solution = solved(model, attempts=3)
-    assert (solution.answer, solution.decided_by) == ("19", "revision")
-    assert "asks for a difference" in solution.messages[-3].text
+    model = scripted("It is 7.", " 4 - 20 =", " 4 / 20 =", " 20 - 4 =", billions=0.36)
+    solution = solved(model, "Al had 20 trees, and 4 trees died. How many trees live?")
+    assert (solution.answer, solution.decided_by) == ("16", "revision")
+    assert "4 - 20: The amount cannot be negative." in solution.messages[-3].text
     allowed = model.requests[-1].grammar
-    assert allowed.matches(" 31 - 12 =") and not allowed.matches(" 12 - 31 =")
+    assert allowed.matches(" 20 + 4 =") and not allowed.matches(" 4 - 20 =")
 
 
 def test_a_model_that_takes_no_grammar_calculates_in_json():
@@ -166,6 +166,7 @@ def test_the_checker_says_what_is_wrong(expression, fault):
     ("name", "content"),
     [
         ("team.yaml", TEAM.encode()),
+        ("tabs.yaml", TEAM.replace("\n  ", "\n\t").replace(": ", ":\xa0").encode()),
         ("team.yml", TEAM.replace("name", "Name").replace("\n", "\r\n").encode("utf-16")),
         (
             "team.json",

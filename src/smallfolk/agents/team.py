@@ -156,7 +156,7 @@ class Team:
         return self._spoken(self._floor, "").context or ""
 
     async def speak(self, member: Member, prompt: str, **options: Unpack[AskOptions]) -> str:
-        """Have a member take a turn that everyone hears. It reads the transcript, unless given a `context`."""
+        """Have a member take a turn that everyone hears. Its `context` is by default the transcript."""
         if isinstance(member, Agent) and "context" not in options:
             await self.make_room(member, prompt, options.get("max_tokens"))
         options.setdefault("context", self.transcript)

@@ -110,7 +110,8 @@ def _parse(path: Path, text: str) -> object:
     kind = {".json": "JSON", ".toml": "TOML"}.get(path.suffix.lower(), "YAML")
     try:
         if kind == "YAML":
-            return yaml.load(text, _Loader)
+            # YAML takes neither tabs nor no-break spaces for spaces, and people mean them so.
+            return yaml.load(text.expandtabs(2).replace("\xa0", " "), _Loader)
         return json.loads(text) if kind == "JSON" else tomllib.loads(text)
     except yaml.MarkedYAMLError as error:
         line = f", line {error.problem_mark.line + 1}" if error.problem_mark else ""
