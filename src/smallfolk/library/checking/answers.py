@@ -112,7 +112,7 @@ def _by_reading(question: str, passage: Passage, logit: float, listener: Listene
     beside = (len(asked) <= 3 and share(asked, said) <= 0.5) or (counted and not terms(counted[1]) <= said)
     if beside and score < SURE:
         return None
-    sure = score >= SURE and share(asked, said) > 0.5
+    sure = score >= SURE and share(asked, said) > 0.5 and set(filter(str.isdecimal, asked)) <= said
     if is_open(question):
         # Of several explanations, the best is one that stands alone, and that nobody merely believes.
         sure = sure and not rules.is_opinion(text[low:high])

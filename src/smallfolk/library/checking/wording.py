@@ -89,7 +89,8 @@ def statements(text: str) -> list[Span]:
     lines = list(re.finditer(r"[^\n]+", text))
     cuts, is_prose = [0], bool(sentence_ends(text))
     for before, line in pairwise(lines):
-        goes_on = len(before[0]) >= 45 or (is_prose and line[0].lstrip()[:1].islower())
+        hangs = before[0].rstrip().rpartition(" ")[2] in COMMON or line[0].lstrip()[:1].islower()
+        goes_on = len(before[0]) >= 45 or (is_prose and hangs)
         if not goes_on or before[0].startswith("#") or _OWN_LINE.match(line[0]):
             cuts.append(line.start())
     spans = []

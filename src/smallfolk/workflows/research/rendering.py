@@ -7,7 +7,7 @@ from itertools import groupby
 from pathlib import Path, PurePath
 from urllib.parse import quote as percent_encode
 
-from smallfolk.library.checking.wording import one_line
+from smallfolk.library.checking.wording import one_line, terms
 from smallfolk.workflows.research.report import Claim, Report
 
 LISTED_UNREAD = 20
@@ -177,6 +177,8 @@ def _where(claim: Claim, *, briefly: bool = False) -> str:
     if _is_address(claim.source):
         address = percent_encode(claim.source, safe="%/:?#@!$&+,;=~")
         name = f"[{_literal(claim.title or claim.source)}]({address})"
+    elif not briefly and not terms(claim.title) <= terms(PurePath(claim.source).stem.replace("_", " ")):
+        name = f"{_literal(claim.title)}: {name}"
     return f"{name}, {claim.place}" if claim.place else name
 
 

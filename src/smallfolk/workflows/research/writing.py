@@ -71,12 +71,12 @@ def flaw(question: str, known: str) -> str | None:
     if len(question.split()) >= QUESTION_WORDS or len(terms(question)) < 2 or "..." in question:
         return "is no clear question"
     if re.search(
-        r"\b(?:you|your|notes?|text|above|fact|reader|this|these|it|they|he|she)\b", question, re.IGNORECASE
+        r"\b(?:i|you|your|notes?|text|above|fact|reader|this|these|it|they|he|she)\b", question, re.IGNORECASE
     ):
         return "does not stand alone"
     named = terms(" ".join(rules.names(question)))
     figures = {number.value for number in rules.numbers(question)} - {n.value for n in rules.numbers(known)}
-    if figures or not named <= terms(known) or share(terms(question), terms(known)) < 0.6:
+    if figures or not named <= terms(known) or share(terms(question), terms(known)) < 1 / 3:
         return "brings in what no source said"
     return None
 
