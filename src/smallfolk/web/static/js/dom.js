@@ -39,7 +39,7 @@ export const forgetHues = () => hues.clear();
 
 export function avatar(name) {
   const initials = ([...name][0] ?? "?").toUpperCase() + (name.match(/ (\d{1,2})$/)?.[1] ?? "");
-  return h("span.avatar", { "--hue": hue(name), "aria-hidden": "true" }, initials);
+  return h("span.avatar", { "--hue": hue(name), "aria-hidden": "true", title: name }, initials);
 }
 
 /** Fill an element again only when `key` changes, so that focus and selection survive. */

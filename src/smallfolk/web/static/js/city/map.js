@@ -69,7 +69,7 @@ export class VillageMap {
     const road = places.map((_, at) => {
       const [x, y] = spot(at);
       if (at === 0 || at % columns) return `${at ? "L" : "M"}${x} ${y}`;
-      const bend = x + (x > 50 ? 55 : -55) / columns;
+      const bend = x + (x > 50 ? 46 : -46) / columns;
       return `C${bend} ${spot(at - 1)[1]} ${bend} ${y} ${x} ${y}`;
     });
     fill(this.#ground,

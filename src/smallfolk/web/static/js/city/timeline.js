@@ -8,6 +8,7 @@ export class Timeline {
   /** The village at its start, and after each whole day. */
   states = [];
   world = null;
+  #visited = new Set();
 
   add({ kind, text, agent, data }) {
     if (kind === "village" && data.chronicle) this.#begin(data.chronicle);
@@ -27,8 +28,6 @@ export class Timeline {
     const { schedule, citizens } = this.world;
     return [...new Set([...schedule, ...citizens].map((one) => one.place).concat(SHOP, [...this.#visited]))];
   }
-
-  #visited = new Set();
 
   #push(changes) {
     const { day, time, places } = this.moments.at(-1) ?? {};

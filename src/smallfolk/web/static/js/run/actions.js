@@ -22,15 +22,15 @@ async function deleteRun(run) {
 }
 
 /** `current` gives the run as it stands, whose formats grow when it finishes. */
-export function actions(current, changed) {
-  const { run_id: id, status, elsewhere } = current();
+export const fileActions = (current) => [
+  iconButton("download", "Export", () => openExport(current())),
+  iconButton("trash", "Delete", () => deleteRun(current())),
+];
+
+export function stopOrResume({ run_id: id, status, elsewhere }, changed) {
   const steer = (verb) => () => post(`/runs/${id}/${verb}`).then(changed);
-  return [
-    status === "running" && !elsewhere && button("", "stop", "Stop", steer("stop")),
-    ["interrupted", "failed"].includes(status) && button("primary", "play", "Resume", steer("resume")),
-    iconButton("download", "Export", () => openExport(current())),
-    !elsewhere && iconButton("trash", "Delete", () => deleteRun(current())),
-  ];
+  if (status === "running") return !elsewhere && button("", "stop", "Stop", steer("stop"));
+  return ["interrupted", "failed"].includes(status) && button("primary", "play", "Resume", steer("resume"));
 }
 
 export function resumeOptions(run, changed) {

@@ -3,7 +3,7 @@ import { follow, get } from "../api.js";
 import { Village } from "../city/village.js";
 import { empty, fill, h, icon, loading, toast, whenChanged } from "../dom.js";
 import { ago, badge, count, duration, looks, status, subject } from "../words.js";
-import { actions, openFork, resumeOptions } from "./actions.js";
+import { fileActions, openFork, resumeOptions, stopOrResume } from "./actions.js";
 import { Feed } from "./feed.js";
 import { Flight } from "./flight.js";
 import { questionCard } from "./question.js";
@@ -25,23 +25,26 @@ const alert = (text, ...more) => h("div.alert", { role: "alert" }, icon("warning
 
 export async function runScreen({ name, signal }) {
   let run = await get(`/runs/${encodeURIComponent(name)}`);
-  const [facts, buttons, numbers, trouble, outcome, asking] = ["p.facts", "div.row.actions", "dl.figures", "div.stack", "div.stack", "div"].map((tag) => h(tag));
+  const [facts, numbers, steering] = [h("p.facts"), h("dl.figures"), h("div")];
+  const [trouble, outcome, asking] = [h("div.stack"), h("div.stack"), h("div")];
+  const strip = h("div.strip", numbers, steering);
   const offline = h("p.offline", { role: "status", hidden: true }, h("span.spinner"), "The server is away. Reconnecting…");
   const feed = new Feed(run, (event, source) => openFork(run, event, source));
   const [team, flight, village] = [new Team(), new Flight(), new Village(run, signal)];
   const waiting = loading();
   const talk = h("section.talk", { "aria-label": "What the team says" }, feed.element, flight.element, asking, waiting);
-  const body = h("div.run-body", village.element, team.element, talk);
+  const body = h("div.run-body", outcome, village.element, team.element, talk);
   const screen = h("div.screen.run",
-    h("header.run-top", badge(run.workflow), h("div.what", h("h1", subject(run).slice(0, 400)), facts), buttons),
-    numbers, offline, trouble, outcome, body);
+    h("header.run-top", badge(run.workflow), h("div.what", h("h1", subject(run).slice(0, 400)), facts),
+      h("div.row.actions", fileActions(() => run))),
+    strip, offline, trouble, body);
 
   const showFacts = whenChanged(facts, () => [
     status(run),
     h("span", [looks(run.workflow).title, run.model, ago(run.started), run.elsewhere && "in another process"].filter(Boolean).join(" · ")),
     run.forked_from && h("a", { href: `#/run/${run.forked_from}` }, "See the original"),
   ]);
-  const showButtons = whenChanged(buttons, () => actions(() => run, lookAgain));
+  const showSteering = whenChanged(steering, () => stopOrResume(run, lookAgain));
   const showNumbers = whenChanged(numbers, (now) => Object.entries(now).map(([term, value]) => h("div", h("dt", term), h("dd", value))));
   const showTrouble = whenChanged(trouble, ([error, notices]) => [
     error && alert(error, run.offered && resumeOptions(run, lookAgain)),
@@ -59,8 +62,12 @@ export async function runScreen({ name, signal }) {
 
   let watched = false;
   function update(events, state) {
-    const atEnd = innerHeight + scrollY > document.documentElement.scrollHeight - 80;
+    const pane = getComputedStyle(talk).overflowY === "auto" ? talk : document.documentElement;
+    const atEnd = !watched || pane.scrollTop + pane.clientHeight > pane.scrollHeight - 80;
+    // Where the map and the talk share one column, the map is what there is to watch.
+    const follows = () => atEnd && state.status === "running" && !state.question && (pane === talk || !village.isShown);
     const asked = state.question && (!watched || state.question.id !== run.question?.id);
+    const failed = state.error && !run.error;
     run = { ...run, ...state };
     waiting.remove();
     village.update(events, state);
@@ -69,13 +76,16 @@ export async function runScreen({ name, signal }) {
     flight.update(state);
     team.update(events, state);
     showFacts([run.status, Boolean(run.question), run.model, run.elsewhere]);
-    showButtons([run.status, run.elsewhere]);
+    showSteering([run.status, run.elsewhere]);
+    strip.classList.toggle("stays", run.status !== "done");
     showNumbers(figures(state));
     showTrouble([state.error, state.notices]);
     showQuestion([state.question?.id, state.elsewhere]);
     if (state.status === "done") showResult(watched && atEnd).catch((error) => toast(error.message));
     else if (asked) asking.scrollIntoView({ block: "nearest" });
-    else if (watched && atEnd && !village.isShown && !state.question) scrollTo(0, document.documentElement.scrollHeight);
+    else if (follows()) pane.scrollTop = pane.scrollHeight;
+    else if (!watched && state.status === "running") talk.scrollTop = talk.scrollHeight;
+    if (failed) trouble.scrollIntoView({ block: "nearest" });
     if (asked && !document.querySelector("dialog[open]")) asking.querySelector("[data-first]")?.focus({ preventScroll: true });
     watched = true;
   }

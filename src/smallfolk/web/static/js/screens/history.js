@@ -9,7 +9,7 @@ const row = (run) =>
   h("li", h("a.entry", { href: `#/run/${run.run_id}` },
     badge(run.workflow),
     h("span.what",
-      h("strong.one-line", subject(run).slice(0, 300)),
+      h("strong.two-lines", subject(run).slice(0, 300)),
       h("small", [looks(run.workflow).title, run.forked_from && "fork", ago(run.started)].filter(Boolean).join(" · "))),
     status(run)));
 

@@ -7,7 +7,7 @@ const OTHER = " other";
 export async function modelField(wanted) {
   const known = await get("/models");
   const start = wanted ?? known.default;
-  const about = (model) => `${model.title} (${model.downloaded ? "ready" : `${model.gigabytes.toFixed(1)} GB to download`})`;
+  const about = (model) => `${model.title} · ${model.downloaded ? "ready" : `get ${model.gigabytes.toFixed(1)} GB`}`;
   const options = new Map([
     ["auto", `Auto: ${about(known.models.find((model) => model.name === known.auto))}`],
     ...known.models.map((model) => [model.name, about(model)]),

@@ -1,0 +1,262 @@
+"""The page in real Chromium. Playwright's loop holds the main thread while it runs, so this is one module."""
+
+import re
+import shutil
+import subprocess
+from contextlib import contextmanager
+
+import pytest
+from playwright.sync_api import expect, sync_playwright
+
+from smallfolk.testing import ScriptedModel
+from tests.web.server import running
+from tests.web.serving import FLOWS, PATIENCE, Api, Gated, serving
+
+OFFLINE = (
+    "--disable-quic --no-first-run --disable-background-networking --disable-component-update --disable-sync"
+)
+SIZES = {"phone": {"width": 390, "height": 844}, "desktop": {"width": 1280, "height": 800}}
+on_phone = pytest.mark.parametrize("page", ["phone"], indirect=True)
+on_desktop = pytest.mark.parametrize("page", ["desktop"], indirect=True)
+
+
+@pytest.fixture(scope="module")
+def browser():
+    if not (program := shutil.which("chromium") or shutil.which("chromium-browser")):
+        pytest.skip("Chromium is not on PATH. On Debian: apt-get install chromium")
+    expect.set_options(timeout=1000 * PATIENCE)
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=program, args=["--disable-gpu", *OFFLINE.split()])
+
+
+@pytest.fixture(params=SIZES)
+def page(browser, request):
+    """A page that must log no error, ask no other server, and never be wider than its screen."""
+    with browser.new_context(viewport=SIZES[request.param], reduced_motion="reduce") as context:
+        page, errors, hosts = context.new_page(), [], set()
+        page.set_default_timeout(1000 * PATIENCE)
+        page.expected = "(?!)"
+        page.on("console", lambda message: message.type == "error" and errors.append(message.text))
+        page.on("pageerror", lambda error: errors.append(error.stack))
+        page.on("request", lambda request: hosts.add(request.url.split("/")[2]))
+        yield page
+        assert [error for error in errors if not re.search(page.expected, error)] == []
+        assert len(hosts) == 1
+
+
+@contextmanager
+def visiting(page, *models, to="", **options):
+    with serving(*models, **options) as api:
+        page.goto(f"{api.link}#/{to}")
+        yield api
+        assert page.evaluate("document.documentElement.scrollWidth <= innerWidth")
+        page.close()
+
+
+def press(page, name):
+    page.get_by_role("button", name=name, exact=True).click()
+
+
+def show(page, run_id):
+    page.evaluate("id => { location.hash = `#/run/${id}` }", run_id)
+
+
+def is_done(page):
+    expect(page.locator(".facts .status")).to_have_text("Done")
+
+
+def test_a_debate_streams_and_a_reload_loses_and_doubles_nothing(page):
+    model = Gated()
+    with visiting(page, model, default="gated") as api:
+        page.get_by_role("link", name="Debate").click()
+        page.get_by_label("Topic").fill("Cats are better than dogs.")
+        page.get_by_label("Rounds").fill("2")
+        press(page, "Start")
+        expect(page.locator(".live")).to_contain_text(re.compile(r"Advocate.{30}"))
+        so_far = page.locator(".live .said").text_content()
+        page.reload()
+        expect(page.locator(".live .said")).to_have_text(so_far)
+        model.gate.set()
+        expect(page.get_by_role("region", name="Result")).to_contain_text("Verdict")
+        turns = [turn["text"] for turn in api.until("last")["result"]["turns"]]
+        assert len(turns) == 4 and api.token not in page.url
+        expect(page.locator(".speech .said")).to_have_text(turns)
+        expect(page.locator(".live")).to_have_count(0)
+
+
+def test_a_citation_opens_its_quote_in_an_uploaded_source(page):
+    quote = "The ferry to Holm leaves at 9:40 every morning."
+    text = f"Our island 🏝️🌊 has one small harbour. {quote} Dogs travel free of charge."
+    with visiting(page, to="new/research"):
+        page.get_by_label("Question").fill("When does the ferry to Holm leave?")
+        file = {"name": "island.txt", "mimeType": "text/plain", "buffer": text.encode()}
+        page.get_by_label("Upload files").set_input_files(file)
+        expect(page.locator(".chips")).to_have_text("island.txt")
+        press(page, "Start")
+        page.get_by_role("button", name="Source 1").first.click()
+        assert page.locator("dialog mark").text_content() == quote
+        expect(page.locator("dialog blockquote")).to_have_text(text)
+        page.keyboard.press("Escape")
+        expect(page.locator(".team summary")).to_contain_text("tasks done")
+        press(page, "Like this report")
+        expect(page.get_by_role("button", name="Like this report", exact=True)).to_have_attribute(
+            "aria-pressed", "true"
+        )
+        page.get_by_role("link", name="Memory").click()
+        page.get_by_role("button", name="Forget: Liked").click()
+        expect(page.get_by_text("Liked the")).to_have_count(0)
+
+
+def test_code_is_denied_edited_and_approved(page):
+    with visiting(page) as api:
+        show(page, api.start("forge", task="Write a poem about the sea."))
+        press(page, "Deny…")
+        page.get_by_label("Why not?").fill("Too long.")
+        press(page, "Deny")
+        expect(page.locator(".speech.answer")).to_contain_text("Denied: Too long.")
+        press(page, "Edit")
+        page.get_by_label("The code").fill('final_answer(f"{6 * 7}\u202e")')
+        press(page, "Save and review")
+        expect(page.locator(".question pre")).to_have_text('final_answer(f"{6 * 7}\\u202e")')
+        assert api.get("/runs/last").json()["status"] == "running"
+        press(page, "Approve")
+        expect(page.get_by_role("region", name="Result")).to_contain_text("42")
+
+
+def test_a_human_answers_and_a_draft_outlives_a_reload(page):
+    with visiting(page) as api:
+        show(page, api.start("chat"))
+        page.get_by_label("Your answer").fill("Herons,")
+        page.reload()
+        expect(page.get_by_label("Your answer")).to_have_value("Herons,")
+        page.keyboard.type(" mostly.\n")
+        expect(page.locator(".speech.answer")).to_contain_text("Herons, mostly.")
+        expect(page.get_by_label("Your answer")).to_be_empty()
+        press(page, "Pass")
+        is_done(page)
+        assert api.until("last")["result"] == ["Herons, mostly.", ""]
+
+
+def test_the_server_is_killed_and_the_open_page_resumes_the_run(page, command, tmp_path):
+    @contextmanager
+    def server(port):
+        serve = [*command, "serve", f"{FLOWS}:relay", "--no-browser", "--port", port]
+        with subprocess.Popen(serve, stdout=subprocess.PIPE, text=True) as process:
+            try:
+                link = next(line for line in process.stdout if "token=" in line).strip()
+                with Api(*link.split("/?token=")) as api:
+                    yield api
+            finally:
+                process.kill()
+
+    page.expected = "net::ERR_"  # Chromium's own words for a server that is not there.
+    with server("0") as api:
+        run_id = api.start("relay", "scripted", folder=str(tmp_path))
+        page.goto(f"{api.link}#/run/{run_id}")
+        expect(page.locator(".speech")).to_have_count(1)
+        api.until(run_id, lambda _: len(api.get(f"/runs/{run_id}/export?format=json").json()["steps"]) == 2)
+    expect(page.get_by_text("Reconnecting")).to_be_visible()
+    with server(api.root.rpartition(":")[2]) as api:
+        (tmp_path / "go").touch()
+        press(page, "Resume")
+        is_done(page)
+        expect(page.locator(".speech .said")).to_have_text(api.until(run_id)["result"])
+        expect(page.get_by_text("Reconnecting")).to_be_hidden()
+    assert (tmp_path / "log").read_text() == "began\n"
+
+
+def test_markup_from_a_model_stays_text_and_nothing_is_fetched(page):
+    with running() as site:
+        image = site.serve("/a.png", "x")
+        markup = f'<script>window.ran = 1</script><img src="{image}" onerror="window.ran = 1"> ![a]({image}).'
+        model = Gated(lambda request: markup)
+        with visiting(page, model) as api:
+            show(page, api.start("corpse", "gated", seed=markup, turns=1))
+            expect(page.locator(".live")).to_contain_text("<script>window.ran = 1</script>")
+            model.gate.set()
+            for place in (page.locator(".result"), page.locator("h1")):
+                expect(place).to_contain_text(markup)
+            show(page, api.start("panel", "gated", proposal="x"))
+            expect(page.locator(".speech .said")).to_have_text([markup, markup])
+            expect(page.locator(".result")).to_contain_text(markup)
+            assert page.evaluate("window.ran") is None and page.locator("main :is(img, script)").count() == 0
+        assert site.paths == []
+
+
+@on_desktop
+def test_a_form_is_made_from_a_users_signature_and_a_run_is_forked_exported_and_deleted(page):
+    page.expected = "status of 422"
+    with visiting(page, to="new/panel", default="distant") as api:
+        page.get_by_label("Proposal").fill("Four-day weeks.")
+        page.get_by_label("Reviewers").fill("3")
+        page.get_by_label("Tone").select_option(label="Harsh")
+        page.get_by_label("Loud").check()
+        page.get_by_label("Tags").fill("work\n\n time ")
+        page.get_by_label("Limits").fill('{"words": 9}')
+        press(page, "Start")
+        expect(page.locator(".field", has_text="Reviewers")).to_contain_text("multiple of 2")
+        page.get_by_label("Reviewers").fill("2")
+        press(page, "Start")
+        expect(page.locator(".job")).to_contain_text("40 of 100 MB")
+        press(page, "Stop")
+        api.pool.arrived.set()
+        press(page, "Resume")
+        is_done(page)
+        given = api.until("last")["arguments"]
+        assert list(given.values()) == ["Four-day weeks.", 2, "harsh", True, ["work", "time"], {"words": 9}]
+
+        page.get_by_role("button", name="Fork from here").first.click()
+        page.get_by_label("What reviewer 1 says").fill("Make it three.")
+        press(page, "Fork")
+        expect(page.locator(".result")).to_contain_text("Make it three.")
+        press(page, "Export")
+        with page.expect_download() as download:
+            page.get_by_role("link", name="Markdown").click()
+        assert "Make it three." in download.value.path().read_text()
+        page.keyboard.press("Escape")
+        press(page, "Delete")
+        press(page.get_by_role("dialog"), "Delete")
+        expect(page.locator("a.entry")).to_have_count(1)
+        page.get_by_label("Search runs").fill("three")
+        expect(page.get_by_text("Nothing matches")).to_be_visible()
+
+
+@on_phone
+def test_the_village_moves_with_the_slider_and_a_citizen_is_interviewed(page):
+    model = ScriptedModel(lambda request: " bake bread." if "your trade?" in request.text else None)
+    with visiting(page, model) as api:
+        run = api.until(api.start("city", hours=1, turns=2, seed=1))
+        show(page, run["run_id"])
+        (day,), night = run["result"]["days"], run["result"]["states"][1]
+        hour, name = day["hours"][0], day["hours"][0]["pairs"][0][0]
+        expect(page.locator(".legend li", has_text=name)).to_contain_text(f"${night['balances'][name]}")
+        page.get_by_role("slider", name="Time").fill("3")
+        expect(page.locator(".clock")).to_have_text(f"Day 1, {hour['time']}")
+        expect(page.get_by_role("button", name=f"{name}, at {hour['place']}")).to_be_visible()
+        assert page.locator(".map-speech").text_content() in [
+            talk["lines"][0]["text"] for talk in day["conversations"]
+        ]
+        page.get_by_role("slider", name="Time").press("End")
+        page.get_by_role("button", name=f"{name}, at").click()
+        expect(page.get_by_role("dialog")).to_contain_text(night["citizens"][name]["memories"][0]["text"])
+        page.get_by_label(f"Ask {name}").fill("What is your trade?")
+        press(page, "Ask")
+        expect(page.locator("dialog .speech").last).to_contain_text("bake bread.")
+        press(page, "Close")
+        interview = api.until("last")
+        assert (interview["workflow"], interview["status"]) == ("interview", "done")
+
+
+@on_phone
+def test_without_the_token_the_page_asks_for_the_link_and_then_can_be_installed(page):
+    page.expected = "status of 401|net::ERR_"
+    with serving() as api:
+        page.goto(api.root)
+        page.get_by_label("The link").fill(api.link)
+        press(page, "Open")
+        expect(page.get_by_role("link", name="Research")).to_be_visible()
+        manifest = page.context.new_cdp_session(page).send("Page.getAppManifest")
+        assert manifest["errors"] == [] and api.token in manifest["data"]
+        page.evaluate("navigator.serviceWorker.ready.then(() => true)")
+    page.reload()
+    expect(page.get_by_text("smallfolk is not running")).to_be_visible()
