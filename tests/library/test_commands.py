@@ -9,7 +9,7 @@ from smallfolk.workflows.research import research
 
 def test_add_search_list_and_remove(cli, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    (tmp_path / "ferry.md").write_text("# Ferry\n\nIt leaves at seven. \x1b[31m[bold]")
+    (tmp_path / "ferry.md").write_text("# Ferry\n\n" + "It leaves at seven. " * 9 + "\x1b[31m[bold]")
     (tmp_path / "scan.pdf").write_text("no")
     added = cli("library", "add", ".")
     assert (added.returncode, "1 passage from 1 document" in added.stdout) == (0, True)

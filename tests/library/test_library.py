@@ -207,6 +207,7 @@ def test_a_search_by_meaning_sees_what_another_process_changed(library, notes, h
     old_vectors = (home / "library.db-vectors").read_bytes()
     with Library() as other:
         other.remove([notes / "car.txt"])
+    (home / "library.db-vectors").unlink()
     (home / "library.db-vectors").write_bytes(old_vectors)  # As if it was killed before it wrote them.
     with Library() as fresh:
         assert found(library, "vehicle repair") == found(fresh, "vehicle repair") == []

@@ -134,7 +134,7 @@ def test_a_stated_style_outweighs_ratings(db):
 def test_a_taste_matches_by_meaning():
     titles = [
         "NASA finds water on a moon of Jupiter",
-        "Nadal wins the Davis Cup tennis final",
+        "Steelers beat the Browns with a late touchdown",
         "A new bread recipe",
     ]
     wanted, unwanted, neither = fits(tastes([], "astronomy, no sports"), titles)

@@ -1,3 +1,4 @@
+import asyncio
 import json
 
 import pytest
@@ -5,6 +6,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from smallfolk import resume, run
+from smallfolk.engine.pool import ModelPool
 from smallfolk.errors import ModelError, SmallfolkError
 from smallfolk.testing import ScriptedModel
 from smallfolk.workflows.digest import digest
@@ -84,6 +86,12 @@ def test_an_invented_claim_never_reaches_the_summary(site):
     assert "200" not in story.summary
     assert "mayor" not in story.summary
     assert all(claim.quote in ARTICLES[TITLES[0]] for claim in story.claims)
+
+
+def test_a_summary_that_misses_the_headlines_news_gets_it(site):
+    (story,) = stories(hacker_news(site, TITLES[0]), ["The work cost the city 40 million euros."])
+    assert story.summary.startswith("The harbour bridge reopened on Monday")
+    assert story.summary.endswith("40 million euros.")
 
 
 def test_an_unread_article_has_its_reason_and_no_summary_and_comes_last(site):
@@ -188,6 +196,12 @@ def test_a_source_that_gives_no_list_is_an_error(site, answer):
     site.serve("/v0/topstories.json", answer)
     with pytest.raises(SmallfolkError, match=r"Cannot read .*topstories\.json"):
         stories({"hn_api": f"{site.url}/v0"})
+
+
+def test_the_feed_flag_repeats_and_the_error_names_each_feed(site, cli, monkeypatch):
+    monkeypatch.setattr(ModelPool, "get", lambda *_: asyncio.sleep(0, ScriptedModel()))
+    done = cli("digest", "--feed", f"{site.url}/a", "--feed", f"{site.url}/b")
+    assert (done.returncode, done.stderr.count("404 Not Found")) == (1, 2)
 
 
 def test_text_from_the_web_stays_text(site):

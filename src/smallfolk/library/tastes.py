@@ -114,10 +114,12 @@ def _strengths(taste: Taste, texts: Sequence[str], listener: Listener) -> Iterat
     for text, cosine in zip(texts, cosines, strict=True):
         shared = len(topic & _stems(text)) / len(topic) if topic else 0
         strength = max(shared**2, (cosine - RELATED) / 0.2)
-        # An embedding does not put a tennis match near "sports". The entailment model knows that it is one.
+        # An embedding does not put a football match near "sports". The entailment model does.
         if strength < 1 and not taste.rated and is_english(text) and is_english(taste.topic):
-            chance = entailment(f"This text is about {taste.topic}.", text[:TOPIC_CHARS], listener) or 0
-            strength = max(strength, (chance - 0.1) / 0.3)
+            chance = (
+                entailment(f"The topic of this article is {taste.topic}.", text[:TOPIC_CHARS], listener) or 0
+            )
+            strength = max(strength, (chance - 0.2) / 0.4)
         yield min(1, strength) * (RATING_WEIGHT if taste.rated else 1)
 
 

@@ -81,8 +81,9 @@ class Matrix:
 
     def renew(self) -> None:
         """After a change: keep nothing deleted in the file, and spare the next search the work."""
-        self._file.unlink(missing_ok=True)
         self._records = None
+        with suppress(OSError):  # Windows keeps a file that another process is reading.
+            self._file.unlink()
         if self._has_vectors():
             with transaction(self._db):
                 self._current()
@@ -96,8 +97,8 @@ class Matrix:
         record = np.dtype([("passage", "<i8"), ("vector", "i1", WIDTH)])
         (revision,) = self._db.execute("SELECT number FROM revision").fetchone()
         if self._records is None:
-            with suppress(OSError):
-                self._records = np.fromfile(self._file, record)
+            with suppress(OSError, ValueError):
+                self._records = np.asarray(np.memmap(self._file, record, "r"))
         if self._records is None or self._records["passage"][:1].tolist() != [revision]:
             data = bytearray()
             rows = self._db.execute(f"SELECT passage, vector FROM vectors WHERE {SEARCHED}")

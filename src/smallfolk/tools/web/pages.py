@@ -67,7 +67,7 @@ def _read(response: Response) -> Reading:
 
 def _text(response: Response) -> str:
     """In the charset that the server names; else in the one that the page names or appears to have."""
-    from charset_normalizer import from_bytes
+    import chardet
 
     if response.charset and not response.body.startswith((codecs.BOM_UTF8, codecs.BOM_UTF16_LE)):
         try:
@@ -77,7 +77,7 @@ def _text(response: Response) -> str:
             return response.body.decode(name, errors="replace")
         except (LookupError, ValueError):
             pass
-    decoded = from_bytes(response.body).best()
-    if decoded is None:
+    found = chardet.detect(response.body, max_bytes=len(response.body) or 1, prefer_superset=True)
+    if found["encoding"] is None:
         raise Unreadable("it is not text")
-    return str(decoded)
+    return response.body.decode(found["encoding"], "replace")

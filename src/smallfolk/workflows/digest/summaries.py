@@ -18,7 +18,9 @@ CHARS_A_MINUTE = 1400
 ENOUGH_WORDS = 30
 MOST_WORDS = 75
 OPENING_SENTENCES = 10
-ASK = "The headline is: {}\nSummarise the article in two short sentences, the main news first."
+TELLING_SHARE = 0.4  # Of a headline's words. Fewer may be shared by chance.
+# The headline is left out: given one, a small model writes from it and not from the article.
+ASK = "Summarise this article in two short sentences, the main news first."
 
 
 class Article(BaseModel):
@@ -53,16 +55,15 @@ async def summarise(summariser: Agent, article: Article) -> Story:
     if story.unread_reason:
         return story
     kept: list[Checked] = []
-    ask = ASK.format(story.title)
     if is_english(text):  # The check knows no other language, so no paraphrase in one could stand.
-        while (room := await summariser.room(ask, context=text) - summariser.max_tokens) < 0 and len(
+        while (room := await summariser.room(ASK, context=text) - summariser.max_tokens) < 0 and len(
             text
         ) > 200:
             text = _start(text, max(len(text) // 4, min(len(text) + 4 * room, len(text) * 9 // 10)))
         if text != article.text:
             await notice(f'Only {len(text):,} characters of "{story.title}" fit the model\'s window.')
         try:
-            draft = await summariser.ask(ask, context=text, quiet=True)
+            draft = await summariser.ask(ASK, context=text, quiet=True)
             kept = await check(draft, text, judge=summariser, agent=summariser.name)
         except ReplyError as error:
             await notice(f"{error} The article's opening stands in.")
@@ -81,12 +82,15 @@ def _readable(kept: list[Checked], text: str, title: str) -> list[Checked]:
     headline = terms(title)
 
     def told(one: Checked) -> float:
-        return share(headline, terms(one.text))
+        held = share(headline, terms(one.text))
+        return held if held >= TELLING_SHARE else 0
 
     def merit(at: int) -> float:
         # News comes first in an article, so a later sentence must hold more of the headline to count.
         return told(opening[at]) - 0.05 * at - (at > 0 and leans_back(opening[at].text))
 
+    # The headline said again tells the reader nothing, but the sentence that bears it out does.
+    kept = [quoted(text, one.start, one.end) if terms(one.text) <= headline else one for one in kept]
     opening = lead(text, OPENING_SENTENCES)
     best = max(range(len(opening)), key=merit, default=0)
     spare = opening[best : best + 2]
