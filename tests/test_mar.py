@@ -1,12 +1,14 @@
 import asyncio
+import json
 import subprocess
 import sys
 
 import pytest
 
 from smallfolk.errors import UsageError
-from smallfolk.mar import MAR, LocalClient, Message, Model, system
+from smallfolk.mar import MAR, LocalClient, Message, Model, OllamaClient, OpenAIClient, system
 from smallfolk.testing import ScriptedModel
+from tests.models.support import Answer, Mock, as_json
 
 
 def setup(script, **options):
@@ -84,6 +86,25 @@ def test_models_that_never_stop_are_stopped():
     mar, model, logic, _, user = setup(script, max_rounds=6)
     assert mar.start(logic.send("go", user, user_input_handler=typing())).recipient is user
     assert len(model.requests) == 7
+
+
+def test_ollama_and_openai_entities_talk_to_each_other(request, home):
+    mock = Mock()
+    request.addfinalizer(mock.close)
+    delta = {"choices": [{"delta": {"content": "To: User\ndone"}, "finish_reason": "stop"}]}
+    mock.routes["/v1/chat/completions"] = Answer([f"data: {json.dumps(delta)}\n\ndata: [DONE]\n\n".encode()])
+    mock.routes["/api/chat"] = as_json({"message": {"content": "To: B\nyours"}, "done": True})
+    mock.routes["/api/show"] = as_json({})
+    mar = MAR(Model("llama", OllamaClient(host=mock.url)))
+    first = mar.Entity("A", "first", options={"top_k": 3, "num_predict": 77})
+    mar.Entity("B", "second", model=Model("gpt", OpenAIClient(f"{mock.url}/v1", "sk-secret")))
+    user = mar.Entity("User", "the user", is_user=True)
+    assert mar.start(first.send("go", user, user_input_handler=typing())).content == "done"
+    assert {"top_k": 3, "num_predict": 77, "temperature": 0.5}.items() <= mock.bodies("/api/chat")[0][
+        "options"
+    ].items()
+    assert mock.asked[-1].headers["Authorization"] == "Bearer sk-secret"
+    assert not any(b"sk-secret" in file.read_bytes() for file in home.rglob("*") if file.is_file())
 
 
 def test_a_duplicate_id_is_refused():

@@ -209,7 +209,7 @@ def test_a_folder_of_agents_is_a_team(tmp_path):
         ),
         (TEAM.replace("You write", "Poet:"), "line 4"),
         (TEAM.replace("calculator", "abacus"), 'unknown tool "abacus"'),
-        pytest.param("[" * 2000, "nested too deeply", id="nested"),
+        pytest.param("- " * 2000, "nested too deeply", id="nested"),
     ],
 )
 def test_a_malformed_team_file_gets_one_message(cli, tmp_path, content, cause):
@@ -219,9 +219,10 @@ def test_a_malformed_team_file_gets_one_message(cli, tmp_path, content, cause):
     assert cause in failed.stderr and "team.yaml" in failed.stderr and "Traceback" not in failed.stderr
 
 
-def test_a_run_resumes_once_its_team_file_is_mended(cli, tmp_path):
-    (file := tmp_path / "team.yaml").write_text(TEAM.replace("Critic", "Poet"))
-    cli("solve", "Why?", "--team", file, "--model", "scripted")
+@pytest.mark.parametrize("broken", [TEAM.replace("Critic", "Poet"), f"{TEAM}    model: missing.gguf"])
+def test_a_run_resumes_once_its_team_file_is_mended(cli, tmp_path, broken):
+    (file := tmp_path / "team.yaml").write_text(broken)
+    assert cli("solve", "Why?", "--team", file, "--model", "scripted").returncode
     file.write_text(TEAM)
     [stored] = json.loads(cli("runs", "list", "--json").stdout)
     assert json.loads(cli("runs", "resume", stored["run_id"], "--json").stdout)["result"]["answer"]

@@ -25,6 +25,7 @@ from smallfolk.agents.team import Team
 from smallfolk.errors import UsageError
 from smallfolk.runs import step
 from smallfolk.text.files import read_text
+from smallfolk.threads import in_thread
 
 MAX_FILE_BYTES = 200_000
 
@@ -72,7 +73,7 @@ class TeamFile(_Fields):
 
 async def open_team(path: Path, *, joined_by: Human | None = None) -> Team:
     """In a workflow: the team of a file, or of a folder of Markdown agents."""
-    file = await step(read_team_file)(path)
+    file = await _working_file(path)
     members: list[Member] = [*await load_team(path)] if file is None else []
     try:
         members += map(_member, file.members if file else ())
@@ -85,6 +86,16 @@ async def open_team(path: Path, *, joined_by: Human | None = None) -> Team:
         raise UsageError(f"{path}: {error}") from None
 
 
+@step
+async def _working_file(path: Path) -> TeamFile | None:
+    """A file is journaled only once it works, so that a run can be resumed with the mended one."""
+    file = await in_thread(read_team_file, path)
+    for member in file.members if file else ():
+        if member.model and not member.human:
+            await (await Agent(member.name, model=member.model).load_model()).window()
+    return file
+
+
 def read_team_file(path: Path) -> TeamFile | None:
     """What a file says, once it is known to make a team. None for a folder."""
     if path.is_dir():
@@ -94,7 +105,6 @@ def read_team_file(path: Path) -> TeamFile | None:
         raise UsageError(f'{path} holds no team. It needs a list "members", each with a "name".')
     try:
         file = TeamFile.model_validate({"members": given} if isinstance(given, list) else given)
-        # Checked before it is journaled, so that a run can be resumed with the mended file.
         Team([_member(member) for member in file.members])
     except ValidationError as error:
         raise UsageError(f"{path}: {_problem(error)}.") from None
