@@ -33,7 +33,7 @@ def test_nothing_that_a_terminal_obeys_reaches_it(text):
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-32"])
-@pytest.mark.parametrize("text", ["é", "Zoë’s café\nNaïve", "村", ""])
+@pytest.mark.parametrize("text", ["é", "Zoë’s café\nNaïve", "村", "At seven. \x1b[31m", ""])
 def test_a_file_reads_the_same_however_it_was_saved(tmp_path, encoding, text):
     (tmp_path / "file").write_bytes(text.replace("\n", "\r\n").encode(encoding))
     assert read_text(tmp_path / "file") == text
@@ -66,3 +66,7 @@ def test_the_environment_wins_over_the_config_file(home, monkeypatch):
     assert setting("model") == "8b"
     with pytest.raises(UsageError, match='slots is "0"'):
         number_setting("slots")
+
+
+def test_titles_and_dates_end_no_sentence():
+    assert len(sentences("Gov. Bo drove the ID. BUZZ to No. 5 on Jan. 3. No. She walked.")) == 3

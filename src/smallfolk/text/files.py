@@ -20,9 +20,11 @@ def read_text(path: Path, *, max_bytes: int = MAX_TEXT_BYTES) -> str:
     if len(data) > max_bytes:
         raise UsageError(f"{path} is larger than the limit of {max_bytes / 1e6:g} MB.")
     encoding = chardet.detect(data, max_bytes=len(data) or 1, prefer_superset=True)["encoding"]
-    if encoding is None:
-        raise UsageError(f"{path} is not a text file. Save it as UTF-8 text.")
-    return data.decode(encoding, "replace").removeprefix("\ufeff").replace("\r\n", "\n").replace("\r", "\n")
+    try:
+        text = data.decode(encoding or "utf-8")
+    except UnicodeDecodeError:
+        raise UsageError(f"{path} is not a text file. Save it as UTF-8 text.") from None
+    return text.removeprefix("\ufeff").replace("\r\n", "\n").replace("\r", "\n")
 
 
 def write_text(path: Path, text: str) -> None:

@@ -6,11 +6,14 @@ _CLOSERS = r"""["'”’»)\]*_」』]*"""
 _END = re.compile(rf"(?<![.!?…])[.!?…]++{_CLOSERS}(?=\s|$)|[。！？।؟]++{_CLOSERS}")
 # A full stop after one of these is no sentence's end: a title, an initial, or a list item's number.
 _NO_END = re.compile(
-    r"(?:\b(?:Mr|Mrs|Ms|Dr|Prof|St|Sr|Jr|Mt|Gen|Sen|Rev|Lt|Sgt|Capt|Fig|vs|cf|ca|al|approx|e\.g|i\.e)"
-    r"|(?<![\w'’°])[A-HJ-Z]|\n *\d{1,2})\Z"
+    r"(?:\b(?:Mr|Mrs|Ms|Dr|Prof|St|Sr|Jr|Fr|Mt|Gen|Gov|Sen|Rep|Rev|Hon|Pres|Lt|Col|Maj|Sgt|Capt|Adm|Fig"
+    r"|vs|cf|ca|al|approx|e\.g|i\.e)|(?<![\w'’°])[A-HJ-Z]|\n *\d{1,2})\Z"
 )
 _GOES_ON = re.compile(r" +[a-z]")
-_IN_CAPITALS = re.compile(r"(?<=\b[A-Z]{2})\. [A-Z]{3}")
+# Nor is one inside a name in capitals, or in "No. 5" and "Jan. 3".
+_INSIDE = re.compile(
+    r"(?<=\b[A-Z]{2})\. [A-Z]{3}|(?:(?<=\bNo)|(?<=\b(?:Jan|Feb|Aug|Sep|Oct|Nov|Dec))|(?<=\bSept))\. \d"
+)
 
 
 def sentence_ends(text: str) -> list[int]:
@@ -21,7 +24,7 @@ def sentence_ends(text: str) -> list[int]:
         for end in _END.finditer(padded)
         if not (end[0] == "." and _NO_END.search(padded, max(0, end.start() - 8), end.start()))
         and not _GOES_ON.match(padded, end.end())
-        and not _IN_CAPITALS.match(padded, end.start())
+        and not _INSIDE.match(padded, end.start())
     ]
 
 
