@@ -20,7 +20,7 @@ from smallfolk.web.server import Address
 
 FLOWS = Path(__file__).with_name("flows.py")
 OWN = [f"{FLOWS}:{name}" for name in ("relay", "panel", "chat")]
-PATIENCE = 60
+PATIENCE, TICKET = 60, "once"
 
 
 async def opened(gate):
@@ -95,7 +95,7 @@ class Api(httpx.Client):
 @contextmanager
 def serving(*models, own=OWN, default="scripted"):
     address, token = Address("127.0.0.1", 0), stored_token()
-    app = make_app(Offer(own, default), token, address.is_ours)
+    app = make_app(Offer(own, default), token, address.is_ours, TICKET)
     app.state.stage.models = pool = Pool(models)
     server = uvicorn.Server(uvicorn.Config(app, loop="asyncio", ws="none", log_config=None))
     thread = threading.Thread(target=server.run, args=([address.socket],), daemon=True)

@@ -13,7 +13,7 @@ from smallfolk.web.api.documents import file_name
 from smallfolk.web.app import STATIC
 from smallfolk.web.document import document
 from smallfolk.web.server import Address
-from tests.web.serving import FLOWS, Api, serving
+from tests.web.serving import FLOWS, TICKET, Api, serving
 
 
 @pytest.fixture
@@ -46,6 +46,12 @@ def test_the_link_sets_a_cookie_that_scripts_and_other_sites_cannot_use(api, str
     manifest = stranger.get("/manifest.webmanifest").json()
     assert api.root + manifest["start_url"] == api.link
     assert all(stranger.get(icon["src"]).content.startswith(b"\x89PNG") for icon in manifest["icons"])
+
+
+def test_the_link_that_opens_the_browser_works_once(api, stranger):
+    assert api.token in stranger.get("/", params={"token": TICKET}).headers["set-cookie"]
+    for given_token in (TICKET, ""):
+        assert "set-cookie" not in stranger.get("/", params={"token": given_token}).headers
 
 
 @pytest.mark.parametrize("header", ["host", "origin"])
@@ -139,9 +145,7 @@ def test_serve_explains_a_taken_port_and_bad_flags(api, cli):
 
 def test_a_shared_address_gets_a_qr_code(cli, monkeypatch):
     monkeypatch.setattr("smallfolk.web.server._own_addresses", lambda: ["192.0.2.7"])
-    monkeypatch.setattr(
-        "smallfolk.web.server.run_server", lambda at, _, __, ready: (at.socket.close(), ready())
-    )
+    monkeypatch.setattr("smallfolk.web.server.run_server", lambda at, *rest: (at.socket.close(), rest[-1]()))
     shared = cli("serve", "--port", "0", "--no-browser", "--host", "0.0.0.0").stdout
     assert "http://192.0.2.7:" in shared and "█" in shared
     assert "█" not in cli("serve", "--port", "0", "--no-browser").stdout

@@ -248,6 +248,28 @@ def test_the_village_moves_with_the_slider_and_a_citizen_is_interviewed(page):
 
 
 @on_phone
+def test_a_story_is_rated_and_a_document_joins_and_leaves_the_library(page):
+    article = "<p>The harbour wall was mended in May, after the winter storms had broken it twice.</p>" * 5
+    with running() as site, visiting(page, to="library") as api:
+        file = {"name": "wall.html", "mimeType": "text/html", "buffer": article.encode()}
+        page.get_by_label("Add documents").set_input_files(file)
+        expect(page.locator(".entry")).to_contain_text("1 passage")
+        press(page, "Remove wall.html")
+        press(page, "Remove")
+        expect(page.get_by_text("No documents yet")).to_be_visible()
+
+        item = f"<item><title>Wall mended</title><link>{site.serve('/wall', article)}</link></item>"
+        feed = site.serve(
+            "/feed", f'<rss version="2.0"><channel>{item}</channel></rss>', "application/rss+xml"
+        )
+        show(page, api.start("digest", feed=[feed], allow_private_hosts=True))
+        press(page, "Dislike “Wall mended”")
+        expect(page.locator("[aria-pressed=true]")).to_have_count(1)
+        page.reload()
+        expect(page.locator("[aria-pressed=true]")).to_have_accessible_name("Dislike “Wall mended”")
+
+
+@on_phone
 def test_without_the_token_the_page_asks_for_the_link_and_then_can_be_installed(page):
     page.expected = "status of 401|net::ERR_"
     with serving() as api:

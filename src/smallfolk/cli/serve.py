@@ -1,6 +1,7 @@
 """`smallfolk serve`."""
 
 import os
+import secrets
 import sys
 import threading
 import webbrowser
@@ -34,7 +35,7 @@ def serve(
     for problem in offer.problems:
         print(for_terminal(problem), file=sys.stderr)
     address = Address(host, port)
-    token = stored_token(renew=new_token)
+    token, ticket = stored_token(renew=new_token), secrets.token_hex(24)
     links = [f"{root}/?token={token}" for root in address.roots()]
 
     def ready() -> None:
@@ -43,9 +44,11 @@ def serve(
             _invite(links[-1])
         print("The link is the key to your runs and files. Ctrl-C stops the server.", file=sys.stderr)
         if not no_browser and _has_screen():
-            threading.Thread(target=webbrowser.open, args=(links[0],), daemon=True).start()
+            # Not the token, since other users of the machine can read the browser's command line.
+            once = links[0].replace(token, ticket)
+            threading.Thread(target=webbrowser.open, args=(once,), daemon=True).start()
 
-    run_server(address, offer, token, ready)
+    run_server(address, offer, token, ticket, ready)
 
 
 def _invite(link: str) -> None:

@@ -23,7 +23,9 @@ STATIC = Path(__file__).with_name("static")
 _COOKIE_SECONDS = 400 * 86400
 
 
-def make_app(offer: Offer, token: str, is_ours: Callable[[str], bool]) -> FastAPI:
+def make_app(offer: Offer, token: str, is_ours: Callable[[str], bool], ticket: str | None = None) -> FastAPI:
+    """A `ticket` works in a link as the token does, but only once."""
+
     @asynccontextmanager
     async def lifespan(app: FastAPI) -> AsyncIterator[None]:
         yield
@@ -49,8 +51,11 @@ def make_app(offer: Offer, token: str, is_ours: Callable[[str], bool]) -> FastAP
 
     @app.get("/", include_in_schema=False)
     async def page(request: Request) -> Response:
-        response = FileResponse(STATIC / "index.html")
-        if is_token(request.query_params.get("token", ""), token):
+        nonlocal ticket
+        response, given = FileResponse(STATIC / "index.html"), request.query_params.get("token", "")
+        if ticket and is_token(given, ticket):
+            given, ticket = token, None
+        if is_token(given, token):
             # Browsers share cookies between ports, so servers of different homes need different names.
             name = f"smallfolk-{request.url.port}"
             response.set_cookie(name, token, _COOKIE_SECONDS, httponly=True, samesite="strict")

@@ -70,9 +70,9 @@ def _own_addresses() -> list[str]:
     )
 
 
-def run_server(address: Address, offer: Offer, token: str, ready: Callable[[], None]) -> None:
+def run_server(address: Address, offer: Offer, token: str, ticket: str, ready: Callable[[], None]) -> None:
     """Serve until interrupted. Runs in progress are then stopped, and can be resumed."""
-    app = make_app(offer, token, address.is_ours)
+    app = make_app(offer, token, address.is_ours, ticket)
 
     class Server(uvicorn.Server):
         async def startup(self, sockets: list[socket.socket] | None = None) -> None:

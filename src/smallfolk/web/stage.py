@@ -27,14 +27,15 @@ class Live:
         self.notices: list[str] = []
         self._answered = answered
         self._asking: asyncio.Future[Answer] | None = None
-        self._speaking: dict[str, dict[str, str]] = {}
+        self._speaking: dict[str, dict[str, Any]] = {}
         self._jobs: dict[str, dict[str, Any]] = {}
         self._token_times: deque[float] = deque(maxlen=1000)
 
     def follow(self, event: Event) -> None:
         match event.kind:
             case "speaking":
-                self._speaking[event.path] = {"path": event.path, "agent": event.agent, "text": event.text}
+                reply = {"path": event.path, "agent": event.agent, "text": event.text}
+                self._speaking[event.path] = reply | {"quiet": event.data.get("quiet", False)}
             case "token" if event.path in self._speaking:
                 self._speaking[event.path]["text"] += event.text
                 self._token_times.append(time.monotonic())

@@ -3,7 +3,8 @@ const AWAY = "The server does not answer. Is `smallfolk serve` running?";
 
 function failure(status, body) {
   if (status === 401) dispatchEvent(new Event("locked"));
-  const text = body?.detail ?? (status ? `The server failed (status ${status}). Its terminal says why.` : AWAY);
+  const text =
+    body?.detail ?? (status ? `The server failed (status ${status}). Its terminal says why.` : AWAY);
   return Object.assign(new Error(text), { status, parameter: body?.parameter });
 }
 
@@ -31,7 +32,9 @@ export function upload(file, onProgress) {
     request.open("POST", `/api/uploads?${new URLSearchParams({ name: file.name })}`);
     request.upload.onprogress = (event) => onProgress(event.loaded / event.total);
     request.onloadend = () =>
-      request.status === 201 ? resolve(request.response.path) : reject(failure(request.status, request.response));
+      request.status === 201
+        ? resolve(request.response.path)
+        : reject(failure(request.status, request.response));
     request.send(file);
   });
 }

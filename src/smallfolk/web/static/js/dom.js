@@ -84,7 +84,11 @@ export const iconButton = (picture, label, work) =>
 export function dialog(title, ...children) {
   const box = h("dialog", { "aria-label": title, onclose: () => box.remove() });
   box.addEventListener("mousedown", (event) => event.target === box && box.close());
-  const top = h("header", h("h2", title), iconButton("close", "Close", () => box.close()));
+  const top = h(
+    "header",
+    h("h2", title),
+    iconButton("close", "Close", () => box.close()),
+  );
   box.append(h("div.sheet", top, children, h("div.toasts", { role: "status" })));
   document.body.append(box);
   box.showModal();
@@ -94,7 +98,15 @@ export function dialog(title, ...children) {
 export function confirmed(title, text, verb) {
   return new Promise((resolve) => {
     const keep = button("", null, "Keep", () => box.close());
-    const box = dialog(title, h("p", text), h("div.row", button("danger", null, verb, () => box.close("yes")), keep));
+    const box = dialog(
+      title,
+      h("p", text),
+      h(
+        "div.row",
+        button("danger", null, verb, () => box.close("yes")),
+        keep,
+      ),
+    );
     box.addEventListener("close", () => resolve(box.returnValue === "yes"));
   });
 }
@@ -113,7 +125,8 @@ export const link = (href, ...children) =>
 
 /** Enter sends, and Shift+Enter starts a new line. On a touch screen, Enter is always a new line. */
 export function sendOnEnter(event) {
-  if (event.key !== "Enter" || event.shiftKey || event.isComposing || matchMedia("(pointer: coarse)").matches) return;
+  if (event.key !== "Enter" || event.shiftKey || event.isComposing || matchMedia("(pointer: coarse)").matches)
+    return;
   event.preventDefault();
   event.target.form.requestSubmit();
 }

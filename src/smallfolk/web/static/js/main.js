@@ -16,7 +16,12 @@ const SCREENS = new Map([
   ["library", [libraryScreen, "library"]],
   ["memory", [memoryScreen, "memory"]],
 ]);
-const TABS = [["", "home", "Start"], ["history", "history", "History"], ["library", "library", "Library"], ["memory", "memory", "Memory"]];
+const TABS = [
+  ["", "home", "Start"],
+  ["history", "history", "History"],
+  ["library", "library", "Library"],
+  ["memory", "memory", "Memory"],
+];
 const main = document.querySelector("main");
 let leaving = new AbortController();
 
@@ -33,7 +38,8 @@ async function show() {
   const [kind, name = ""] = path.split("/");
   const [screen, tab] = SCREENS.get(kind) ?? SCREENS.get("");
   const tabs = TABS.map(([to, picture, text]) =>
-    h("a", { href: `#/${to}`, "aria-current": to === tab && "page" }, icon(picture), text));
+    h("a", { href: `#/${to}`, "aria-current": to === tab && "page" }, icon(picture), text),
+  );
   fill(document.querySelector("nav"), tabs);
   fill(main, loading());
   forgetHues();
@@ -41,25 +47,45 @@ async function show() {
   try {
     shown = await screen({ name: decodeURIComponent(name), query: new URLSearchParams(query), signal });
   } catch (error) {
-    const way = error.status === 404 ? h("a.button", { href: "#/" }, "Back to the start") : button("", null, "Try again", show);
+    const way =
+      error.status === 404
+        ? h("a.button", { href: "#/" }, "Back to the start")
+        : button("", null, "Try again", show);
     shown = empty("warning", "That did not load", error.message, way);
   }
   if (signal.aborted) return;
   fill(main, shown);
   scrollTo(0, 0);
-  document.title = [main.querySelector("h1")?.textContent.slice(0, 60), "smallfolk"].filter(Boolean).join(" · ");
+  document.title = [main.querySelector("h1")?.textContent.slice(0, 60), "smallfolk"]
+    .filter(Boolean)
+    .join(" · ");
   (main.querySelector("[data-first]") ?? main).focus({ preventScroll: true });
 }
 
 function showLocked() {
   leave();
-  const input = h("input", { required: true, "aria-label": "The link", placeholder: "http://…?token=…", autocomplete: "off" });
+  const input = h("input", {
+    required: true,
+    "aria-label": "The link",
+    placeholder: "http://…?token=…",
+    autocomplete: "off",
+  });
   const unlock = (event) => {
     event.preventDefault();
-    location.assign(`/?${new URLSearchParams({ token: input.value.trim().split("token=").pop() })}${location.hash}`);
+    location.assign(
+      `/?${new URLSearchParams({ token: input.value.trim().split("token=").pop() })}${location.hash}`,
+    );
   };
   const form = h("form.row", { onsubmit: unlock }, input, h("button.primary", "Open"));
-  fill(main, empty("lock", "This page is private", "Open the link that smallfolk serve printed, or paste it here.", form));
+  fill(
+    main,
+    empty(
+      "lock",
+      "This page is private",
+      "Open the link that smallfolk serve printed, or paste it here.",
+      form,
+    ),
+  );
 }
 
 function switchTheme() {

@@ -3,31 +3,54 @@ import { h, icon } from "./dom.js";
 
 // What the first screen shows of the built-in workflows. `first` are the options that a form does not fold away.
 const LOOKS = {
-  research: { title: "Research", hue: 165, first: ["docs", "depth"], example: "What do my notes say about the budget?" },
+  research: {
+    title: "Research",
+    hue: 165,
+    first: ["docs", "depth"],
+    example: "What do my notes say about the budget?",
+  },
   digest: { title: "News digest", hue: 235, first: ["interests", "stories"] },
-  solve: { title: "Solve", hue: 80, first: ["interactive"], example: "Ann has 3 boxes of 12 pears and eats 5. How many are left?" },
+  solve: {
+    title: "Solve",
+    hue: 80,
+    first: ["interactive"],
+    example: "Ann has 3 boxes of 12 pears and eats 5. How many are left?",
+  },
   debate: { title: "Debate", hue: 25, first: ["rounds"], example: "Should cities ban cars?" },
   corpse: { title: "Exquisite corpse", hue: 330, first: ["seed", "turns"] },
-  forge: { title: "Forge", hue: 280, first: [], example: "Write a poem about the sea, and translate it into French." },
+  forge: {
+    title: "Forge",
+    hue: 280,
+    first: [],
+    example: "Write a poem about the sea, and translate it into French.",
+  },
   city: { title: "Mini City", hue: 135, first: ["days", "setup", "join"] },
 };
 const SEQUELS = { continue_city: "More days", fork_city: "What if…", interview: "Interview" };
-const STATUS = { running: "Running", waiting: "Needs you", interrupted: "Stopped", failed: "Failed", done: "Done" };
+const STATUS = {
+  running: "Running",
+  waiting: "Needs you",
+  interrupted: "Stopped",
+  failed: "Failed",
+  done: "Done",
+};
 
 export const label = (name) => name.replaceAll("_", " ").replace(/^./, (first) => first.toUpperCase());
 
 export function looks(workflow) {
   if (Object.hasOwn(LOOKS, workflow)) return { ...LOOKS[workflow], icon: workflow };
-  if (Object.hasOwn(SEQUELS, workflow)) return { title: SEQUELS[workflow], hue: LOOKS.city.hue, icon: "city" };
+  if (Object.hasOwn(SEQUELS, workflow))
+    return { title: SEQUELS[workflow], hue: LOOKS.city.hue, icon: "city" };
   return { title: label(workflow), hue: 200, icon: "workflow" };
 }
 
-export const badge = (workflow) => h("span.badge", { "--hue": looks(workflow).hue }, icon(looks(workflow).icon));
+export const badge = (workflow) =>
+  h("span.badge", { "--hue": looks(workflow).hue }, icon(looks(workflow).icon));
 
 export function subject({ workflow, arguments: given }) {
   const days = given.days && `${count(given.days, "day")} in the village`;
   if (looks(workflow).icon === "city") return given.citizen ?? given.event ?? given.setup ?? days;
-  if (workflow === "digest") return given.interests || "Today's stories";
+  if (workflow === "digest") return given.interests ? `News: ${given.interests}` : "The news";
   const first = Object.values(given)[0];
   return typeof first === "string" && first ? first : looks(workflow).title;
 }
@@ -38,6 +61,7 @@ export function status(run) {
 }
 
 export const count = (number, noun) => `${number.toLocaleString()} ${noun}${number === 1 ? "" : "s"}`;
+export const squeezed = (text) => text.replace(/[^\p{L}\p{N}]/gu, "");
 export const fileName = (path) => (/^https?:/i.test(path) ? path : path.split(/[/\\]/).pop() || path);
 
 export function duration(seconds) {
@@ -49,5 +73,7 @@ export function ago(when) {
   const date = new Date(when);
   const minutes = Math.floor((Date.now() - date) / 60000);
   if (minutes < 60) return minutes < 1 ? "just now" : `${minutes} min ago`;
-  return minutes < 1440 ? `${Math.floor(minutes / 60)} h ago` : date.toLocaleDateString([], { dateStyle: "medium" });
+  return minutes < 1440
+    ? `${Math.floor(minutes / 60)} h ago`
+    : date.toLocaleDateString([], { dateStyle: "medium" });
 }

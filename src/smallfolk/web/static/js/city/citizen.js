@@ -6,18 +6,34 @@ import { label } from "../words.js";
 import { dollars } from "./charts.js";
 
 const part = (title, items, nothing) =>
-  h("section", h("h3", title), items.length ? h("ul.bullets", items.map((item) => h("li", item))) : h("p.help", nothing));
+  h(
+    "section",
+    h("h3", title),
+    items.length
+      ? h(
+          "ul.bullets",
+          items.map((item) => h("li", item)),
+        )
+      : h("p.help", nothing),
+  );
 
 /** The interview is a run of its own, which asks its person for one question after another. */
 function interview(run, name, day, signal) {
   const [said, flight, unsent] = [h("ol.feed", { role: "log" }), new Flight(), []];
-  const input = h("input", { required: true, "aria-label": `Ask ${name}`, placeholder: `Ask ${name} something` });
-  const line = (who, text) => said.append(h("li.speech", { "--hue": hue(who) }, avatar(who), h("div.bubble", h("p.said", text))));
+  const input = h("input", {
+    required: true,
+    "aria-label": `Ask ${name}`,
+    placeholder: `Ask ${name} something`,
+  });
+  const line = (who, text) =>
+    said.append(h("li.speech", { "--hue": hue(who) }, avatar(who), h("div.bubble", h("p.said", text))));
   let id, open, answered;
 
   function send() {
     if (!open || open === answered || !unsent.length) return;
-    post(`/runs/${id}/answer`, { question: (answered = open), text: unsent.shift() }).catch((error) => toast(error.message));
+    post(`/runs/${id}/answer`, { question: (answered = open), text: unsent.shift() }).catch((error) =>
+      toast(error.message),
+    );
   }
 
   const ended = new AbortController();
@@ -37,7 +53,11 @@ function interview(run, name, day, signal) {
     const text = input.value.trim();
     if (!text) return;
     if (!id) {
-      const start = { workflow: "interview", arguments: { run: run.run_id, citizen: name, day }, model: run.model };
+      const start = {
+        workflow: "interview",
+        arguments: { run: run.run_id, citizen: name, day },
+        model: run.model,
+      };
       id = (await post("/runs", start)).run_id;
       follow(id, ended.signal, { update });
     }
@@ -48,21 +68,41 @@ function interview(run, name, day, signal) {
   }
 
   signal.addEventListener("abort", () => (unsent.push(""), send()));
-  return h("section.stack", h("h3", "Interview"), said, flight.element,
-    h("form.row", { onsubmit: act(ask) }, input, h("button.primary", "Ask")));
+  return h(
+    "section.stack",
+    h("h3", "Interview"),
+    said,
+    flight.element,
+    h("form.row", { onsubmit: act(ask) }, input, h("button.primary", "Ask")),
+  );
 }
 
 export function openCitizen(run, world, state, name) {
   const person = world.citizens.find((one) => one.name === name);
   // Someone who moved in today is in no night's state yet.
-  const citizen = state.citizens[name] ?? { ...person, goals: person.goals.map((goal) => ({ goal })), memories: [] };
-  const goals = citizen.goals.map(({ goal }) => label(goal.aim) + (goal.needs ? ` (needs ${goal.needs})` : ""));
-  const memories = citizen.memories.toReversed().map(({ day, text }) => [h("small", `Day ${day} `), text]);
+  const citizen = state.citizens[name] ?? {
+    ...person,
+    goals: person.goals.map((goal) => ({ goal })),
+    memories: [],
+  };
+  const goals = citizen.goals.map(
+    ({ goal }) => label(goal.aim) + (goal.needs ? ` (needs ${goal.needs})` : ""),
+  );
+  const memories = citizen.memories
+    .toReversed()
+    .map(({ day, text }) => [h("small", `Day ${day} `), text.replace(/^Day \d+: /, "")]);
   const closed = new AbortController();
-  dialog(name,
-    h("div.row.who", avatar(name), h("span.what",
-      h("strong", `${label(person.role)} · ${dollars(state.balances[name] ?? person.money)}`),
-      h("small", state.day ? `After day ${state.day}` : "At the start"))),
+  dialog(
+    name,
+    h(
+      "div.row.who",
+      avatar(name),
+      h(
+        "span.what",
+        h("strong", `${label(person.role)} · ${dollars(state.balances[name] ?? person.money)}`),
+        h("small", state.day ? `After day ${state.day}` : "At the start"),
+      ),
+    ),
     person.personality && h("p", label(person.personality)),
     part("Goals", goals, "None for now."),
     part("Inventory", citizen.inventory.map(label), "Nothing."),

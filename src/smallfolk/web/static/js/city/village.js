@@ -19,16 +19,39 @@ export class Village {
   #caption = h("p.caption");
   #charts = h("div.charts");
   #sequels = h("div.row");
-  #slider = h("input", { type: "range", min: 0, max: 0, "aria-label": "Time", oninput: () => (this.#pause(), this.#go(Number(this.#slider.value))) });
+  #slider = h("input", {
+    type: "range",
+    min: 0,
+    max: 0,
+    "aria-label": "Time",
+    oninput: () => (this.#pause(), this.#go(Number(this.#slider.value))),
+  });
   #play = iconButton("play", "Play", () => (this.#playing ? this.#pause() : this.#start()));
-  #showCharts = whenChanged(this.#charts, ([night]) => [wealthChart(this.#timeline.states, night), feelingsChart(this.#timeline.states[night])]);
-  #showSequels = whenChanged(this.#sequels, (offered) => offered && [
-    h("a.button", { href: `#/new/continue_city?run=${this.run.run_id}` }, icon("plus"), "More days"),
-    h("a.button", { href: `#/new/fork_city?run=${this.run.run_id}` }, icon("fork"), "What if…"),
+  #showCharts = whenChanged(this.#charts, ([night]) => [
+    wealthChart(this.#timeline.states, night),
+    feelingsChart(this.#timeline.states[night]),
   ]);
-  element = h("section.village.stack", { hidden: true, "aria-label": "The village" },
-    h("div.card.stage", h("div.row.spread", this.#name, this.#clock), this.#map.element, h("div.row.time", this.#play, this.#slider), this.#caption),
-    this.#charts, this.#sequels);
+  #showSequels = whenChanged(
+    this.#sequels,
+    (offered) =>
+      offered && [
+        h("a.button", { href: `#/new/continue_city?run=${this.run.run_id}` }, icon("plus"), "More days"),
+        h("a.button", { href: `#/new/fork_city?run=${this.run.run_id}` }, icon("fork"), "What if…"),
+      ],
+  );
+  element = h(
+    "section.village.stack",
+    { hidden: true, "aria-label": "The village" },
+    h(
+      "div.card.stage",
+      h("div.row.spread", this.#name, this.#clock),
+      this.#map.element,
+      h("div.row.time", this.#play, this.#slider),
+      this.#caption,
+    ),
+    this.#charts,
+    this.#sequels,
+  );
 
   constructor(run, signal) {
     this.run = run;

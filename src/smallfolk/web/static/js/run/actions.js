@@ -11,12 +11,19 @@ const FORMATS = {
 };
 
 function openExport(run) {
-  const save = (format) => h("a.button", { href: `/api/runs/${run.run_id}/export?format=${format}`, download: true }, icon("download"), FORMATS[format]);
+  const save = (format) =>
+    h(
+      "a.button",
+      { href: `/api/runs/${run.run_id}/export?format=${format}`, download: true },
+      icon("download"),
+      FORMATS[format],
+    );
   dialog("Export", h("div.stack", run.formats.map(save)));
 }
 
 async function deleteRun(run) {
-  if (!(await confirmed("Delete this run?", "All that was said in it is deleted for good.", "Delete"))) return;
+  if (!(await confirmed("Delete this run?", "All that was said in it is deleted for good.", "Delete")))
+    return;
   await remove(`/runs/${run.run_id}`);
   location.hash = "#/history";
 }
@@ -41,22 +48,44 @@ export function resumeOptions(run, changed) {
       box.close();
       changed();
     };
-    const box = dialog("Resume", h("form.stack", { onsubmit: act(resume) }, model.element, h("button.primary", "Resume with this model")));
+    const box = dialog(
+      "Resume",
+      h(
+        "form.stack",
+        { onsubmit: act(resume) },
+        model.element,
+        h("button.primary", "Resume with this model"),
+      ),
+    );
   });
 }
 
 /** Fork at a message. `source` is the reply or answer that holds its words, if there is one to edit. */
 export function openFork(run, event, source) {
-  const text = source && h("textarea", { rows: 6, required: true, "aria-label": `What ${source.agent} says` }, source.text);
+  const text =
+    source &&
+    h("textarea", { rows: 6, required: true, "aria-label": `What ${source.agent} says` }, source.text);
   const fork = async (how) => {
     const started = await post(`/runs/${run.run_id}/fork`, how);
     location.hash = `#/run/${started.run_id}`;
   };
   const edited = () => source && text.value !== source.text;
   const submit = act(() => fork(edited() ? { at: source.step, reply: text.value } : { at: event.step }));
-  dialog("Fork from here", h("form.stack", { onsubmit: submit },
-    h("p.help", `A new run goes on from this point, and this one stays as it is. ${source ? `You can change what ${source.agent} says.` : ""}`),
-    text || h("blockquote", event.text),
-    h("div.row", h("button.primary", icon("fork"), "Fork"),
-      source && button("", null, "Ask again", () => fork({ at: source.step, redo: true })))));
+  dialog(
+    "Fork from here",
+    h(
+      "form.stack",
+      { onsubmit: submit },
+      h(
+        "p.help",
+        `A new run goes on from this point, and this one stays as it is. ${source ? `You can change what ${source.agent} says.` : ""}`,
+      ),
+      text || h("blockquote", event.text),
+      h(
+        "div.row",
+        h("button.primary", icon("fork"), "Fork"),
+        source && button("", null, "Ask again", () => fork({ at: source.step, redo: true })),
+      ),
+    ),
+  );
 }

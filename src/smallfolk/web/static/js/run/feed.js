@@ -1,6 +1,6 @@
 // The stored events of a run, in order. Only the last ones are drawn, so a long run opens at once.
 import { avatar, button, fill, h, hue, icon, iconButton } from "../dom.js";
-import { label } from "../words.js";
+import { label, squeezed } from "../words.js";
 import { codeBlock } from "./code.js";
 
 const PAGE = 100;
@@ -23,9 +23,19 @@ export class Feed {
     /** A person who takes part sees only what was sent to them, unless they ask for everything. */
     this.hidesPrivate = Boolean(run.arguments.interactive && !run.arguments.show_all);
     const onchange = (event) => ((this.#everything = event.target.checked), this.#redraw());
-    const all = h("label.small-switch", h("input", { type: "checkbox", role: "switch", onchange }), "Every step");
+    const all = h(
+      "label.small-switch",
+      h("input", { type: "checkbox", role: "switch", onchange }),
+      "Every step",
+    );
     this.#earlier.hidden = true;
-    this.element = h("div.stack", h("div.row.spread", h("h2.section", "Conversation"), all), this.#earlier, this.#list, this.#silence);
+    this.element = h(
+      "div.stack",
+      h("div.row.spread", h("h2.section", "Conversation"), all),
+      this.#earlier,
+      this.#list,
+      this.#silence,
+    );
   }
 
   add(events, state) {
@@ -49,7 +59,10 @@ export class Feed {
 
   #redraw() {
     this.#shown = this.#events.filter((event) => this.#isShown(event));
-    fill(this.#list, this.#shown.slice(-this.#room).map((event) => this.#item(event)));
+    fill(
+      this.#list,
+      this.#shown.slice(-this.#room).map((event) => this.#item(event)),
+    );
     this.#earlier.hidden = this.#shown.length <= this.#room;
     this.#silence.hidden ||= this.#shown.length > 0;
   }
@@ -58,21 +71,37 @@ export class Feed {
   #source(event) {
     if (event.kind !== "message") return event.data.choice ? null : event;
     const before = this.#events.slice(Math.max(0, event.number - LOOK_BACK), event.number);
-    const overlaps = (text) => text.includes(event.text) || event.text.includes(text.replace(`${event.agent}:`, "").trim());
-    return before.findLast((one) => ["reply", "answer"].includes(one.kind) && one.agent === event.agent && one.text && overlaps(one.text));
+    const said = squeezed(event.text);
+    const sources = before.filter(({ kind, text, data }) => {
+      const words = ["reply", "answer"].includes(kind) && !data.choice && squeezed(text);
+      return (
+        words && said && (words.includes(said) || (said.includes(words) && 3 * words.length > said.length))
+      );
+    });
+    return sources.findLast((one) => one.agent === event.agent) ?? sources.at(-1);
   }
 
   #item(event) {
     const { kind, text, agent, data } = event;
     if (SPOKEN.has(kind)) return this.#speech(event);
     if (kind === "code" || data.code) {
-      const code = h("details", { open: kind === "code" }, h("summary", `${label(agent)} ${data.code ? "proposed" : "runs"} code`), codeBlock(data.code || text));
+      const code = h(
+        "details",
+        { open: kind === "code" },
+        h("summary", `${label(agent)} ${data.code ? "proposed" : "runs"} code`),
+        codeBlock(data.code || text),
+      );
       return h("li.aside", code);
     }
     if (kind === "output") return h("li.aside", h(`pre.${data.failed ? "problem" : ""}`, text));
-    if (kind === "notice") return h("li.note", text);
+    if (kind === "notice" || kind === "briefing") return h("li.note", text);
     if (kind === "morning" || kind === "slot") return h(`li.scene.${kind}`, text);
-    return h("li.aside", kind === "check" && icon("check"), agent && h("strong", { "--hue": hue(agent) }, `${label(agent)} `), text);
+    return h(
+      "li.aside",
+      kind === "check" && icon("check"),
+      agent && h("strong", { "--hue": hue(agent) }, `${label(agent)} `),
+      text,
+    );
   }
 
   #speech(event) {
@@ -87,12 +116,21 @@ export class Feed {
       data.cut_off && "stopped at its token limit",
     ];
     const canFork = this.run.offered && event.step;
-    return h(`li.speech.${kind}.${data.private || data.quiet ? "private" : ""}`, { "--hue": hue(name), "data-number": event.number },
+    return h(
+      `li.speech.${kind}.${data.private || data.quiet ? "private" : ""}`,
+      { "--hue": hue(name), "data-number": event.number },
       avatar(name),
-      h("div.bubble",
-        h("header", h("strong", label(name)), h("small", marks.filter(Boolean).join(" · ")),
-          canFork && iconButton("fork", "Fork from here", () => this.fork(event, this.#source(event)))),
+      h(
+        "div.bubble",
+        h(
+          "header",
+          h("strong", label(name)),
+          h("small", marks.filter(Boolean).join(" · ")),
+          canFork && iconButton("fork", "Fork from here", () => this.fork(event, this.#source(event))),
+        ),
         data.reasoning && h("details", h("summary", "Reasoning"), h("p.said", data.reasoning)),
-        h("p.said", { dir: "auto" }, text)));
+        h("p.said", { dir: "auto" }, text),
+      ),
+    );
   }
 }

@@ -12,7 +12,9 @@ import { Team } from "./team.js";
 
 function figures({ usage, tokens_per_second: now }) {
   const rate = now ?? (usage.seconds && usage.generated_tokens / usage.seconds);
-  const cached = usage.prompt_tokens ? `${Math.round(100 - (100 * usage.evaluated_tokens) / usage.prompt_tokens)}%` : "–";
+  const cached = usage.prompt_tokens
+    ? `${Math.round(100 - (100 * usage.evaluated_tokens) / usage.prompt_tokens)}%`
+    : "–";
   return {
     "tokens/s": rate ? rate.toFixed(rate < 100 ? 1 : 0) : "–",
     "from cache": cached,
@@ -21,35 +23,72 @@ function figures({ usage, tokens_per_second: now }) {
   };
 }
 
-const alert = (text, ...more) => h("div.alert", { role: "alert" }, icon("warning"), h("div.stack", h("p", text), more));
+const alert = (text, ...more) =>
+  h("div.alert", { role: "alert" }, icon("warning"), h("div.stack", h("p", text), more));
 
 export async function runScreen({ name, signal }) {
   let run = await get(`/runs/${encodeURIComponent(name)}`);
   const [facts, numbers, steering] = [h("p.facts"), h("dl.figures"), h("div")];
   const [trouble, outcome, asking] = [h("div.stack"), h("div.stack"), h("div")];
   const strip = h("div.strip", numbers, steering);
-  const offline = h("p.offline", { role: "status", hidden: true }, h("span.spinner"), "The server is away. Reconnecting…");
+  const offline = h(
+    "p.offline",
+    { role: "status", hidden: true },
+    h("span.spinner"),
+    "The server is away. Reconnecting…",
+  );
   const feed = new Feed(run, (event, source) => openFork(run, event, source));
   const [team, flight, village] = [new Team(), new Flight(), new Village(run, signal)];
   const waiting = loading();
-  const talk = h("section.talk", { "aria-label": "What the team says" }, feed.element, flight.element, asking, waiting);
+  const talk = h(
+    "section.talk",
+    { "aria-label": "What the team says" },
+    feed.element,
+    flight.element,
+    asking,
+    waiting,
+  );
   const body = h("div.run-body", outcome, village.element, team.element, talk);
-  const screen = h("div.screen.run",
-    h("header.run-top", badge(run.workflow), h("div.what", h("h1", subject(run).slice(0, 400)), facts),
-      h("div.row.actions", fileActions(() => run))),
-    strip, offline, trouble, body);
+  const screen = h(
+    "div.screen.run",
+    h(
+      "header.run-top",
+      badge(run.workflow),
+      h("div.what", h("h1", subject(run).slice(0, 400)), facts),
+      h(
+        "div.row.actions",
+        fileActions(() => run),
+      ),
+    ),
+    strip,
+    offline,
+    trouble,
+    body,
+  );
 
   const showFacts = whenChanged(facts, () => [
     status(run),
-    h("span", [looks(run.workflow).title, run.model, ago(run.started), run.elsewhere && "in another process"].filter(Boolean).join(" · ")),
+    h(
+      "span",
+      [looks(run.workflow).title, run.model, ago(run.started), run.elsewhere && "in another process"]
+        .filter(Boolean)
+        .join(" · "),
+    ),
     run.forked_from && h("a", { href: `#/run/${run.forked_from}` }, "See the original"),
   ]);
   const showSteering = whenChanged(steering, () => stopOrResume(run, lookAgain));
-  const showNumbers = whenChanged(numbers, (now) => Object.entries(now).map(([term, value]) => h("div", h("dt", term), h("dd", value))));
+  const showNumbers = whenChanged(numbers, (now) =>
+    Object.entries(now).map(([term, value]) => h("div", h("dt", term), h("dd", value))),
+  );
   const showTrouble = whenChanged(trouble, ([error, notices]) => [
     error && alert(error, run.offered && resumeOptions(run, lookAgain)),
     notices.slice(-5).map((text) => h("p.note", text)),
-    notices.length > 5 && h("details", h("summary", count(notices.length - 5, "earlier note")), notices.slice(0, -5).map((text) => h("p.note", text))),
+    notices.length > 5 &&
+      h(
+        "details",
+        h("summary", count(notices.length - 5, "earlier note")),
+        notices.slice(0, -5).map((text) => h("p.note", text)),
+      ),
   ]);
   const showQuestion = whenChanged(asking, ([id]) => id && questionCard(run, lookAgain));
 
@@ -65,7 +104,8 @@ export async function runScreen({ name, signal }) {
     const pane = getComputedStyle(talk).overflowY === "auto" ? talk : document.documentElement;
     const atEnd = !watched || pane.scrollTop + pane.clientHeight > pane.scrollHeight - 80;
     // Where the map and the talk share one column, the map is what there is to watch.
-    const follows = () => atEnd && state.status === "running" && !state.question && (pane === talk || !village.isShown);
+    const follows = () =>
+      atEnd && state.status === "running" && !state.question && (pane === talk || !village.isShown);
     const asked = state.question && (!watched || state.question.id !== run.question?.id);
     const failed = state.error && !run.error;
     run = { ...run, ...state };
@@ -73,7 +113,7 @@ export async function runScreen({ name, signal }) {
     village.update(events, state);
     body.classList.toggle("with-village", village.isShown);
     feed.add(events, state);
-    flight.update(state);
+    flight.update(state, feed.hidesPrivate);
     team.update(events, state);
     showFacts([run.status, Boolean(run.question), run.model, run.elsewhere]);
     showSteering([run.status, run.elsewhere]);
@@ -86,14 +126,24 @@ export async function runScreen({ name, signal }) {
     else if (follows()) pane.scrollTop = pane.scrollHeight;
     else if (!watched && state.status === "running") talk.scrollTop = talk.scrollHeight;
     if (failed) trouble.scrollIntoView({ block: "nearest" });
-    if (asked && !document.querySelector("dialog[open]")) asking.querySelector("[data-first]")?.focus({ preventScroll: true });
+    if (asked && !document.querySelector("dialog[open]"))
+      asking.querySelector("[data-first]")?.focus({ preventScroll: true });
     watched = true;
   }
 
   const lookAgain = follow(run.run_id, signal, {
     update,
     connected: (is) => (offline.hidden = is),
-    deleted: () => fill(screen, empty("trash", "This run was deleted", "It is gone for good.", h("a.button", { href: "#/history" }, "History"))),
+    deleted: () =>
+      fill(
+        screen,
+        empty(
+          "trash",
+          "This run was deleted",
+          "It is gone for good.",
+          h("a.button", { href: "#/history" }, "History"),
+        ),
+      ),
   });
   return screen;
 }

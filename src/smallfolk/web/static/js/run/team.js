@@ -6,14 +6,27 @@ const MOST_SHOWN = 24;
 const ORDER = ["working", "waiting", "done", "dropped"];
 
 const member = ([name, to, busy]) =>
-  h(`li.${busy ? "busy-now" : ""}`, avatar(name),
+  h(
+    `li.${busy ? "busy-now" : ""}`,
+    avatar(name),
     h("span.what", h("span.one-line", label(name)), to && h("small.one-line", `to ${to}`)),
-    busy && h("span.dots", { role: "img", "aria-label": "working" }, h("i"), h("i"), h("i")));
+    busy && h("span.dots", { role: "img", "aria-label": "working" }, h("i"), h("i"), h("i")),
+  );
 
 const task = ({ text, agent, data }) =>
-  h(`li.${data.state}`,
-    h("span.mark", { role: "img", "aria-label": data.state }, { done: icon("check"), dropped: icon("close") }[data.state]),
-    h("span.what", h("span", text), h("small", [label(agent || data.role), data.outcome].filter(Boolean).join(" · "))));
+  h(
+    `li.${data.state}`,
+    h(
+      "span.mark",
+      { role: "img", "aria-label": data.state },
+      { done: icon("check"), dropped: icon("close") }[data.state],
+    ),
+    h(
+      "span.what",
+      h("span", text),
+      h("small", [label(agent || data.role), data.outcome].filter(Boolean).join(" · ")),
+    ),
+  );
 
 export class Team {
   #wroteTo = new Map();
@@ -23,9 +36,21 @@ export class Team {
   #queue = h("div");
   #showSummary = whenChanged(this.#summary, (text) => text);
   #showMembers = whenChanged(this.#members, (rows) => rows.map(member));
-  #showQueue = whenChanged(this.#queue, (tasks) => tasks.length > 0 && [h("h3", "Tasks"), h("ol.tasks", tasks.map(task))]);
-  element = h("details.card.team", { hidden: true, open: matchMedia("(min-width: 900px)").matches },
-    this.#summary, h("div.team-lists", { tabindex: 0, role: "group", "aria-label": "Members and tasks" }, this.#members, this.#queue));
+  #showQueue = whenChanged(
+    this.#queue,
+    (tasks) => tasks.length > 0 && [h("h3", "Tasks"), h("ol.tasks", tasks.map(task))],
+  );
+  element = h(
+    "details.card.team",
+    { hidden: true, open: matchMedia("(min-width: 900px)").matches },
+    this.#summary,
+    h(
+      "div.team-lists",
+      { tabindex: 0, role: "group", "aria-label": "Members and tasks" },
+      this.#members,
+      this.#queue,
+    ),
+  );
 
   update(events, { speaking, status }) {
     for (const event of events) {
@@ -45,7 +70,9 @@ export class Team {
     this.element.hidden = !names.length;
     this.element.classList.toggle("crowded", tasks.length > 0);
     this.#showSummary(`Team of ${names.length}${progress}`);
-    this.#showMembers(listed.slice(0, MOST_SHOWN).map((name) => [name, this.#wroteTo.get(name), busy.has(name)]));
+    this.#showMembers(
+      listed.slice(0, MOST_SHOWN).map((name) => [name, this.#wroteTo.get(name), busy.has(name)]),
+    );
     this.#showQueue(tasks);
   }
 }

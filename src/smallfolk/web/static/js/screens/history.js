@@ -6,12 +6,25 @@ const PAGE = 50;
 const REFRESH_MS = 4000;
 
 const row = (run) =>
-  h("li", h("a.entry", { href: `#/run/${run.run_id}` },
-    badge(run.workflow),
-    h("span.what",
-      h("strong.two-lines", subject(run).slice(0, 300)),
-      h("small", [looks(run.workflow).title, run.forked_from && "fork", ago(run.started)].filter(Boolean).join(" · "))),
-    status(run)));
+  h(
+    "li",
+    h(
+      "a.entry",
+      { href: `#/run/${run.run_id}` },
+      badge(run.workflow),
+      h(
+        "span.what",
+        h("strong.two-lines", subject(run).slice(0, 300)),
+        h(
+          "small",
+          [looks(run.workflow).title, run.forked_from && "fork", ago(run.started)]
+            .filter(Boolean)
+            .join(" · "),
+        ),
+      ),
+      status(run),
+    ),
+  );
 
 /** The newest runs, kept up to date. `nothing` is shown if there are none, and turns paging on. */
 export async function runList(signal, limit, nothing) {
@@ -39,17 +52,34 @@ export async function runList(signal, limit, nothing) {
 }
 
 export async function historyScreen({ signal }) {
-  const list = await runList(signal, PAGE, (words) => words
-    ? empty("research", "Nothing matches", "No run holds all of those words.")
-    : empty("history", "No runs yet", "Runs from this page and from the terminal are kept here.",
-      h("a.button.primary", { href: "#/" }, "Start one")));
+  const list = await runList(signal, PAGE, (words) =>
+    words
+      ? empty("research", "Nothing matches", "No run holds all of those words.")
+      : empty(
+          "history",
+          "No runs yet",
+          "Runs from this page and from the terminal are kept here.",
+          h("a.button.primary", { href: "#/" }, "Start one"),
+        ),
+  );
   let pause;
   const search = (event) => {
     clearTimeout(pause);
-    pause = setTimeout(() => list.search(event.target.value.trim()).catch((error) => toast(error.message)), 200);
+    pause = setTimeout(
+      () => list.search(event.target.value.trim()).catch((error) => toast(error.message)),
+      200,
+    );
   };
-  return h("div.screen.narrow",
+  return h(
+    "div.screen.narrow",
     heading("History"),
-    h("input", { type: "search", maxlength: 200, placeholder: "Search all that was asked and said", "aria-label": "Search runs", oninput: search }),
-    list.element);
+    h("input", {
+      type: "search",
+      maxlength: 200,
+      placeholder: "Search all that was asked and said",
+      "aria-label": "Search runs",
+      oninput: search,
+    }),
+    list.element,
+  );
 }

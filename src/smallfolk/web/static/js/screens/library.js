@@ -10,30 +10,48 @@ export async function libraryScreen() {
   let shown = PAGE;
 
   async function take({ source, uploaded }) {
-    const fate = uploaded ? "The uploaded copy is deleted. Finished runs keep their quotes." : "The file itself stays as it is.";
+    const fate = uploaded
+      ? "The uploaded copy is deleted. Finished runs keep their quotes."
+      : "The file itself stays as it is.";
     if (!(await confirmed(`Remove ${fileName(source)}?`, fate, "Remove"))) return;
     await remove("/documents", { source });
     await refresh();
   }
 
   function row(one) {
-    const size = one.away ? "Its folder cannot be reached" : one.passages > 0 && count(one.passages, "passage");
-    return h("li.entry", h("span.badge", icon("file")),
-      h("span.what", h("strong.one-line", fileName(one.source)),
+    const size = one.away
+      ? "Its folder cannot be reached"
+      : one.passages > 0 && count(one.passages, "passage");
+    return h(
+      "li.entry",
+      h("span.badge", icon("file")),
+      h(
+        "span.what",
+        h("strong.one-line", fileName(one.source)),
         h("small", [size, one.uploaded ? "uploaded" : one.source].filter(Boolean).join(" · ")),
-        one.problem && h("small.problem", `Not ${one.passages ? "all " : ""}read: ${one.problem}`)),
-      iconButton("trash", `Remove ${fileName(one.source)}`, () => take(one)));
+        one.problem && h("small.problem", `Not ${one.passages ? "all " : ""}read: ${one.problem}`),
+      ),
+      iconButton("trash", `Remove ${fileName(one.source)}`, () => take(one)),
+    );
   }
 
   async function refresh() {
     const all = await get("/documents");
     const [kept, apart] = [true, false].map((wanted) => all.filter((one) => one.in_library === wanted));
-    fill(list,
-      kept.length ? h("ul.card.list", kept.slice(0, shown).map(row))
-        : empty("library", "No documents yet", "Add text, Markdown, HTML, PDF or Word files, and ask about them."),
+    fill(
+      list,
+      kept.length
+        ? h("ul.card.list", kept.slice(0, shown).map(row))
+        : empty(
+            "library",
+            "No documents yet",
+            "Add text, Markdown, HTML, PDF or Word files, and ask about them.",
+          ),
       kept.length > shown && button("wide", null, "Show more", () => ((shown += PAGE), refresh())),
-      kept.length > 0 && h("a.button.primary.wide", { href: "#/new/research" }, icon("research"), "Ask the library"),
-      apart.length > 0 && [h("h2.section", "Uploaded for single runs"), h("ul.card.list", apart.map(row))]);
+      kept.length > 0 &&
+        h("a.button.primary.wide", { href: "#/new/research" }, icon("research"), "Ask the library"),
+      apart.length > 0 && [h("h2.section", "Uploaded for single runs"), h("ul.card.list", apart.map(row))],
+    );
   }
 
   async function add(path, say) {
@@ -43,7 +61,10 @@ export async function libraryScreen() {
   }
 
   await refresh();
-  return h("div.screen.narrow",
+  return h(
+    "div.screen.narrow",
     heading("Library", "Research answers from these, unless you give it other documents."),
-    uploader("Add documents", true, add), list);
+    uploader("Add documents", true, add),
+    list,
+  );
 }

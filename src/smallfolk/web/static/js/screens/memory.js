@@ -2,7 +2,11 @@ import { get, post, remove } from "../api.js";
 import { act, empty, fill, h, heading, iconButton } from "../dom.js";
 import { ago, fileName } from "../words.js";
 
-const GROUPS = { stated: "What you have said", learned: "What your ratings taught", finding: "What research has found" };
+const GROUPS = {
+  stated: "What you have said",
+  learned: "What your ratings taught",
+  finding: "What research has found",
+};
 
 function told(memory) {
   if (memory.kind !== "learned") return memory.text;
@@ -11,7 +15,12 @@ function told(memory) {
 
 export async function memoryScreen() {
   const list = h("div.stack");
-  const filter = h("input", { type: "search", placeholder: "Search memories", "aria-label": "Search memories", oninput: draw });
+  const filter = h("input", {
+    type: "search",
+    placeholder: "Search memories",
+    "aria-label": "Search memories",
+    oninput: draw,
+  });
   let memories = [];
 
   async function refresh() {
@@ -20,31 +29,61 @@ export async function memoryScreen() {
     draw();
   }
 
-  const row = (memory) => h("li.entry",
-    h("span.what", h("span", told(memory)),
-      h("small", [memory.source && fileName(memory.source), ago(1000 * memory.made)].filter(Boolean).join(" · "))),
-    iconButton("trash", `Forget: ${told(memory).slice(0, 60)}`, () => remove(`/memories/${memory.id}`).then(refresh)));
+  const row = (memory) =>
+    h(
+      "li.entry",
+      h(
+        "span.what",
+        h("span", told(memory)),
+        h(
+          "small",
+          [memory.source && fileName(memory.source), ago(1000 * memory.made)].filter(Boolean).join(" · "),
+        ),
+      ),
+      iconButton("trash", `Forget: ${told(memory).slice(0, 60)}`, () =>
+        remove(`/memories/${memory.id}`).then(refresh),
+      ),
+    );
 
   function draw() {
     const words = filter.value.trim().toLowerCase();
-    const found = memories.filter((one) => `${one.text} ${one.question} ${one.source}`.toLowerCase().includes(words));
+    const found = memories.filter((one) =>
+      `${one.text} ${one.question} ${one.source}`.toLowerCase().includes(words),
+    );
     const groups = Object.entries(GROUPS).map(([kind, title]) => {
       const own = found.filter((memory) => memory.kind === kind);
       return own.length > 0 && [h("h2.section", title), h("ul.card.list", own.map(row))];
     });
-    fill(list, found.length ? groups : words
-      ? empty("research", "Nothing matches", "No memory holds those words.")
-      : empty("memory", "Nothing is remembered yet", "Say what you like, rate a report or a story, or do some research."));
+    fill(
+      list,
+      found.length
+        ? groups
+        : words
+          ? empty("research", "Nothing matches", "No memory holds those words.")
+          : empty(
+              "memory",
+              "Nothing is remembered yet",
+              "Say what you like, rate a report or a story, or do some research.",
+            ),
+    );
   }
 
-  const input = h("input", { required: true, "aria-label": "A preference", placeholder: "I like space, but no sport" });
+  const input = h("input", {
+    required: true,
+    "aria-label": "A preference",
+    placeholder: "I like space, but no sport",
+  });
   const add = async () => {
     await post("/memories", { text: input.value });
     input.value = "";
     await refresh();
   };
   await refresh();
-  return h("div.screen.narrow",
+  return h(
+    "div.screen.narrow",
     heading("Memory", "What later runs draw on. It stays on this device."),
-    h("form.row", { onsubmit: act(add) }, input, h("button.primary", "Remember")), filter, list);
+    h("form.row", { onsubmit: act(add) }, input, h("button.primary", "Remember")),
+    filter,
+    list,
+  );
 }

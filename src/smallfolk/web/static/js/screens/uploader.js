@@ -10,7 +10,10 @@ export function uploader(text, multiple, take) {
     zone.ariaBusy = "true";
     for (const file of [...files].slice(0, multiple ? undefined : 1)) {
       try {
-        await take(await upload(file, (part) => say(`Uploading ${file.name}: ${Math.round(100 * part)}%`)), say);
+        await take(
+          await upload(file, (part) => say(`Uploading ${file.name}: ${Math.round(100 * part)}%`)),
+          say,
+        );
       } catch (error) {
         toast(error.message);
       }
@@ -20,9 +23,15 @@ export function uploader(text, multiple, take) {
   }
 
   const input = h("input.unseen", { type: "file", multiple, onchange: () => send(input.files) });
-  const zone = h("label.drop", {
-    ondragover: (event) => event.preventDefault(),
-    ondrop: (event) => (event.preventDefault(), send(event.dataTransfer.files)),
-  }, input, icon("upload"), words);
+  const zone = h(
+    "label.drop",
+    {
+      ondragover: (event) => event.preventDefault(),
+      ondrop: (event) => (event.preventDefault(), send(event.dataTransfer.files)),
+    },
+    input,
+    icon("upload"),
+    words,
+  );
   return zone;
 }
