@@ -44,6 +44,7 @@ def parses(code):
 async def ours(model, tasks, options):
     await warm(model)
     recorder, began, own = Recorder(model), time.perf_counter(), time.process_time()
+    ratios = []
     with tempfile.TemporaryDirectory() as folder:
         for file in read_folder(BUNDLED)[0]:
             fields = f"description: {file.description}\ntemp: {file.temp}\nmax_tokens: {AGENT_TOKENS}"
@@ -53,17 +54,21 @@ async def ours(model, tasks, options):
             arguments = {"task": task["task"], "agents_dir": folder, "auto_approve": True}
             arguments |= {"max_steps": options.steps, "code": options.code}
             run = await arun(forge, arguments, model=recorder, listener=events.append, seed=1)
+            calls = recorder.calls[first:]
+            ratios.append(sum(call.evaluated for call in calls) / distinct_prefix_tokens(calls))
+            asked = any(event.kind == "speaking" and event.agent == "coordinator" for event in events)
             yield {
                 "code": [action.code for action in run.result.actions],
                 "answer": run.result.answer,
                 "called": [e.agent for e in events if e.kind == "reply" and e.agent != "coordinator"],
-                "first_prompt": len(recorder.calls[first].prompt),
+                "first_prompt": len(calls[0].prompt) if asked else 0,
                 "evaluated": run.usage.evaluated_tokens,
                 "generated": run.usage.generated_tokens,
             }
     ratio = sum(call.evaluated for call in recorder.calls) / distinct_prefix_tokens(recorder.calls)
     own, wall = time.process_time() - own, time.perf_counter() - began
-    print(f"Evaluated {ratio:.2f} times the distinct prefix tokens. Own CPU {own:.1f} s, wall {wall:.0f} s.")
+    print(f"Evaluated / distinct prefix tokens: at most {max(ratios):.2f} in a run, {ratio:.2f} across runs.")
+    print(f"Own CPU {own:.1f} s, wall {wall:.0f} s.")
 
 
 async def theirs(model, tasks, options):
@@ -97,7 +102,10 @@ def report(rows):
             f"answered {sum(bool(r['answer']) for r in some)},",
             f"fitting {sum(set(r['called']) == set(r['agents']) for r in some)}",
         )
-    print("Longest first prompt:", max(row["first_prompt"] for row in rows))
+    prompts = [row["first_prompt"] for row in rows if row["first_prompt"]]
+    print(
+        f"The coordinator's model was asked in {len(prompts)}, first with at most {max(prompts, default=0)} tokens."
+    )
     print({key: round(sum(row[key] for row in rows)) for key in ("evaluated", "generated", "engine_seconds")})
 
 
@@ -121,8 +129,8 @@ if __name__ == "__main__":
     parser.add_argument("out", type=Path, help="Gets a line for each task. Tasks already in it are skipped.")
     parser.add_argument("--model", default="smol")
     parser.add_argument("--tasks", type=Path, default=HERE / "forge_tasks.jsonl")
-    parser.add_argument("--steps", type=int, default=2)
+    parser.add_argument("--steps", type=int, default=1)
     parser.add_argument("--code", default="auto", help="forge's --code.")
     parser.add_argument("--smolagents", metavar="PYTHON", help="Run CodeAgent, with a Python that has it.")
-    parser.add_argument("--tokens", type=int, default=100, help="The most that CodeAgent writes in a step.")
+    parser.add_argument("--tokens", type=int, default=80, help="The most that CodeAgent writes in a step.")
     asyncio.run(main(parser.parse_args()))

@@ -151,6 +151,11 @@ def test_whatever_the_grammar_allows_runs(style, monty, monkeypatch):
     assert result.answer and all(action.worked for action in result.actions)
 
 
+def test_a_plain_question_goes_to_the_agent_that_answers_questions():
+    forged(model := ScriptedModel(), task="Why do leaves turn red?")
+    assert called(model) == ["explainer"]
+
+
 def test_a_small_model_is_given_the_reason_for_a_denial_to_pass_on():
     user = person(("deny", "use the planner"), "approve")
     forged(model := ScriptedModel(), task="Write a poem about a walk", answerer=user)

@@ -114,7 +114,7 @@ def _cited(query: str, findings: list[tuple[Source, list[Checked]]]) -> str:
     for number, (source, claims) in enumerate((pair for pair in findings if pair[1]), 1):
         said.append(" ".join(claim.text for claim in claims) + f" [{number}]")
         quotes = " ".join(f'"{one_line(claim.quote)}"' for claim in claims)
-        sources.append(f"[{number}] {source.title} ({source.url}): {quotes}")
+        sources.append(one_line(f"[{number}] {source.title} ({source.url}): {quotes}"))
     if not said:
         unread = sum(source.unread_reason is not None for source, _ in findings)
         return f'No page answers "{query}": {len(findings) - unread} read, {unread} could not be.'

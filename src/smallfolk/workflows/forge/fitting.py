@@ -1,5 +1,6 @@
 """Which agents and tools suit a request, by shared words and by meaning."""
 
+import re
 from collections import Counter
 from collections.abc import Mapping
 
@@ -14,6 +15,9 @@ MARGIN = 0.1
 MOST_CHOICES = 12
 # Requests of every kind have these.
 _ANY_TASK = terms("write make give create help need want use get find text thing good short please")
+_QUESTION = re.compile(
+    r"(?:why|how|what|who|when|where)(?:'s| is| are| was| were| do| does| did| \w+s)\b", re.I
+)
 
 
 def telling_words(text: str) -> set[str]:
@@ -36,6 +40,8 @@ def shortlist(requests: list[str], described: dict[str, str]) -> list[dict[str, 
             name: sum((1 + (word in verb)) * users[word] ** -0.5 for word in own & asked)
             for name, own in words.items()
         }
+        if _QUESTION.match(request):  # Its opening word is too common to be among the telling ones.
+            shared = {name: score + ("quest" in words[name]) for name, score in shared.items()}
         names = sorted(shared, key=lambda name: -shared[name])[:MOST_EMBEDDED]
         cosines = similarities(request, [texts[name] for name in names], tell) or [0.0] * len(names)
         scores = {n: round(c + WORD_WEIGHT * shared[n], 3) for n, c in zip(names, cosines, strict=True)}
