@@ -112,7 +112,11 @@ def _by_reading(question: str, passage: Passage, logit: float, listener: Listene
     beside = (len(asked) <= 3 and share(asked, said) <= 0.5) or (counted and not terms(counted[1]) <= said)
     if beside and score < SURE:
         return None
-    sure = score >= SURE and share(asked, said) > 0.5 and set(filter(str.isdecimal, asked)) <= said
+    # The reader passes over a "2019" or a "first" that the passage does not have.
+    figures = {n.value for n in rules.numbers(question)} - {
+        n.value for n in rules.numbers(f"{about(passage)} {text}")
+    }
+    sure = score >= SURE and share(asked, said) > 0.5 and not figures
     if is_open(question):
         # Of several explanations, the best is one that stands alone, and that nobody merely believes.
         sure = sure and not rules.is_opinion(text[low:high])
@@ -202,7 +206,11 @@ def _asked(question: str) -> set[str]:
 
 def _bare(answer: str) -> str:
     """Without the punctuation that tied it into its sentence."""
-    answer = answer.rstrip(",;: ") if re.search(r"\b[A-Za-z]\.$", answer) else answer.rstrip(".,;: ")
+    answer = (
+        answer.rstrip(",;: ")
+        if re.search(r"\b(?:[A-Za-z]|etc|Inc|Ltd|Co|Jr)\.$", answer)
+        else answer.rstrip(".,;: ")
+    )
     for opening, closing in ("()", "[]", "“”"):
         if answer.count(opening) != answer.count(closing):
             answer = answer.removeprefix(opening).removesuffix(closing)

@@ -30,7 +30,7 @@ _FOREIGN = word_set("""
 """)
 _UNSPACED = "\u0e00-\u0e7f\u3040-\u30ff\u3400-\u9fff"
 _ENDING = re.compile(r"(?<=\w{3})(?:ations?|ating|ated|ates?|ings?|ions?|ied|ies|ed|es|ly|(?<!s)s|e|y)$")
-_MARK = re.compile(r"[ \t]*(?:#{1,6} +|(?:[-*+•▪◦>]|\d{1,2}[.)]) +(?:\[[ xX]\] +)?)")
+_MARK = re.compile(r"[ \t]*(?:#{1,6} +|(?:[-*+•▪◦>]|\d{1,2}[.)]|\(?[a-z]\)) +(?:\[[ xX]\] +)?)")
 _OWN_LINE = re.compile(rf"{_MARK.pattern}|[ \t]*(?:\||[A-Z][\w' ]{{0,30}}: )")
 # Text with no full stops, such as a transcript, is cut at a word.
 _QUOTABLE = re.compile(r"\S.{0,900}(?<=\S)(?!\S)|\S{1,900}", re.DOTALL)

@@ -20,7 +20,7 @@ LEADS = 3
 RUN = 3
 # On the ranker's scale.
 ON_TOPIC = 0.0
-NEAR_BEST = 4.0
+NEAR_BEST = 5.0
 NOT_ASTRAY = -5.0
 OPENING = 6.0
 """A paragraph's first sentence brings in what the others speak of."""
@@ -50,7 +50,7 @@ def answer_question(question: str, shelf: Shelf, budget: Budget, setting: str = 
         return Haul(answers=[best, *rivals])
     others = [one for one in others if one.sure or (is_open(question) and one.score > 0)]
     others = [one for one in others if stands_alone(one.passage.text, one.start, one.end)]
-    sentences = _sentences(question, passages, budget.read - 1, NOT_ASTRAY)
+    sentences = _sentences(question, passages, budget.read, NOT_ASTRAY)
     floor = max((one.score for one in sentences), default=0) - NEAR_BEST
     found = distinct([*others, *(one for one in sentences if one.score >= floor)], [best, *rivals])
     findings = found[: budget.findings * 3 // 4 if is_open(question) else budget.findings // 3]

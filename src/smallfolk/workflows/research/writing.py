@@ -71,7 +71,7 @@ def flaw(question: str, known: str) -> str | None:
     if len(question.split()) >= QUESTION_WORDS or len(terms(question)) < 2 or "..." in question:
         return "is no clear question"
     if re.search(
-        r"\b(?:i|you|your|notes?|text|above|fact|reader|this|these|it|they|he|she)\b", question, re.IGNORECASE
+        r"\b(?:your|notes?|text|above|fact|reader|this|these|it|they|he|she)\b", question, re.IGNORECASE
     ):
         return "does not stand alone"
     named = terms(" ".join(rules.names(question)))
