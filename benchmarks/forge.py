@@ -103,9 +103,7 @@ def report(rows):
             f"fitting {sum(set(r['called']) == set(r['agents']) for r in some)}",
         )
     prompts = [row["first_prompt"] for row in rows if row["first_prompt"]]
-    print(
-        f"The coordinator's model was asked in {len(prompts)}, first with at most {max(prompts, default=0)} tokens."
-    )
+    print(f"Coordinator asked in {len(prompts)}; its first prompt at most {max(prompts, default=0)} tokens.")
     print({key: round(sum(row[key] for row in rows)) for key in ("evaluated", "generated", "engine_seconds")})
 
 

@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 
 from smallfolk import Agent, resume, run
 from smallfolk.agents.markdown import load_agents
-from smallfolk.errors import ModelError, WaitingError
+from smallfolk.errors import ModelError, WaitingError, WindowError
 from smallfolk.models.grammar import sample
 from smallfolk.testing import ScriptedModel
 from smallfolk.tools import sandbox
@@ -116,6 +116,14 @@ def test_a_coordinator_that_never_answers_is_stopped_within_its_window():
     assert (result.ending, len(result.actions)) == ("out_of_steps", 8)
     assert "last step" in last_heard(model) and "Do it." in model.requests[-1].text
     assert any("forgets" in event.text for event in events if event.kind == "notice")
+
+
+def test_a_text_too_long_for_an_agent_is_never_just_left_out():
+    task = "Summarize this: " + "It rained. " * 2000
+    with pytest.raises(WindowError):
+        forged(ScriptedModel(), task=task)
+    forged(model := coordinating("await summarizer(task)", "It is too long."), task=task)
+    assert "4,096" in last_heard(model)
 
 
 def test_unattended_the_web_is_used_only_if_the_task_asks_for_it(site):

@@ -75,7 +75,7 @@ async def forge(
         members = by_function_name([*agents, *tools])
         coordinator = await brief(task, members, await fitting_style() if code == "auto" else code)
         variables = {"task": repr(task)} | ({"text": repr(text)} if (text := coordinator.plan.text) else {})
-        actions = coordinator.actions
+        actions, free = coordinator.actions, coordinator.style == "free"
         for steps_left in reversed(range(max_steps)):
             reply = await coordinator.write(list(variables), last=not steps_left)
             try:
@@ -85,7 +85,7 @@ async def forge(
             except (UnfinishedCode, SyntaxError) as error:
                 coordinator.hear(await _unusable(reply, error))
                 continue
-            acted = await act(proposed, members, variables, auto_approve=auto_approve)
+            acted = await act(proposed, members, variables, auto_approve=auto_approve, free=free)
             coordinator.hear(acted.action)
             variables |= acted.result.variables
             if acted.quit:

@@ -41,7 +41,12 @@ class Acted(BaseModel):
 
 
 async def act(
-    proposed: str, members: Mapping[str, Member], variables: Mapping[str, str], *, auto_approve: bool
+    proposed: str,
+    members: Mapping[str, Member],
+    variables: Mapping[str, str],
+    *,
+    auto_approve: bool,
+    free: bool,
 ) -> Acted:
     """Have code approved, and run it."""
 
@@ -50,7 +55,7 @@ async def act(
         once = keyed()  # One for all tries, so that no finished call is made again.
 
         def function(name: str, positional: list[Any], named: dict[str, Any]) -> Any:
-            return once((name, positional, named), call(members[name], positional, named))
+            return once((name, positional, named), call(members[name], positional, named, free))
 
         functions = {name: partial(function, name) for name in members}
         edited, cut_off = False, False

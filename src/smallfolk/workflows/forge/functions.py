@@ -50,7 +50,8 @@ def uses_web(member: Member) -> bool:
     return isinstance(member, WebResearcher) or any(tool.name in ("search", "fetch") for tool in member.tools)
 
 
-async def call(member: Member, positional: list[Any], named: dict[str, Any]) -> str:
+async def call(member: Member, positional: list[Any], named: dict[str, Any], can_split: bool) -> str:
+    """A text that is too long fails the run, unless the coordinator `can_split` it: else it would drop it."""
     if isinstance(member, Tool):
         return await _use(member, positional, named)
     note = as_text(named.get("note"))
@@ -62,6 +63,8 @@ async def call(member: Member, positional: list[Any], named: dict[str, Any]) -> 
     try:
         return await member.ask(f"{texts[0]}\n\n{note}".strip(), context="\n\n".join(texts[1:]) or None)
     except (ReplyError, WindowError) as error:
+        if isinstance(error, WindowError) and not can_split:
+            raise
         raise CallError(str(error)) from error
 
 
