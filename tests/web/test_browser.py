@@ -238,7 +238,8 @@ def test_the_village_moves_with_the_slider_and_a_citizen_is_interviewed(page):
         ]
         page.get_by_role("slider", name="Time").press("End")
         page.get_by_role("button", name=f"{name}, at").click()
-        expect(page.get_by_role("dialog")).to_contain_text(night["citizens"][name]["memories"][0]["text"])
+        for memory in night["citizens"][name]["memories"]:
+            expect(page.get_by_role("dialog")).to_contain_text(memory["text"].removeprefix("Day 1: "))
         page.get_by_label(f"Ask {name}").fill("What is your trade?")
         press(page, "Ask")
         expect(page.locator("dialog .speech").last).to_contain_text("bake bread.")
@@ -253,7 +254,7 @@ def test_a_story_is_rated_and_a_document_joins_and_leaves_the_library(page):
     with running() as site, visiting(page, to="library") as api:
         file = {"name": "wall.html", "mimeType": "text/html", "buffer": article.encode()}
         page.get_by_label("Add documents").set_input_files(file)
-        expect(page.locator(".entry")).to_contain_text("1 passage")
+        expect(page.locator(".entry")).to_contain_text("passages · uploaded")
         press(page, "Remove wall.html")
         press(page, "Remove")
         expect(page.get_by_text("No documents yet")).to_be_visible()

@@ -82,7 +82,7 @@ export function feelingsChart({ citizens }) {
       h(
         "tr",
         h("td"),
-        names.map((name) => h("th", { scope: "col", "aria-label": name, title: name }, avatar(name))),
+        names.map((name) => h("th", { scope: "col" }, avatar(name), h("span.unseen", name))),
       ),
       names.map((name) =>
         h(

@@ -19,7 +19,7 @@ const part = (title, items, nothing) =>
 
 /** The interview is a run of its own, which asks its person for one question after another. */
 function interview(run, name, day, signal) {
-  const [said, flight, unsent] = [h("ol.feed", { role: "log" }), new Flight(), []];
+  const [said, flight, unsent] = [h("ol.feed", { "aria-live": "polite" }), new Flight(), []];
   const input = h("input", {
     required: true,
     "aria-label": `Ask ${name}`,

@@ -1,6 +1,7 @@
 // Places along a winding road, with the citizens walking between them.
 import { fill, h, hue, svg } from "../dom.js";
 
+const IN_ROW = 4; // Even, so that pairs stand together.
 const ROOFS = [25, 250, 70, 330, 190];
 const WATER = /river|lake|sea|pond|harbou?r|dock|beach/i;
 const OPEN = /square|park|field|garden|forest|wood|green|orchard/i;
@@ -98,9 +99,8 @@ export class VillageMap {
     for (const [name, button] of this.#figures) button.hidden = !Object.hasOwn(moment.places, name);
     for (const [place, names] of Map.groupBy(paired, (name) => moment.places[name])) {
       const [x, y] = spot(places.indexOf(place));
-      const inRow = width < 480 ? 4 : 6; // Even, so that pairs stand together.
-      const crowded = names.length > 2 * inRow;
-      const across = Math.min(names.length, crowded ? Math.ceil(Math.sqrt(2 * names.length)) : inRow);
+      const crowded = names.length > 3 * IN_ROW;
+      const across = Math.min(names.length, crowded ? Math.ceil(Math.sqrt(2 * names.length)) : IN_ROW);
       const gap = (100 * (crowded ? 20 : 43)) / width;
       const middle = Math.max((across * gap) / 2 + 1, Math.min(99 - (across * gap) / 2, x));
       const down = (at) => `${Math.floor(at / across) * (crowded ? 13 : 41)}px`;

@@ -13,7 +13,7 @@ export class Feed {
   #shown = [];
   #room = PAGE;
   #everything = false;
-  #list = h("ol.feed", { role: "log", "aria-live": "off" });
+  #list = h("ol.feed");
   #earlier = button("wide", null, "Show earlier", () => ((this.#room += 5 * PAGE), this.#redraw()));
   #silence = h("p.help", { hidden: true }, "Nothing has been said aloud.");
 
