@@ -56,6 +56,11 @@ def checked(draft, *sources, model=None, events=None):
         ("The vote was rigged.", "The loser said the vote was rigged.", "who says"),
         ("The soup has lentils, leeks and bacon.", "The soup has lentils and leeks.", "bacon"),
         ("Dust is the main cause of the smog.", "Dust is a cause of the smog.", "main"),
+        (
+            "After a wet week in the hills, the old mill by the river was flooded by the new dam.",
+            "After a wet week in the hills, the new dam was flooded, as was the old mill by the river.",
+            "rearranges",
+        ),
         ("Die Brücke ist sicher.", "Die Brücke ist nicht sicher.", "English"),
     ],
 )

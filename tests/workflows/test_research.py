@@ -60,7 +60,9 @@ def inventive(request):
             "2": "was a toll abolished?",
             "3": "painted the Velmora Bridge?",
         }
-        return f"{request.opening.strip() or 'When'} {rest[request.agent[-1]]}"
+        if not request.opening:  # It was given a lead.
+            return "When was the toll abolished?"
+        return f"{request.opening.strip()} {rest[request.agent[-1]]}"
     if request.agent.endswith("writer") or request.agent.startswith("summariser"):
         return f"{request.opening} was completed by Napoleon in 1802. Dragons guard the gates."
     return None

@@ -10,6 +10,9 @@ from smallfolk.text.sentences import words
 OWN_WORDS = 0.35
 """The share of a paraphrase's telling words that may be its own."""
 
+LONG_CLAIM = 18
+"""The entailment model learned from short claims. In one of more words, it misses parts that swap places."""
+
 _SMALL = """zero one two three four five six seven eight nine ten eleven twelve thirteen fourteen fifteen
     sixteen seventeen eighteen nineteen"""
 _TENS = "twenty thirty forty fifty sixty seventy eighty ninety"
@@ -82,6 +85,8 @@ def objection(claim: str, quote: str) -> str | None:
         (word for word in _ADDITION.findall(claim) if not terms("".join(word)) <= terms(quote)), None
     ):
         return f'it adds "{"".join(added)}"'
+    if len(claim.split()) > LONG_CLAIM and not _keeps_order(claim, said):
+        return "it rearranges a long sentence"
     if re.search(r"\b(\w{3,}) \1\b", claim):
         return "it stutters"
     if share(terms(claim), terms(quote)) < 1 - OWN_WORDS:
@@ -98,6 +103,12 @@ def is_qualified(text: str) -> bool:
 
 def is_opinion(text: str) -> bool:
     return _has("a belief", text)
+
+
+def _keeps_order(claim: str, said: list[str]) -> bool:
+    rest = iter(said)
+    shared = [stem(word) for word in words(plain(claim)) if word not in COMMON and stem(word) in said]
+    return all(word in rest for word in shared)
 
 
 def _has(qualifier: str, text: str) -> bool:

@@ -39,7 +39,7 @@ async def research(
     depth: Annotated[
         Depth, Field(description="quick only answers; deep puts all 17 agents to work.")
     ] = "normal",
-    style: Annotated[Style | None, Field(description="Default: the one you prefer, else formal.")] = None,
+    style: Annotated[Style | None, Field(description="Default: the one that you prefer.")] = None,
     follow_up: Annotated[
         str | None, Field(description="A research run to go on from: its id, or last.")
     ] = None,

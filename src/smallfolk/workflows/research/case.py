@@ -72,7 +72,10 @@ class Case:
             style: [self.claim(self.notes[one.part], one, part="prose", answer="") for one in written]
             for style, written in self.versions.items()
         }
-        claims = self._claims(versions.get(self.style or "formal", []))
+        # With no style asked for, the version of which most passed the check is the one shown.
+        best = max(versions, key=lambda one: sum(c.paraphrased for c in versions[one]), default=None)
+        chosen = (self.style or best) if versions else None
+        claims = self._claims(versions[chosen] if chosen else [])
         numbers: dict[tuple[str, str], int] = {}
         for claim in (*claims, *(claim for written in versions.values() for claim in written)):
             claim.citation = numbers.setdefault((claim.source, claim.passage), len(numbers) + 1)
@@ -94,7 +97,7 @@ class Case:
             read_as=asked[0]
             if is_question and len(asked) == 1 and asked[0] not in self.brief.request
             else "",
-            style=(self.style or "formal") if versions else None,
+            style=chosen,
             versions=versions,
             method=self._method(claims, tasks),
             sources=self.shelf.sources,
@@ -117,7 +120,7 @@ class Case:
         if not any(claim.paraphrased for claim in prose):
             prose = []  # Quotes alone are no summary, and the findings have them all.
         loose = [c for c in findings if not c.question and not any(_overlap(said, c) for said in prose)]
-        return answers + prose + loose + headed
+        return answers + prose + (headed + loose if self.shelf.only[1:] else loose + headed)
 
     def _answer(self, claims: list[Claim]) -> str:
         shelf = self.shelf

@@ -69,7 +69,7 @@ def _body(report: Report) -> list[str]:
     blocks += _titled("Summary", _paragraphs(prose)) if answers else _paragraphs(prose)
     listed = []
     for question, claims in groupby(findings, key=lambda claim: claim.question):
-        listed += [f"### {_text(question)}"] if question else []
+        listed += [f"### {_text(question) or 'Also'}"] if question or listed else []
         listed.append("\n".join(f"- {_stated(claim)}" for claim in claims))
     questions = "\n".join(f"- {_text(question)}" for question in report.open_questions)
     return [
@@ -194,7 +194,7 @@ def _short(source: str) -> str:
 
 def _text(text: str) -> str:
     """A source's words, less its own links, emphasis and footnote numbers, which would pass for citations."""
-    pieces = _CODE.split(_LINK.sub(r"\1", one_line(text)))
+    pieces = _CODE.split(_LINK.sub(r"\1", one_line(text).lstrip("•▪◦ ")))
     for number, piece in enumerate(pieces):
         if number % 2:
             pieces[number] = f"`{piece.strip('`')}`"

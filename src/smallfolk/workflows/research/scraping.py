@@ -20,7 +20,7 @@ LEADS = 3
 RUN = 3
 # On the ranker's scale.
 ON_TOPIC = 0.0
-NEAR_BEST = 5.0
+NEAR_BEST = 4.0
 NOT_ASTRAY = -5.0
 OPENING = 6.0
 """A paragraph's first sentence brings in what the others speak of."""
@@ -52,7 +52,10 @@ def answer_question(question: str, shelf: Shelf, budget: Budget, setting: str = 
     others = [one for one in others if stands_alone(one.passage.text, one.start, one.end)]
     sentences = _sentences(question, passages, budget.read, NOT_ASTRAY)
     floor = max((one.score for one in sentences), default=0) - NEAR_BEST
-    found = distinct([*others, *(one for one in sentences if one.score >= floor)], [best, *rivals])
+    found = distinct(
+        [*others, *(one for one in sentences if one.score >= floor and len(terms(one.quote)) > 4)],
+        [best, *rivals],
+    )
     findings = found[: budget.findings * 3 // 4 if is_open(question) else budget.findings // 3]
     leads = _spread(distinct(sentences, [best, *rivals, *findings]))
     return Haul(answers=[best, *rivals], findings=_in_order(findings), leads=leads)

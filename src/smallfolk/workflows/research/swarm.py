@@ -202,7 +202,8 @@ class Swarm:
         hauls = await gather(*(scraping.pursue_question(task.text, request, case.shelf) for _, task in jobs))
         outcomes = []
         for (_, task), haul in zip(jobs, hauls, strict=True):
-            new = case.note([answer for answer in haul.answers if answer.score >= FAIRLY_SURE], task.text)
+            found = [answer for answer in haul.answers if answer.score >= FAIRLY_SURE]
+            new = case.note(found, task.text if all(writing.fits(task.text, one) for one in found) else "")
             # One that is about a lead, or only in the words of the notes, was badly put and is not open.
             if (
                 not haul.answers

@@ -8,6 +8,7 @@ from smallfolk import Agent
 from smallfolk.errors import ReplyError
 from smallfolk.library.checking import rules
 from smallfolk.library.checking.answers import Finding
+from smallfolk.library.checking.relevance import about
 from smallfolk.library.checking.wording import COMMON, one_line, share, terms
 from smallfolk.models.grammar import chars, one_of, repeat
 from smallfolk.models.protocol import Message
@@ -18,6 +19,7 @@ NOTES_CHARS = 2800
 """About 650 tokens. A small model loses its way in more, and decodes more slowly."""
 QUESTION_WORDS = 16
 _ASKING = one_of(["What", "Why", "How", "Who", "When", "Where", "Which"])
+_ASKING_WORDS = terms("type kind sort reason purpose happen use long often say mean")
 _REST = repeat(" " + repeat(chars(r"^? \n:,"), 1, 22), 2, QUESTION_WORDS - 1) + "?"
 
 
@@ -79,6 +81,11 @@ def flaw(question: str, known: str) -> str | None:
     if figures or not named <= terms(known) or share(terms(question), terms(known)) < 1 / 3:
         return "brings in what no source said"
     return None
+
+
+def fits(question: str, finding: Finding) -> bool:
+    """Whether a question may stand as a heading. It must assume nothing that its quote does not say."""
+    return terms(question) - _ASKING_WORDS <= terms(f"{about(finding.passage)} {finding.quote}")
 
 
 async def most_useful(agent: Agent, request: str, context: str, questions: list[str]) -> str:
