@@ -172,9 +172,9 @@ async def ask_person(question: Question) -> Answer:
         if execution.answerer is None:
             raise NobodyThere(question)
         async with execution.one_question:
-            execution.journal.save(replace(execution.run, status="running", question=question))
+            execution.journal.save(replace(execution.run, seconds=execution.seconds, question=question))
             answer = await execution.answerer(question)
-            execution.journal.save(replace(execution.run, status="running", seconds=execution.seconds))
+            execution.journal.save(replace(execution.run, seconds=execution.seconds))
         if answer is None or (question.choices and answer.choice not in question.choices):
             raise NobodyThere(question)
         data = {"choice": answer.choice, "closed": answer.closed}

@@ -75,8 +75,8 @@ class TerminalView:
     def _follow(self, event: Event) -> None:
         match event.kind:
             case "speaking":
-                self._speaking[event.path] = (event.agent, event.text)
-            case "token" if event.path in self._speaking:
+                self._speaking[event.path] = (event.agent, "" if event.data.get("quiet") else event.text)
+            case "token" if event.path in self._speaking and not event.data.get("quiet"):
                 self._speaking[event.path] = (event.agent, self._speaking[event.path][1] + event.text)
             case "reply":
                 self._speaking.pop(event.path, None)

@@ -7,7 +7,7 @@ _END = re.compile(rf"(?<![.!?…])[.!?…]++{_CLOSERS}(?=\s|$)|[。！？।؟]+
 # A full stop after one of these is no sentence's end: a title, an initial, or a list item's number.
 _NO_END = re.compile(
     r"(?:\b(?:Mr|Mrs|Ms|Dr|Prof|St|Sr|Jr|Fr|Mt|Gen|Gov|Sen|Rep|Rev|Hon|Pres|Lt|Col|Maj|Sgt|Capt|Adm|Fig"
-    r"|vs|cf|ca|al|approx|e\.g|i\.e)|(?<![\w'’°])[A-HJ-Z]|\n *\d{1,2})\Z"
+    r"|Vol|vs?|cf|ca|al|approx|e\.g|i\.e)|(?<![\w'’°])[A-HJ-Z]|\n *\d{1,2})\Z"
 )
 _GOES_ON = re.compile(r" +[a-z]")
 # Nor is one inside a name in capitals, or in "No. 5" and "Jan. 3".
