@@ -181,6 +181,11 @@ def test_without_models_shared_words_find_a_sentence_or_decline():
     assert answer_to("Who designed the Karsk Bridge?") is None
     assert answer_to("How much did the Velmora Bridge cost?") is None
     assert answer_to("大桥是哪年建成的？", "河水很深。大桥是1987年建成的。") == "大桥是1987年建成的。"
+    assert (
+        answer_to("奥斯克大桥是谁设计的？", "奥斯克大桥建于1987年。大桥由布兰特设计。")
+        == "大桥由布兰特设计。"
+    )
+    assert answer_to("When was the toll last abolished?") == "A toll of three crowns was abolished in 2003."
 
 
 @pytest.mark.real

@@ -146,6 +146,11 @@ def test_a_summary_covers_each_document(docs):
     }
 
 
+def test_a_document_can_be_named_by_a_part_of_its_title(docs):
+    claims = ask("Summarise the Velmora article", docs).result.claims
+    assert len(claims) > 2 and {claim.source for claim in claims} == {str(docs / "bridge.md")}
+
+
 def test_a_summary_says_what_it_leaves_out(tmp_path):
     for number in range(12):
         (tmp_path / f"{number}.txt").write_text(f"Garden plot {number} grows leeks and onions.", "utf-8")
@@ -177,7 +182,7 @@ def test_a_post_keeps_to_its_topic_and_its_style(docs):
             "question",
             ["Who built Osk Dam?", "When was Osk Dam opened?"],
         ),
-        ("Give me the wifi password", "question", ["Give me the wifi password"]),
+        ("Give me the wifi password", "question", ["What is the wifi password?"]),
         ("Who wrote Pride and Prejudice?", "question", ["Who wrote Pride and Prejudice?"]),
     ],
 )

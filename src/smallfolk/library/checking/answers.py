@@ -36,6 +36,7 @@ _OPEN = re.compile(
     re.I,
 )
 _EXPLANATION = re.compile(rf"{_OPEN.pattern}|what (?:is|are|was|were)\b", re.I)
+_LATEST = re.compile(r" (?:last(?! (?:name|week|month|year|night))(?= \w)|latest|currently|current|now)\b")
 _QUANTITY = re.compile(
     r"\bhow (?:many|much|long|old|far|tall|high|big|often)\b|\b(?:what|which) year\b", re.I
 )
@@ -68,6 +69,13 @@ def find_answers(
             found.append(_by_words(question, passage))
         elif place < read and logit > HOPELESS:
             found.append(_by_reading(question, passage, logit, listener))
+    if not any(found) and (timeless := _LATEST.sub("", question)) != question:
+        # A note that says when the boiler was serviced does not say that this was the last time.
+        nearly = find_answers(timeless, [passage for _, passage in ranked[:1]], listener=listener)
+        return [
+            one.model_copy(update={"sure": False, "answer": clipped(one_line(one.quote), one.answer)})
+            for one in nearly
+        ]
     return sorted(filter(None, found), key=lambda finding: -finding.score)
 
 
@@ -190,9 +198,10 @@ def _by_words(question: str, passage: Passage) -> Finding | None:
             or (_QUANTITY.search(question) and not rules.numbers(own))
         ):
             continue
-        covered = share(asked, terms(text[start:end]) | around)
+        # A sentence seldom repeats the subject of the one before it.
+        covered = share(asked, terms(text[min(start, spans[max(0, number - 1)][0]) : end]) | around)
         score = 3 * covered + share(asked, terms(own)) + share(asked, whole)
-        if covered >= 0.5 and (best is None or score > best.score):
+        if covered >= 0.5 and asked & terms(own) and (best is None or score > best.score):
             best = Finding(
                 passage=passage, start=start, end=end, answer=clipped(one_line(text[start:end])), score=score
             )

@@ -21,7 +21,7 @@ CASES = (
     ("Mara sold her violin to Ben.", "Ben sold a violin to Mara.", "Ben bought a violin from Mara."),
     (
         "Some of the wells hold salt water.",
-        "Salt water is in every well.",
+        "The wells hold fresh water.",
         "There is salt water in some wells.",
     ),
 )

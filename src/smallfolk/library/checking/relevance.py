@@ -63,7 +63,7 @@ def stands_alone(text: str, start: int, end: int) -> bool:
     """Whether a quote reads well by itself: it is whole, no code, and leans on nothing outside it."""
     quote = text[start:end]
     is_jotted = wording.is_item(text, end) or not sentence_ends(text)  # Notes often have no full stops.
-    is_whole = wording.is_sentence(quote, least=3) or (is_jotted and len(terms(quote)) > 2)
+    is_whole = wording.is_sentence(quote, least=2) or (is_jotted and len(terms(quote)) > 2)
     return is_whole and not _CODE.search(quote) and not wording.leans_back(quote)
 
 

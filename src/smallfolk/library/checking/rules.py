@@ -81,10 +81,10 @@ def objection(claim: str, quote: str) -> str | None:
     for what in _QUALIFIERS:
         if _has(what, quote) and not _has(what, claim):
             return f"it leaves out {what}"
-    if added := next(
-        (word for word in _ADDITION.findall(claim) if not terms("".join(word)) <= terms(quote)), None
-    ):
-        return f'it adds "{"".join(added)}"'
+    added = [word for word in map("".join, _ADDITION.findall(claim)) if not terms(word) <= terms(quote)]
+    added += [word for word in ("all", "only") if word in words(claim) and word not in words(quote)]
+    if added:
+        return f'it adds "{added[0]}"'
     if len(claim.split()) > LONG_CLAIM and not _keeps_order(claim, said):
         return "it rearranges a long sentence"
     if re.search(r"\b(\w{3,}) \1\b", claim):

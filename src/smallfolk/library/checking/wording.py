@@ -29,6 +29,7 @@ _FOREIGN = word_set("""
     não uma em são het een niet zijn wat och är att inte på og er ikke jest nie się
 """)
 _UNSPACED = "\u0e00-\u0e7f\u3040-\u30ff\u3400-\u9fff"
+_COMMON_CHINESE = re.compile("为什么|什么时候|什么|怎么样?|如何|多少|哪[里个些]?|[谁几吗呢是的了]")
 _ENDING = re.compile(r"(?<=\w{3})(?:ations?|ating|ated|ates?|ings?|ions?|ied|ies|ed|es|ly|(?<!s)s|e|y)$")
 _MARK = re.compile(r"[ \t]*(?:#{1,6} +|(?:[-*+•▪◦>]|\d{1,2}[.)]|\(?[a-z]\)) +(?:\[[ xX]\] +)?)")
 _OWN_LINE = re.compile(rf"{_MARK.pattern}|[ \t]*(?:\||[A-Z][\w' ]{{0,30}}: )")
@@ -55,7 +56,7 @@ def stem(word: str) -> str:
 def terms(text: str) -> set[str]:
     """The stems of the telling words. A script without spaces gives pairs of characters."""
     found = {stem(word) for word in words(plain(re.sub(f"[{_UNSPACED}]", " ", text))) if word not in COMMON}
-    for run in re.findall(f"[{_UNSPACED}]+", text):
+    for run in re.findall(f"[{_UNSPACED}]+", _COMMON_CHINESE.sub(" ", text)):
         found |= {a + b for a, b in pairwise(run)} or {run}
     return found if is_english(text) else found - {stem(plain(word)) for word in _FOREIGN}
 

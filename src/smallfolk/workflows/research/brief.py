@@ -9,6 +9,7 @@ from smallfolk.library.checking.wording import COMMON, one_line, terms
 
 _POLITE = re.compile(r"(?:please|(?:can|could|would) you(?: please)?|i(?: would|'d) like you to)[ ,]+", re.I)
 _ASKS = re.compile(r"(?:explain|tell me|find out) (?=(?:who|what|when|where|why|how|which|whether)\b)", re.I)
+_FETCH = re.compile(r"(?:give|tell|show|find) (?:me )?(?=(?:the|my|our) )", re.I)
 _WRITE = re.compile(
     r"(?:(?:write|draft|compose) |(?:prepare|create|make|produce|give me) (?=(?:[\w-]+ ){0,3}"
     r"(?:summary|overview|outline|post|article|report|essay|brief|briefing|newsletter|email|list)\b))"
@@ -49,6 +50,8 @@ def understand(request: str, earlier: str = "", earlier_answer: str = "") -> Bri
     asked = request[polite.end() :] if (polite := _POLITE.match(request)) else request
     asked = asked[asks.end() :] if (asks := _ASKS.match(asked)) else asked
     verb = _WRITE.match(asked) or _COVER.match(asked)
+    if not verb and (thing := _FETCH.match(asked)):
+        asked = f"What is {asked[thing.end() :].rstrip('.?')}?"
     if not verb and not (re.match(r"what (?:is|are|do|does)\b", asked, re.I) and terms(asked) <= _EMPTY):
         first, *others = _AND_ASKS.split(asked)[:4]
         first = _resolved(first, earlier, earlier_answer)
@@ -71,8 +74,9 @@ def understand(request: str, earlier: str = "", earlier_answer: str = "") -> Bri
 
 
 def names_document(topic: str, name: str) -> bool:
-    """Whether a topic is no more than the title or file name of a document."""
-    return terms(topic) - _EMPTY == terms(name) - _EMPTY
+    """Whether a topic is a document's title or file name, or a part of one, as in "the Europa article"."""
+    wanted, named = terms(topic) - _EMPTY, terms(name) - _EMPTY
+    return wanted == named or (wanted < named and bool(re.search(rf"\b{_PAPERS}\b", topic)))
 
 
 def subject_of(question: str) -> str:

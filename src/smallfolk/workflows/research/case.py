@@ -1,6 +1,5 @@
 """What a run has found so far, and the report that comes of it."""
 
-from collections import Counter
 from dataclasses import dataclass, field
 
 from smallfolk.library.checking import Checked
@@ -10,7 +9,7 @@ from smallfolk.workflows.research.board import Task
 from smallfolk.workflows.research.brief import Brief
 from smallfolk.workflows.research.rendering import as_markdown
 from smallfolk.workflows.research.report import Claim, Report
-from smallfolk.workflows.research.scraping import distinct
+from smallfolk.workflows.research.scraping import distinct, in_turns
 from smallfolk.workflows.research.sources import Shelf
 from smallfolk.workflows.research.team import Style
 
@@ -79,8 +78,10 @@ class Case:
         numbers: dict[tuple[str, str], int] = {}
         for claim in (*claims, *(claim for written in versions.values() for claim in written)):
             claim.citation = numbers.setdefault((claim.source, claim.passage), len(numbers) + 1)
-        asked, is_question = self.brief.queries, self.brief.kind == "question"
-        topic = " and ".join(asked) or next((claim.title for claim in claims), "")
+        brief = self.brief
+        topic = " and ".join(brief.queries) or next((claim.title for claim in claims), "")
+        is_titled = brief.kind == "piece" and claims and topic
+        is_reworded = brief.kind == "question" and len(brief.queries) == 1 and topic not in brief.request
         report = Report(
             question=self.brief.request,
             answered=bool(claims),
@@ -91,12 +92,8 @@ class Case:
             unread=self.shelf.unread,
             nearest=Claim.of(self.nearest) if self.nearest and not claims else None,
             kind=self.brief.kind,
-            title=topic[:1].upper() + topic[1:]
-            if claims and self.brief.kind == "piece" and topic
-            else self.brief.request,
-            read_as=asked[0]
-            if is_question and len(asked) == 1 and asked[0] not in self.brief.request
-            else "",
+            title=topic[0].upper() + topic[1:] if is_titled else brief.request,
+            read_as=topic if is_reworded else "",
             style=chosen,
             versions=versions,
             method=self._method(claims, tasks),
@@ -120,7 +117,8 @@ class Case:
         if not any(claim.paraphrased for claim in prose):
             prose = []  # Quotes alone are no summary, and the findings have them all.
         loose = [c for c in findings if not c.question and not any(_overlap(said, c) for said in prose)]
-        return answers + prose + (headed + loose if self.shelf.only[1:] else loose + headed)
+        by_document = len(self.shelf.only) > 1
+        return answers + prose + (headed + loose if by_document else loose + headed)
 
     def _answer(self, claims: list[Claim]) -> str:
         shelf = self.shelf
@@ -131,16 +129,8 @@ class Case:
         if self.brief.kind == "question":
             firsts = {claim.question: claim.answer for claim in reversed(claims) if claim.part == "answer"}
             return clipped("; ".join(dict.fromkeys(reversed(firsts.values()))))
-        # Each document gets its first sentence in before any gets its second.
-        turns = [
-            sum(claim.question == earlier.question for earlier in claims[:n])
-            for n, claim in enumerate(claims)
-        ]
-        claims = (
-            [claims[n] for n in sorted(range(len(claims)), key=turns.__getitem__)]
-            if self.brief.kind == "summary" and claims[0].question
-            else claims
-        )
+        if self.brief.kind == "summary" and claims[0].question:
+            claims = in_turns(claims, lambda claim: claim.question)
         said = claims[0].text
         for claim in claims[1:]:
             if len(f"{said} {claim.text}".split()) > MOST_WORDS:
@@ -149,13 +139,10 @@ class Case:
         return clipped(said)
 
     def _method(self, claims: list[Claim], tasks: list[Task]) -> str:
-        read = [
-            _count(n, noun)
-            for n, noun in ((self.shelf.documents, "document"), (len(self.shelf.pages), "web page"))
-            if n
-        ]
-        agents = Counter(task.agent for task in tasks if task.state != "dropped")
-        said = [f"{_count(len(agents), 'agent')} searched {' and '.join(read) or 'no sources'}."]
+        counts = {"document": self.shelf.documents, "web page": len(self.shelf.pages)}
+        read = " and ".join(_count(number, noun) for noun, number in counts.items() if number)
+        agents = {task.agent for task in tasks if task.state != "dropped"}
+        said = [f"{_count(len(agents), 'agent')} searched {read or 'no sources'}."]
         if paraphrases := sum(claim.paraphrased for claim in claims):
             rest = "; the rest are the sources' own words" if paraphrases < len(claims) else ""
             said.append(f"{_count(paraphrases, 'paraphrase')} passed the check against a quote{rest}.")
@@ -169,12 +156,14 @@ class Case:
 def _piece(prose: list[Claim], findings: list[Claim]) -> list[Claim]:
     """Every finding, in its writer's words where those passed, and beside others from its passage."""
     passages = [claim.passage for claim in findings]
-    return [
-        next(
-            (said for said in prose if said.paraphrased and _overlap(said, c) and said.end == c.end), c
-        ).model_copy(update={"part": "prose"})
-        for c in sorted(findings, key=lambda claim: (passages.index(claim.passage), claim.start))
-    ]
+
+    def worded(finding: Claim) -> Claim:
+        own = (
+            said for said in prose if said.paraphrased and _overlap(said, finding) and said.end == finding.end
+        )
+        return next(own, finding).model_copy(update={"part": "prose"})
+
+    return list(map(worded, sorted(findings, key=lambda claim: (passages.index(claim.passage), claim.start))))
 
 
 def _overlap(claim: Claim, other: Claim) -> bool:

@@ -2,7 +2,8 @@
 
 import math
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Sequence
+from typing import TypeVar
 
 from pydantic import BaseModel
 
@@ -16,6 +17,7 @@ from smallfolk.runs import tell
 from smallfolk.workflows.research.sources import Shelf
 from smallfolk.workflows.research.team import Budget
 
+T = TypeVar("T")
 LEADS = 3
 RUN = 3
 # On the ranker's scale.
@@ -152,12 +154,14 @@ def _sentences(
     return sorted(found, key=lambda one: -one.score)
 
 
+def in_turns(items: Sequence[T], group: Callable[[T], object]) -> list[T]:
+    """The first of each group, then the second of each, and so on."""
+    turns = [sum(group(item) == group(earlier) for earlier in items[:n]) for n, item in enumerate(items)]
+    return [items[n] for n in sorted(range(len(items)), key=turns.__getitem__)]
+
+
 def _spread(findings: list[Finding]) -> list[Finding]:
-    """The best few, from different passages as far as there are any."""
-    ranks = [
-        sum(one.passage == earlier.passage for earlier in findings[:n]) for n, one in enumerate(findings)
-    ]
-    return [findings[n] for n in sorted(range(len(findings)), key=ranks.__getitem__)[:LEADS]]
+    return in_turns(findings, lambda one: one.passage)[:LEADS]
 
 
 def _disagree(one: Finding, other: Finding) -> bool:
