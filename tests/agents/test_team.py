@@ -62,7 +62,7 @@ def test_a_reply_can_be_several_messages_to_several_members():
     assert (ending.answer, ending.ended_by) == ("42", "final")
     assert [request.agent for request in model.requests] == ["A", "C", "B", "A"]
     assert [e.data["private"] for e in events if e.kind == "message"] == [False, *[True] * 4, False]
-    assert not any("secret" in event.text for event in events if event.kind == "token")
+    assert {event.data.get("quiet") for event in events if event.kind in ("token", "reply")} == {True}
 
 
 @settings(max_examples=20)

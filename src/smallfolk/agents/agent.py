@@ -151,8 +151,8 @@ class Agent:
         _check_limits(self.name, request.max_tokens, request.temperature)
 
         def show(event: Event) -> None:
-            if not (options.get("quiet") and event.kind == "token"):
-                tell(replace(event, text="") if options.get("quiet") and event.kind == "speaking" else event)
+            hushed = options.get("quiet") and event.kind in ("speaking", "token")
+            tell(replace(event, data={"quiet": True}) if hushed else event)
 
         async def work(scope: Scope, pending: Pending) -> str:
             run = scope.execution.run
