@@ -171,8 +171,16 @@ def test_addresses_are_read_as_meant(reply, recipients, text):
 
 def test_the_grammar_allows_only_the_roster():
     grammar = reply_grammar(["A", "B"], may_pass=False, may_finish=False)
-    assert grammar.matches("To: A, B\nTom is here.\n\nTo: B\nhello")
-    for reply in ("To: C\nhello", "To: A\nhello\nTo: C\nhello", "To: A\n", "Pass.", "Final answer: 4"):
+    assert grammar.matches("To: A, B\nTom is here.\nPassengers too.\n\nTo: B\nhello")
+    for reply in (
+        "To: C\nhello",
+        "To: A\nhello\nTo: C\nhello",
+        "To: A\n",
+        "Pass.",
+        "Final answer: 4",
+        "To: A\nPass",
+        "To: A\nhi\nFinal answer: 4",
+    ):
         assert not grammar.matches(reply)
 
 

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from smallfolk.agents.prose import Prose
-from smallfolk.models.grammar import Grammar, chars, one_of, optional, repeat
+from smallfolk.models.grammar import NOTHING, Grammar, chars, one_of, optional, repeat
 
 USER = "User"
 """Who sets a team's task, and gets its answer."""
@@ -97,15 +97,28 @@ def _addressed(rest: str, names: Sequence[str]) -> Draft:
 
 def reply_grammar(names: Sequence[str], *, may_pass: bool, may_finish: bool) -> Grammar:
     """Messages whose `To:` lines name only these members."""
-    name, rest = one_of(names), repeat(chars(r"^\n"))
+    name = one_of(names)
     header = "To: " + name + repeat(", " + name, 0, min(len(names), 8) - 1) + "\n"
-    no_header = one_of([chars(r"^T\n"), "T" + chars(r"^o\n"), "To" + chars(r"^:\n")]) + rest
-    opens = one_of([chars(r"^TF \n"), "T" + chars(r"^o\n"), "To" + chars(r"^:\n"), "F"]) + rest
-    message = header + opens + repeat("\n" + optional(no_header))
-    ways = [message + repeat("\n" + message)]
+    # A small model likes to recite its instructions, and in a message's text they would be taken as meant.
+    reserved = ["to:", "from:", "final:", FINAL.lower(), PASS.lower(), "pass\n"]
+    body = _line_without([*reserved, "\n", " "]) + repeat("\n" + _line_without(reserved))
+    ways = [header + body + repeat("\n" + header + body)]
     if may_finish:
-        ways.append(f"{FINAL} " + opens + repeat("\n" + optional(no_header)))
+        ways.append(f"{FINAL} " + body)
     return one_of([*ways, PASS] if may_pass else ways)
+
+
+def _line_without(starts: Sequence[str]) -> Grammar:
+    """A line that has none of these starts, in any case. A newline in one stands for the line's end."""
+    if "" in starts:
+        return NOTHING
+    firsts = {start[0]: start[0] + start[0].upper() for start in starts if start != "\n"}
+    ways = [chars(f"^{''.join(firsts.values())}\\n") + repeat(chars(r"^\n"))]
+    ways += [
+        chars(cases) + _line_without([start[1:] for start in starts if start[0] == first])
+        for first, cases in firsts.items()
+    ]
+    return one_of(ways) if "\n" in starts else optional(one_of(ways))
 
 
 @dataclass(frozen=True)
@@ -123,7 +136,8 @@ class Letters(Prose):
         # Only the last message was cut off, and its address is no part of its sentences.
         head, last = own[: headers[-1].end()], own[headers[-1].end() :]
         address, newline, body = last.partition("\n") if headers[-1][1].lower() == "to" else ("", "", last)
-        return head + address + newline + super().tidy(body, True)
+        kept = super().tidy(body, True)
+        return head + address + newline + kept if kept else own[: headers[-1].start()].strip()
 
     def _own(self, written: str) -> tuple[str, bool]:
         start = found.end() if (found := _FROM.match(written.lstrip())) else 0
