@@ -60,9 +60,11 @@ async def watch(root, token, events, viewers):
         start = {"workflow": "chatter", "arguments": {"events": events}, "model": "scripted"}
         run_id = (await api.post("/runs", json=start)).json()["run_id"]
         seen = await asyncio.gather(*(view(api, run_id, n % 2 and random.Random(n)) for n in range(viewers)))
+        seconds = (await api.get(f"/runs/{run_id}")).json()["usage"]["seconds"]
     wanted = [line(number) for number in range(1, events + 1)]
     whole, drops = sum(texts == wanted for texts, _ in seen), sum(drops for _, drops in seen)
-    print(f"{events:,} events, {drops} reconnections: {whole} of {viewers} viewers got each once, in order")
+    print(f"{events:,} events in {seconds:.1f} s, with {drops} reconnections:", end=" ")
+    print(f"{whole} of {viewers} viewers got each once, in order", flush=True)
     return run_id
 
 

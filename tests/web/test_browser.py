@@ -84,6 +84,18 @@ def test_a_debate_streams_and_a_reload_loses_and_doubles_nothing(page):
         expect(page.locator(".live")).to_have_count(0)
 
 
+@on_desktop
+def test_drafts_stream_side_by_side_but_not_to_someone_who_is_on_the_team(page):
+    with visiting(page, Gated(), default="gated") as api:
+        show(page, api.start("solve", problem="Why is the sky blue?", attempts=2))
+        expect(page.locator(".live.draft")).to_have_count(2)
+        left, right = (card.bounding_box() for card in page.locator(".live").all())
+        assert left["y"] == right["y"]
+        show(page, api.start("solve", problem="Why is the sea salty?", attempts=2, interactive=True))
+        expect(page.locator(".busy")).to_contain_text("are thinking")
+        expect(page.locator(".live")).to_have_count(0)
+
+
 def test_a_citation_opens_its_quote_in_an_uploaded_source(page):
     quote = "The ferry to Holm leaves at 9:40 every morning."
     text = f"Our island 🏝️🌊 has one small harbour. {quote} Dogs travel free of charge."

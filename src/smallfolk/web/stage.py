@@ -3,7 +3,8 @@
 import asyncio
 import time
 from collections import deque
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from dataclasses import replace
 from functools import partial
 from typing import Any
@@ -81,8 +82,17 @@ class Stage:
         self.models = ModelPool()
         self.live: dict[str, Live] = {}
         self.closing = False
+        self.viewers = 0
         self.past_notices: dict[str, list[str]] = {}
         """Those that no step stored, of runs that have ended. A short run may end before its page opens."""
+
+    @contextmanager
+    def viewed(self) -> Iterator[None]:
+        self.viewers += 1
+        try:
+            yield
+        finally:
+            self.viewers -= 1
 
     def start(
         self,

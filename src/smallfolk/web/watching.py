@@ -19,7 +19,9 @@ from smallfolk.text.code import visible
 from smallfolk.web.stage import Stage
 
 PAGE = 500
-TICK_SECONDS, USAGE_SECONDS, HEARTBEAT_SECONDS = 0.1, 1.0, 10.0
+TICK_SECONDS, SLOWEST_TICK_SECONDS, USAGE_SECONDS, HEARTBEAT_SECONDS = 0.1, 3.0, 1.0, 10.0
+VIEWERS_SHARE = 0.1
+"""Of the event loop's time, which runs need too. Many viewers look less often, and get more each time."""
 _AT_REST: dict[str, Any] = {"speaking": [], "jobs": [], "tokens_per_second": None}
 
 
@@ -48,14 +50,15 @@ def question_id(history: History, run: StoredRun) -> str:
 async def stream(stage: Stage, run_id: str, after: int) -> AsyncIterator[str]:
     """Stored events, numbered by `id`; a `state` whenever that changes; and `end` once the run is at rest."""
     said, said_at, counted_at, usage = "", 0.0, 0.0, {}
-    with History() as history:
+    with History() as history, stage.viewed():
         while not stage.closing:
+            now = time.monotonic()
             try:
                 run = history.find(run_id)  # Before its events, so that the last ones come before the end.
             except UsageError:
                 yield "event: deleted\ndata: {}\n\n"
                 return
-            events, now = history.page(run_id, after, PAGE), time.monotonic()
+            events = history.page(run_id, after, PAGE)
             text = "".join(f"id: {event['number']}\ndata: {json.dumps(event)}\n\n" for event in events)
             after = events[-1]["number"] if events else after
             if len(events) == PAGE:
@@ -68,9 +71,10 @@ async def stream(stage: Stage, run_id: str, after: int) -> AsyncIterator[str]:
                 usage, counted_at = asdict(history.usage(run)), now
             passing = live.snapshot() if live else {**_AT_REST, "notices": stage.past_notices.get(run_id, [])}
             saying = json.dumps({**state, **passing, "usage": usage})
+            fair = min(SLOWEST_TICK_SECONDS, (time.monotonic() - now) * stage.viewers / VIEWERS_SHARE)
             if events or saying != said or now - said_at > HEARTBEAT_SECONDS:
                 said, said_at = saying, now
                 yield f"{text}event: state\ndata: {saying}\n\n" + "event: end\ndata: {}\n\n" * over
             if over:
                 return
-            await asyncio.sleep(TICK_SECONDS if live and not run.question else 3 * TICK_SECONDS)
+            await asyncio.sleep(max(fair, TICK_SECONDS if live and not run.question else 3 * TICK_SECONDS))

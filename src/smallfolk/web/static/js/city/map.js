@@ -164,7 +164,7 @@ export class VillageMap {
 
   #say(text, position) {
     fill(this.#speech, h("span", text));
-    this.#speech.classList.toggle("below", position["--y"] < 45);
+    this.#speech.classList.toggle("below", position["--y"] < 68);
     for (const [key, value] of Object.entries(position)) this.#speech.style.setProperty(key, value);
   }
 }
