@@ -75,7 +75,7 @@ async def main():
             print(f"-> {done.result.ended_by}: {done.result.answer!r}\n", file=sys.stderr, flush=True)
 
     async with ModelPool() as pool:
-        await asyncio.gather(work(pool), work(pool))
+        await asyncio.gather(work(pool), work(pool), work(pool))
     print(
         f"{counts['routed']} of {counts['written']} messages routed; {counts['asked again']} by asking again"
     )

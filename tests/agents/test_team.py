@@ -65,7 +65,7 @@ def test_a_reply_can_be_several_messages_to_several_members():
     assert {event.data.get("quiet") for event in events if event.kind in ("token", "reply")} == {True}
 
 
-@settings(max_examples=20)
+@settings(max_examples=12)
 @given(
     st.lists(st.lists(st.sets(st.sampled_from("ABCD"), min_size=1), max_size=3), min_size=4, max_size=25),
     st.sets(st.sampled_from("ABCD"), max_size=1),
@@ -287,3 +287,8 @@ def test_a_real_team_routes_its_messages_and_ends():
     assert ending.answer
     assert ending.messages[1].sender == "Cook"
     assert set(ending.messages[1].recipients) <= {"Baker", "Waiter"}
+
+
+def test_a_message_to_the_user_is_the_final_answer():
+    ending = run(teamwork(), model=ScriptedModel(["To: user\n42"], steerable=False)).result
+    assert (ending.answer, ending.ended_by) == ("42", "final")

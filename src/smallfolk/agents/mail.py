@@ -53,7 +53,7 @@ def name_key(name: str) -> str:
 
 def read_reply(reply: str, names: Sequence[str]) -> list[Draft]:
     """The messages in a reply; none if it passes. A draft may lack recipients, but never text."""
-    if re.fullmatch(r"\W*pass\W*", reply, re.IGNORECASE):
+    if re.fullmatch(r"\W*(?:I(?:'ll| will)? )?pass(?: (?:this|my) turn)?\W*", reply, re.IGNORECASE):
         return []
     before, *parts = _HEADER.split(reply)
     drafts = []

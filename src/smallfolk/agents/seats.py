@@ -7,7 +7,7 @@ from itertools import groupby
 from smallfolk.agents.agent import Agent
 from smallfolk.agents.compaction import Frame, keep_within_window
 from smallfolk.agents.human import TRIES, Human
-from smallfolk.agents.mail import FINAL, Draft, Letters, Mail, read_reply, reply_grammar
+from smallfolk.agents.mail import FINAL, USER, Draft, Letters, Mail, name_key, read_reply, reply_grammar
 from smallfolk.errors import ReplyError
 from smallfolk.models.grammar import one_of
 from smallfolk.models.protocol import Message
@@ -92,6 +92,8 @@ class Seat:
 
     async def _route(self, agent: Agent, draft: Draft, rules: Rules) -> Draft:
         """Find a recipient for a message without one, from a model that takes no grammar."""
+        if name_key(draft.unknown) == name_key(USER):
+            return Draft((), draft.text, final=True)
         name = self._correspondent(rules) or rules.others[0]
         if len(rules.others) > 1:
             question = (

@@ -8,7 +8,7 @@ from smallfolk.agents.agent import Agent, AskOptions
 from smallfolk.agents.compaction import Frame, keep_within_window
 from smallfolk.agents.human import Human
 from smallfolk.agents.loops import loop_in
-from smallfolk.agents.mail import FINAL, PASS, USER, Draft, Mail, name_key
+from smallfolk.agents.mail import USER, Draft, Mail, name_key
 from smallfolk.agents.seats import Member, Rules, Seat
 from smallfolk.errors import UsageError
 from smallfolk.runs.steps import emit, gather, meter, notice
@@ -32,9 +32,10 @@ class Ending:
 
 
 class Team:
+    # It quotes no other words to write, since a small model would put them in every message.
     manners = (
-        'Start each message with a line "To: NAME". Only those you name see it. Be brief. '
-        f'If you have nothing to add, write "{PASS}" When the task is solved, write "{FINAL}" and the answer.'
+        "Work on the task together. You may pass a turn, or end with the final answer once it is solved. "
+        'Start each message with a line "To: NAME", then write a sentence or two. Only those you name see it.'
     )
     """How members are told to write."""
 
