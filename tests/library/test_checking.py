@@ -55,6 +55,7 @@ def checked(draft, *sources, model=None, events=None):
         ("Refunds are given.", "Refunds are given if the seal is whole.", "condition"),
         ("The vote was rigged.", "The loser said the vote was rigged.", "who says"),
         ("The soup has lentils, leeks and bacon.", "The soup has lentils and leeks.", "bacon"),
+        ("The cars run on diesel.", "Many of the cars run on diesel.", "many"),
         ("Dust is the main cause of the smog.", "Dust is a cause of the smog.", "main"),
         (
             "After a wet week in the hills, the old mill by the river was flooded by the new dam.",

@@ -104,8 +104,8 @@ class Encoder:
     def _heads(self, x: Array) -> Array:
         return x.reshape(len(x), self.config["num_attention_heads"], -1).swapaxes(0, 1)
 
-    def _norm(self, name: str, x: Array) -> Array:
-        x = x - x.mean(-1, keepdims=True)
+    def _norm(self, name: str, given: Array) -> Array:
+        x: Array = given - given.mean(-1, keepdims=True)
         x /= np.sqrt((x * x).mean(-1, keepdims=True) + self.config["layer_norm_eps"])
         x *= self._weights[f"{name}.weight"]
         x += self._weights[f"{name}.bias"]

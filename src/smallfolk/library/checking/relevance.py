@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     from smallfolk.library.checking.encoder import Encoder
 
 
+_CONTRAST = re.compile(r"^(?:However|But|Yet),? ")
 _CODE = re.compile(r"```|\);$|\{$|(?:^|\s)// |<!--", re.MULTILINE)
 
 
@@ -64,7 +65,7 @@ def stands_alone(text: str, start: int, end: int) -> bool:
     quote = text[start:end]
     is_jotted = wording.is_item(text, end) or not sentence_ends(text)  # Notes often have no full stops.
     is_whole = wording.is_sentence(quote, least=2) or (is_jotted and len(terms(quote)) > 2)
-    return is_whole and not _CODE.search(quote) and not wording.leans_back(quote)
+    return is_whole and not _CODE.search(quote) and not wording.leans_back(_CONTRAST.sub("", quote))
 
 
 def scored_statements(

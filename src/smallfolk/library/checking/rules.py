@@ -47,6 +47,7 @@ _ADDITION = re.compile(
     r"|\b(spring|summer|autumn|winter|today|yesterday|tomorrow|currently|recently|always|every\w*|entire\w*"
     r"|main\w*|primar\w+|\w{3,}est)\b"
 )
+_LIMITS = word_set("some many few several often sometimes usually mostly partly")
 _QUALIFIERS = {
     "a doubt": r"may|might|could|would|[Pp]erhaps|possibl[ey]|probabl[ey]|(?:un)?likely|alleg\w+|reportedly"
     r"|supposedly|rumou?r\w*|suspect\w*|accus\w+|seem\w*|estimat\w+",
@@ -81,6 +82,8 @@ def objection(claim: str, quote: str) -> str | None:
     for what in _QUALIFIERS:
         if _has(what, quote) and not _has(what, claim):
             return f"it leaves out {what}"
+    if lost := sorted(_LIMITS & {*words(quote)} - {*words(claim)}):
+        return f'it leaves out "{lost[0]}"'
     added = [word for word in map("".join, _ADDITION.findall(claim)) if not terms(word) <= terms(quote)]
     added += [word for word in ("all", "only") if word in words(claim) and word not in words(quote)]
     if added:

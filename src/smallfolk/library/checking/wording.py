@@ -112,7 +112,9 @@ def in_context(text: str, spans: list[Span], first: int, last: int, *, most_word
         while closer + 1 < len(spans) and is_item(text, spans[closer + 1][0]):
             closer += 1
     else:
-        opener = first - (first > 0 and leans_back(text[slice(*spans[first])]))
+        before = text[slice(*spans[first - 1])] if first else ""
+        is_prose = is_sentence(before, least=1) or 0 < len(before.split()) <= 5  # A heading will do too.
+        opener = first - (is_prose and leans_back(text[slice(*spans[first])]))
     for low, high in ((opener, closer), (opener, last)):
         if len(text[spans[low][0] : spans[high][1]].split()) <= most_words:
             return spans[low][0], spans[high][1]

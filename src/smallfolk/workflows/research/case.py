@@ -13,6 +13,7 @@ from smallfolk.workflows.research.scraping import distinct, in_turns
 from smallfolk.workflows.research.sources import Shelf
 from smallfolk.workflows.research.team import Style
 
+OPEN_QUESTIONS = 4
 NO_ANSWER = "The sources do not answer this."
 NO_TOPIC = "The sources say nothing on this."
 NO_SOURCES = "There is nothing to read. Use `smallfolk library add PATH`, or give --docs, --url or --web."
@@ -88,7 +89,7 @@ class Case:
             answer=self._answer(claims),
             sure=bool(claims) and all(note.finding.sure for note in self.notes if note.is_answer),
             claims=claims,
-            open_questions=self.open_questions if claims else [],
+            open_questions=self.open_questions[:OPEN_QUESTIONS] if claims else [],
             unread=self.shelf.unread,
             nearest=Claim.of(self.nearest) if self.nearest and not claims else None,
             kind=self.brief.kind,

@@ -67,7 +67,7 @@ def _body(report: Report) -> list[str]:
     for _, claims in groupby(answers, key=lambda claim: claim.question):
         blocks += _answer(list(claims), sure=report.sure, named=answers[0].question != answers[-1].question)
     blocks += _titled("Summary", _paragraphs(prose)) if answers else _paragraphs(prose)
-    listed = []
+    listed: list[str] = []
     for question, claims in groupby(findings, key=lambda claim: claim.question):
         listed += [f"### {_text(question) or 'Also'}"] if question or listed else []
         listed.append("\n".join(f"- {_stated(claim)}" for claim in claims))

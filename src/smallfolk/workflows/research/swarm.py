@@ -22,7 +22,7 @@ from smallfolk.workflows.research.team import BUDGETS, STYLES, Depth, Style, tea
 
 Jobs = list[tuple[Agent, Task]]
 # How the question generators begin when they have no lead, round by round.
-OPENINGS = (("What", "How", "Why"), ("When", "Who", "How"))
+OPENINGS = (("What", "How", "Why"), ("When", "Who", "How"), ("Why", "What", "Where"))
 GENERATORS = 3
 FAIRLY_SURE = 4.0
 LONG_QUOTE_WORDS = 25
@@ -203,7 +203,9 @@ class Swarm:
         outcomes = []
         for (_, task), haul in zip(jobs, hauls, strict=True):
             found = [answer for answer in haul.answers if answer.score >= FAIRLY_SURE]
-            new = case.note(found, task.text if all(writing.fits(task.text, one) for one in found) else "")
+            fits = all(writing.fits(task.text, answer) for answer in found)
+            # A lead is worth having even where the question about it is no fit heading.
+            new = (fits or task.subject) and case.note(found, task.text if fits else "")
             # One that is about a lead, or only in the words of the notes, was badly put and is not open.
             if (
                 not haul.answers

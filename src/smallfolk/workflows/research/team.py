@@ -33,7 +33,7 @@ class Budget:
 BUDGETS: dict[Depth, Budget] = {
     "quick": Budget(ranked=4, read=2, findings=4, documents=10, pages=3, rounds=0, summaries=0),
     "normal": Budget(ranked=6, read=3, findings=6, documents=20, pages=5, rounds=1, summaries=2),
-    "deep": Budget(ranked=8, read=5, findings=8, documents=40, pages=8, rounds=2, summaries=4),
+    "deep": Budget(ranked=8, read=5, findings=8, documents=40, pages=8, rounds=3, summaries=2),
 }
 
 
