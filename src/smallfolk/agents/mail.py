@@ -99,13 +99,18 @@ def reply_grammar(names: Sequence[str], *, may_pass: bool, may_finish: bool) -> 
     """Messages whose `To:` lines name only these members."""
     name = one_of(names)
     header = "To: " + name + repeat(", " + name, 0, min(len(names), 8) - 1) + "\n"
-    # A small model likes to recite its instructions, and in a message's text they would be taken as meant.
-    reserved = ["to:", "from:", "final:", FINAL.lower(), PASS.lower(), "pass\n"]
-    body = _line_without([*reserved, "\n", " "]) + repeat("\n" + _line_without(reserved))
+    body = text_grammar()
     ways = [header + body + repeat("\n" + header + body)]
     if may_finish:
         ways.append(f"{FINAL} " + body)
     return one_of([*ways, PASS] if may_pass else ways)
+
+
+def text_grammar() -> Grammar:
+    """The text of one message."""
+    # A small model likes to recite its instructions, and in a message's text they would be taken as meant.
+    reserved = ["to:", "from:", "final:", FINAL.lower(), PASS.lower(), "pass\n"]
+    return _line_without([*reserved, "\n", " "]) + repeat("\n" + _line_without(reserved))
 
 
 def _line_without(starts: Sequence[str]) -> Grammar:

@@ -7,7 +7,17 @@ from itertools import groupby
 from smallfolk.agents.agent import Agent
 from smallfolk.agents.compaction import Frame, keep_within_window
 from smallfolk.agents.human import TRIES, Human
-from smallfolk.agents.mail import FINAL, USER, Draft, Letters, Mail, name_key, read_reply, reply_grammar
+from smallfolk.agents.mail import (
+    FINAL,
+    USER,
+    Draft,
+    Letters,
+    Mail,
+    name_key,
+    read_reply,
+    reply_grammar,
+    text_grammar,
+)
 from smallfolk.errors import ReplyError
 from smallfolk.models.grammar import one_of
 from smallfolk.models.protocol import Message
@@ -59,13 +69,14 @@ class Seat:
         text = await agent.compose(
             laid.prompt,
             Letters(agent.name),
+            " " + text_grammar(),
             context=laid.context,
             history=laid.history,
             opening=FINAL,
             quiet=True,
         )
         drafts = read_reply(text, [])
-        return drafts[0].text if drafts else text
+        return drafts[0].text if drafts else text.removeprefix(FINAL).strip()
 
     async def _ready(self, member: Agent, briefing: str, prompt: str) -> tuple[Agent, Frame]:
         agent = replace(member, instructions=f"You are {member.name}. {member.instructions}".strip())
