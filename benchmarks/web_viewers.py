@@ -10,7 +10,6 @@ import statistics
 import subprocess
 import sys
 import tempfile
-import time
 
 import httpx
 from playwright.sync_api import sync_playwright
@@ -19,6 +18,12 @@ from smallfolk import workflow
 from smallfolk.runs import emit
 
 OFFLINE = "--disable-quic --disable-background-networking --disable-component-update --disable-sync"
+# Timed in the page, from the start of its navigation: Playwright's own waiting looks only twice a second.
+UNTIL_PAINTED = """last => new Promise(painted => {
+    const look = () => document.querySelector(`[data-number="${last}"]`)
+        ? setTimeout(() => painted(performance.now())) : requestAnimationFrame(look);
+    requestAnimationFrame(look);
+})"""
 
 
 def line(number):
@@ -72,11 +77,8 @@ def opening(browser, address, events):
     """Seconds from a cold start of the page until the last event is painted."""
     with browser.new_context(viewport={"width": 390, "height": 844}) as context:
         page = context.new_page()
-        began = time.perf_counter()
         page.goto(address, wait_until="commit")
-        page.wait_for_selector(f'[data-number="{events}"]')
-        page.evaluate("new Promise(painted => requestAnimationFrame(() => setTimeout(painted)))")
-        return time.perf_counter() - began
+        return page.evaluate(UNTIL_PAINTED, events) / 1000
 
 
 def main():

@@ -42,17 +42,33 @@ export function upload(file, onProgress) {
 const RETRY_MS = 1500;
 const SILENCE_MS = 25000; // The server speaks at least every ten seconds.
 
+/** Calls `take(name, value)` for each server-sent event. EventSource takes a task for each, and is far slower. */
+async function listen(path, signal, take) {
+  const response = await fetch(`/api${path}`, { signal });
+  if (!response.ok) throw failure(response.status);
+  const reader = response.body.pipeThrough(new TextDecoderStream()).getReader();
+  let unfinished = "";
+  for (let part = await reader.read(); !part.done; part = await reader.read()) {
+    const messages = (unfinished + part.value).split("\n\n");
+    unfinished = messages.pop();
+    for (const message of messages) {
+      const [head, data] = message.split("\ndata: ");
+      if (!signal.aborted) take(head.startsWith("event: ") ? head.slice(7) : "", JSON.parse(data));
+    }
+  }
+}
+
 /**
  * Follow a run until it is done or `signal` aborts. `update(events, state)` gets each stored event once, in
  * order. Returns a function that looks again at once, for use after resuming or answering.
  */
 export function follow(id, signal, { update, connected = () => {}, deleted = () => {} }) {
-  let source, timer, done;
+  let connection, timer, done;
   let last = 0;
   let fresh = [];
 
   function again(delay) {
-    source?.close();
+    connection?.abort();
     clearTimeout(timer);
     // A browser has only six connections to a server, so a hidden page holds none.
     if (!done && !signal.aborted && !document.hidden) timer = setTimeout(open, delay);
@@ -63,35 +79,35 @@ export function follow(id, signal, { update, connected = () => {}, deleted = () 
     timer = setTimeout(() => again(0), SILENCE_MS);
   }
 
-  function gone() {
-    done = true;
-    again();
-    deleted();
+  function tell(state) {
+    const events = fresh;
+    [fresh, done] = [[], state.status === "done"];
+    expectMore();
+    connected(true);
+    try {
+      update(events, state);
+    } catch (error) {
+      reportError(error); // It is no fault of the connection.
+    }
   }
 
-  function open() {
-    source = new EventSource(`/api/runs/${id}/events?after=${last}`);
+  async function open() {
+    const own = (connection = new AbortController());
+    let ending;
     expectMore();
-    source.onmessage = (message) => {
-      const event = JSON.parse(message.data);
-      if (event.number > last) fresh.push(event);
-      last = Math.max(last, event.number);
-    };
-    source.addEventListener("state", (message) => {
-      const [events, state] = [fresh, JSON.parse(message.data)];
-      [fresh, done] = [[], state.status === "done"];
-      expectMore();
-      connected(true);
-      update(events, state);
-    });
-    source.addEventListener("end", () => again(2 * RETRY_MS)); // Someone else may resume it.
-    source.addEventListener("deleted", gone);
-    source.onerror = () => {
-      const refused = source.readyState === EventSource.CLOSED;
-      again(RETRY_MS);
-      connected(false);
-      if (refused) get(`/runs/${id}`).catch((error) => error.status === 404 && gone());
-    };
+    await listen(`/runs/${id}/events?after=${last}`, own.signal, (name, value) => {
+      if (name === "state") tell(value);
+      else if (name) ending = name;
+      else {
+        fresh.push(value);
+        last = value.number;
+      }
+    }).catch((error) => (ending ??= error.status === 404 ? "deleted" : null));
+    if (own.signal.aborted) return;
+    done ||= ending === "deleted";
+    if (ending === "deleted") deleted();
+    else if (!ending) connected(false);
+    again(ending ? 2 * RETRY_MS : RETRY_MS); // Someone else may resume a run that has ended.
   }
 
   document.addEventListener("visibilitychange", () => again(0), { signal });
