@@ -99,8 +99,13 @@ async def speed(options):
     cost(recorder.calls)
     own = (time.process_time() - began) / run.usage.seconds
     print(f"smallfolk: {run.usage.seconds:.1f} s, own CPU {own:.1%} of that", flush=True)
-    seconds = await replay(model, recorder.calls)
-    print(f"one at a time with no cache: {seconds:.1f} s ({seconds / run.usage.seconds:.2f}x)")
+    # With no cache no call depends on another, so a sample of them can stand for all.
+    sample = recorder.calls[:: options.every]
+    share = sum(len(call.prompt) for call in sample) / run.usage.prompt_tokens
+    written = sum(call.generated for call in sample) / run.usage.generated_tokens
+    print(f"replaying {len(sample)} calls: {share:.1%} of prompt and {written:.1%} of generated tokens")
+    seconds = await replay(model, sample) / share
+    print(f"one at a time with no cache: {seconds:.1f} s in all ({seconds / run.usage.seconds:.2f}x)")
 
 
 async def growth(options):
@@ -120,6 +125,7 @@ if __name__ == "__main__":
     parser.add_argument("--days", type=int, default=7)
     parser.add_argument("--hours", type=int, default=6)
     parser.add_argument("--seed", type=int, default=1)
+    parser.add_argument("--every", type=int, default=1, help="`speed` replays one call in so many.")
     parser.add_argument("--chronicle", type=Path, help="Where `week` writes its chronicle.")
     chosen = parser.parse_args()
     asyncio.run(measures[chosen.measure](chosen))

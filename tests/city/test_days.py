@@ -41,7 +41,7 @@ def test_forty_dollars_buy_no_tractor(tmp_path):
 
 def test_a_purchase_pays_the_store_and_meets_a_goal(tmp_path):
     world = PAIR.replace("money = 40", 'money = "$1,200"')
-    chronicle = village(tmp_path, choosing("nobody", "shop", "a tractor"), world)
+    chronicle = village(tmp_path, choosing("nobody", "buy a tractor"), world)
     ann = chronicle.states[-1].citizens["Ann"]
     assert (1, "Ann", "store", 900) in moves(chronicle)
     assert (chronicle.balances["Ann"], ann.inventory) == (300, ["a tractor"])
@@ -59,7 +59,7 @@ def test_a_made_up_price_holds_for_everyone_on_every_day(tmp_path):
             return " golden goose." if request.agent == "Ann" else " Golden Goose for my wife."
         return next((f" {o}" for o in ("nobody", "shop", "something else") if o in options(request)), None)
 
-    chronicle = village(tmp_path, ScriptedModel(reply), days=2)
+    chronicle = village(tmp_path, ScriptedModel(reply), PAIR.replace("1000", "10"), days=2)
     assert [errand.amount for day in chronicle.days for errand in day.evening] == [1200] * 4
     assert chronicle.ledger == []
 

@@ -24,10 +24,14 @@ async def use_tools(agent: "Agent", prompt: str, options: "AskOptions") -> str:
     listing = "\n".join(f"- {tool.signature}: {tool.description}" for tool in tools.values())
     history, context = list(options.get("history", ())), options.get("context")
     asking: AskOptions = {"context": context, "history": history, "quiet": True, "temperature": 0}
-    turn = f"Tools:\n{listing}\n\nTask: {prompt}\n\nWhich tool helps with the task? If none does, say none."
+    # A small model says whatever word the question ends on, so having no need of a tool is just listed.
+    turn = (
+        f"Tools:\n{listing}\n- {NO_TOOL}: Reply with no tool.\n\nTask: {prompt}\n\nWhich tool suits the task?"
+    )
     results: dict[str, str] = {}
     for _ in range(agent.max_tool_calls):
-        choice = await agent.ask_plainly(turn, returns=one_of([*tools, NO_TOOL]), max_tokens=30, **asking)
+        choosing: AskOptions = {**asking, "opening": "" if results else "Tool:", "max_tokens": 30}
+        choice = await agent.ask_plainly(turn, returns=one_of([*tools, NO_TOOL]), **choosing)
         if choice == NO_TOOL:
             break
         tool = tools[choice]
@@ -35,8 +39,8 @@ async def use_tools(agent: "Agent", prompt: str, options: "AskOptions") -> str:
         turn = f"Give the arguments of {tool.name}."
         arguments: dict[str, Any] = {}
         if tool.schema.get("properties"):
-            limit = max(agent.max_tokens, ARGUMENT_TOKENS)
-            arguments = await agent.ask_plainly(turn, returns=_shape(tool), max_tokens=limit, **asking)
+            filling: AskOptions = {**asking, "max_tokens": max(agent.max_tokens, ARGUMENT_TOKENS)}
+            arguments = await agent.ask_plainly(turn, returns=_shape(tool), **filling)
         if (call := tool.spell(arguments)) in results:
             break  # It has that result already, so it has nothing more to find out.
         outcome = await tool.use(arguments, agent=agent.name)

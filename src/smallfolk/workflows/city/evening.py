@@ -55,19 +55,17 @@ async def _plan(today: Today, name: str) -> str | None:
     mind, citizen, chance = today.mind(name), today.citizens[name], today.chance("evening", name)
     money = today.balances[name]
     within_reach = [item for item in citizen.needs if (today.price(item) or 0) <= money]
-    means = f", enough for {within_reach[0]}" if within_reach else ""
-    ways = {"work": f"work for {dollars(today.wage(name))}", "shop": "shop at the store"}
+    wage = dollars(today.wage(name)) if today.wage(name) else "no pay"
+    # Asked only whether to work or shop, a very small model nearly always works.
+    errand = f"buy {within_reach[0]}" if within_reach and name != today.player else "shop"
+    ways = {"work": f"work for {wage}", errand: f"{errand} at the store"}
     order = chance.sample(list(ways), 2)
-    question = (
-        f"It is evening. You have {dollars(money)}{means}. Do you {either([ways[way] for way in order])}?"
-    )
-    if await mind.choose(question, order, "I will") == "work":
-        return None
+    question = f"It is evening. You have {dollars(money)}. Do you {either([ways[way] for way in order])}?"
+    if (plan := await mind.choose(question, order, "I will")) != "shop":
+        return None if plan == "work" else within_reach[0]
     shelf = [item for item in today.world.goods if not citizen.owns(item) and not citizen.wants(item)]
     treats = [item for item in shelf if (today.price(item) or 0) <= money]
-    options = list(citizen.needs if name == today.player else within_reach or citizen.needs)
-    if not within_reach:
-        options += chance.sample(treats, min(1, len(treats)))
+    options = [*citizen.needs, *chance.sample(treats, min(1, len(treats)))]
     options = [*chance.sample(options, len(options)), ELSE]
     chosen = await mind.choose(f"At the store, do you ask for {either(options)}?", options, "I ask for")
     if chosen != ELSE:

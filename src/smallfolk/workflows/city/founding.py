@@ -89,7 +89,7 @@ def _dealt(world: World, ring: list[str], role: str, personality: str, chance: r
 
 
 async def _imagine(world: World, person: Person, want: str, rules: Rules) -> Person:
-    name, who = person.name, f"You are {person.name}, a {person.role}: {person.personality}."
+    name, who = person.name, f"You are {person.name}, the {person.role}: {person.personality}."
     mind = Mind(name, f"{world.premise}\n{who}".strip(), rules)
     secret = await mind.phrase("Confess your most embarrassing secret.", "The truth is that", "I once")
     aim = await mind.phrase(f"Why do you want {want}?", f"With {want} I could finally")
@@ -99,7 +99,7 @@ async def _imagine(world: World, person: Person, want: str, rules: Rules) -> Per
         )
     return person.model_copy(
         update={
-            "secret": sentence(secret or f"I never learned how to be a {person.role}"),
+            "secret": sentence(secret or "I never learned the first thing about my job"),
             "goals": [Goal(aim=aim or "be the envy of everyone", needs=want), *person.goals],
             "inventory": [item for item in person.inventory if item != want],
         }

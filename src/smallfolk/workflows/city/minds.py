@@ -159,11 +159,10 @@ class Player(Mind):
     ) -> str:
         if len(options) == 1:
             return options[0]
-        asked = f"{_last_heard(lines)}\n{question}".strip()
-        return (await ask_person(Question(asked, self.name, tuple(options)))).choice
+        return (await ask_person(Question(question, self.name, tuple(options)))).choice
 
     async def say(self, scene: str, lines: Sequence[Line], facts: str, lead: str) -> Line:
-        heard = _last_heard(lines)
+        heard = f"{lines[-1].speaker}: {lines[-1].text}" if lines and not facts else ""
         asked = f'You say: "{facts}" Anything to add?' if facts else "What do you say? (Nothing, to leave.)"
         typed = await self._type(
             "\n".join(filter(None, (scene * (len(lines) < 2), heard, asked))), MOST_TYPED
@@ -180,10 +179,6 @@ class Player(Mind):
         while len(typed := " ".join((await ask_person(Question(question, self.name))).text.split())) > limit:
             await notice(f"That is {len(typed):,} characters. Say it in {limit} or fewer.")
         return typed
-
-
-def _last_heard(lines: Sequence[Line]) -> str:
-    return f"{lines[-1].speaker}: {lines[-1].text}" if lines else ""
 
 
 def either(options: Sequence[str]) -> str:

@@ -15,15 +15,15 @@ _ENDINGS = {
 
 
 def summarise(day: Day) -> str:
-    deals = [talk.deal for talk in day.conversations if talk.deal and talk.deal.agreed]
+    deals = [describe_deal(talk.deal) for talk in day.conversations if talk.deal and talk.deal.agreed]
     workers = [errand for errand in day.evening if errand.outcome == "worked" and errand.amount]
     shoppers = [errand for errand in day.evening if errand.outcome in ("bought", "could not afford")]
     parts = [
         day.event,
         *day.effects,
         _meetings(day.conversations),
-        _gossip(day.conversations),
-        *_some([describe_deal(deal) for deal in deals], "deals"),
+        *_some(deals, "deals"),
+        _gossip(day.conversations, deals),
         _wages(workers),
         *_some([describe_errand(errand) for errand in shoppers], "visits to the store"),
         *_some([describe_repayment(repayment) for repayment in day.repayments], "debts due"),
@@ -86,8 +86,10 @@ def _meetings(talks: list[Conversation]) -> str:
     )
 
 
-def _gossip(talks: list[Conversation]) -> str:
-    news = max((talk.news for talk in talks if talk.news), key=lambda news: len(news.route), default=None)
+def _gossip(talks: list[Conversation], told_already: list[str]) -> str:
+    """The news that has come the longest way."""
+    heard = (talk.news for talk in talks if talk.news and talk.news.text not in told_already)
+    news = max(heard, key=lambda news: len(news.route), default=None)
     return f"Word went from {' to '.join(news.route)}: {news.text}" if news else ""
 
 

@@ -95,6 +95,8 @@ class _Talk:
         await self.say(deal.proposer, *deals.proposal(deal, self.chance))
         options = self.chance.sample(["yes", "no"], 2)
         question = f"{deals.stakes(self.today, deal, other)} Do you say {either(options)}?"
+        if other == self.today.player:  # They may answer later, and see the question alone.
+            question = f"{deal.proposer}: {self.record.lines[-1].text}\n{question}"
         deal.agreed = await self._choose(other, question, options, "I say") == "yes"
         await self.say(other, *deals.answer(deal, self.chance))
         self.record.deal, self.record.ended = deal, "deal"

@@ -44,7 +44,7 @@ _COMEBACKS = (
     "Then tonight we must",
     "I have a better idea. Let's",
     "That reminds me of the time I",
-    "Speaking as a {role}, I",
+    "Speaking as the {role}, I",
     "Between you and me, I have always",
     "But what if",
     "Mark my words, one day",
@@ -77,7 +77,7 @@ def topics(today: Today, name: str, other: str, chance: random.Random) -> list[T
             chance.choice(("It is all because", "I am afraid that", "Now I must")),
         ),
         Topic(
-            f"being a {today.people[other].role}",
+            f"being the {today.people[other].role}",
             "",
             f"Tell me, {today.people[other].role}, why do you always",
         ),
@@ -98,7 +98,7 @@ def topics(today: Today, name: str, other: str, chance: random.Random) -> list[T
             "a debt", f"You owe me {dollars(loan.owed)}.", "Pay up, or I will", ("Have mercy! I spent it on",)
         )
         for loan in today.village.loans
-        if (loan.lender, loan.borrower) == (name, other)
+        if (loan.lender, loan.borrower) == (name, other) and loan.due <= today.number + 1
     ]
     chance.shuffle(found)
     found.sort(key=lambda topic: topic.name in today.raised)

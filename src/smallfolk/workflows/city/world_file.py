@@ -75,6 +75,8 @@ def _explain(error: ErrorDetails, given: Any) -> str:
             return f"{where} is not a field of a world; see those that `smallfolk city world` prints"
         case "too_short":
             return f"{where} needs at least {error['ctx']['min_length']}"
+        case "string_too_short":
+            return f"{where} is empty; give some text"
         case "too_long":
             return f"{where} may hold at most {error['ctx']['max_length']}"
         case "greater_than_equal" if error["ctx"]["ge"] == 0:

@@ -84,8 +84,10 @@ def flaw(question: str, known: str) -> str | None:
 
 
 def fits(question: str, finding: Finding) -> bool:
-    """Whether a question may stand as a heading. It must assume nothing that its quote does not say."""
-    return terms(question) - _ASKING_WORDS <= terms(f"{about(finding.passage)} {finding.quote}")
+    """Whether a question may stand as a heading. It must not assume what its quote does not say."""
+    own = terms(question) - _ASKING_WORDS - terms(f"{about(finding.passage)} {finding.quote}")
+    # One word may be a synonym. But a date or a person goes with one event, which that word may name.
+    return len(own) <= (finding.sure and not question.startswith(("When", "Who", "Where")))
 
 
 async def most_useful(agent: Agent, request: str, context: str, questions: list[str]) -> str:
