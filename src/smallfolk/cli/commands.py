@@ -19,7 +19,11 @@ COMMANDS = {
     "serve": "Open the web page, to watch, join and steer runs from any screen.",
     "mcp": "Serve the workflows and your library to another assistant, over MCP.",
 }
-RUN = {"run": "Run a workflow of your own: smallfolk run FILE.py:NAME"}
+# Their flags are those of the workflow that is named next.
+RUN = {
+    "run": "Run a workflow of your own: smallfolk run FILE.py:NAME",
+    "batch": "Run a workflow for each row of a file: smallfolk batch WORKFLOW FILE",
+}
 HELP_FLAGS = ("--help", "-h", "help")
 
 
@@ -31,6 +35,11 @@ def dispatch(arguments: list[str]) -> None:
         from importlib.metadata import version
 
         print(version("smallfolk"))
+    elif name == "batch":
+        from smallfolk.cli.batch import command
+
+        named = rest[0] if rest and rest[0] not in HELP_FLAGS else None
+        _call(command(named), name, rest[1:] if named else ["--help"])
     elif name != "run":
         _call(_command(name), name, rest)
     elif rest and rest[0] not in HELP_FLAGS:

@@ -48,13 +48,17 @@ def form_of(path: Path) -> str:
     return FORMS.get(path.suffix.lower(), "markdown")
 
 
+def check_writable(path: Path) -> None:
+    existing = next(place for place in (path, *path.absolute().parents) if os.path.lexists(place))
+    if existing.is_dir() == (existing == path) or not os.access(existing, os.W_OK):
+        raise UsageError(f"Cannot write {path}. Name a file in a folder that you may write to.")
+
+
 def check_output(path: Path | None, workflow: Workflow[..., Any]) -> None:
     """Refuse before the run what could not be written after it."""
     if path is None:
         return
-    existing = next(place for place in (path, *path.absolute().parents) if os.path.lexists(place))
-    if existing.is_dir() == (existing == path) or not os.access(existing, os.W_OK):
-        raise UsageError(f"Cannot write {path}. Name a file in a folder that you may write to.")
+    check_writable(path)
     if (form := form_of(path)) not in ("json", "markdown") and not hasattr(workflow.returns, f"to_{form}"):
         raise UsageError(f"{workflow.name} has no {form.upper()} form. End --output in .md or .json.")
 

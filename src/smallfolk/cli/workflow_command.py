@@ -18,7 +18,7 @@ RESERVED = ("model", "json", "output", "rng_seed", "help")
 Action = Callable[[dict[str, Any], RunFlags, int | None], object]
 """What a command does with the arguments that were given, the shared flags and the random seed."""
 
-_Seed = Annotated[
+Seed = Annotated[
     int | None, Parameter(name="--rng-seed", group="For every run", help="Repeats the run's random choices.")
 ]
 _NAMED = inspect.Parameter.KEYWORD_ONLY
@@ -38,12 +38,12 @@ def workflow_command(
     """
     if clash := next((name for name in workflow.parameters if name in RESERVED), None):
         raise UsageError(f"{workflow.name} has a parameter `{clash}`, a flag that every run has. Rename it.")
-    own = [_parameter(name, field, name in optional) for name, field in workflow.parameters.items()]
+    own = [flag_for(name, field, name in optional) for name, field in workflow.parameters.items()]
     for name, text in switches.items():
         switch = Annotated[bool, Parameter(help=text, negative=(), show_default=False)]
         own.append(inspect.Parameter(name, _NAMED, default=False, annotation=switch))
     own.append(inspect.Parameter("_flags", _NAMED, default=None, annotation=RunFlags | None))
-    own.append(inspect.Parameter("rng_seed", _NAMED, default=None, annotation=_Seed))
+    own.append(inspect.Parameter("rng_seed", _NAMED, default=None, annotation=Seed))
     signature = inspect.Signature(sorted(own, key=lambda p: (p.kind, p.kind != _NAMED and p.default is None)))
 
     def command(*args: Any, **kwargs: Any) -> None:
@@ -54,9 +54,16 @@ def workflow_command(
         else:
             asyncio.run(run_watched(workflow, given, flags, seed))
 
+    return with_signature(command, signature, workflow.description)
+
+
+def with_signature(
+    command: Callable[..., None], signature: inspect.Signature, text: str
+) -> Callable[..., None]:
+    """Make cyclopts see these parameters and this help on a function that takes anything."""
     vars(command)["__signature__"] = signature
-    command.__annotations__ = {parameter.name: parameter.annotation for parameter in own}
-    command.__doc__ = workflow.description
+    command.__annotations__ = {name: parameter.annotation for name, parameter in signature.parameters.items()}
+    command.__doc__ = text
     return command
 
 
@@ -91,7 +98,7 @@ async def run_watched(
         )
 
 
-def _parameter(name: str, field: FieldInfo, optional: bool) -> inspect.Parameter:
+def flag_for(name: str, field: FieldInfo, optional: bool) -> inspect.Parameter:
     default = None if field.is_required() else field.get_default(call_default_factory=True)
     settings = Parameter(
         help=field.description,

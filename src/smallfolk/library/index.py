@@ -5,9 +5,12 @@ import os
 import time
 from collections import Counter
 from collections.abc import Iterable, Sequence
+from contextlib import AbstractContextManager, nullcontext
+from contextvars import ContextVar
 from pathlib import Path
 from typing import Self
 
+from filelock import FileLock
 from pydantic import BaseModel
 
 from smallfolk import settings
@@ -22,6 +25,8 @@ from smallfolk.store import explained, open_database, transaction
 
 EMBEDDED_IN_PASSING = 1000  # A question waits for no more than these; `add` embeds everything.
 SIDE_INDEX_DAYS = 30
+SIDE_INDEXES: ContextVar[Path | None] = ContextVar("side_indexes", default=None)
+"""Where the indexes that `Library.of` makes lie, if not in the cache."""
 _PASSAGES = """SELECT path AS source, title, heading, text, position, page, line
                FROM passages JOIN documents ON documents.id = document"""
 
@@ -64,6 +69,7 @@ class Library:
         # A power cut can then lose the last files read, which the next update reads again.
         self._db.execute("PRAGMA synchronous=NORMAL")
         self._matrix = vectors.Matrix(self._db, Path(f"{self._file}-vectors"))
+        self._one_update: AbstractContextManager[object] = nullcontext()
 
     @classmethod
     def of(cls, paths: Sequence[str | Path], listener: Listener = ignore) -> Self:
@@ -74,7 +80,7 @@ class Library:
         if not paths:
             return cls(listener)
         roots = sorted(set(_existing(paths)))
-        folder = settings.folder("cache", "indexes")
+        folder = SIDE_INDEXES.get() or settings.folder("cache", "indexes")
         file = folder / f"{hashlib.sha256(repr(roots).encode()).hexdigest()[:24]}.db"
         file.touch()
         for old in folder.glob("*.db"):
@@ -82,6 +88,9 @@ class Library:
                 for part in folder.glob(f"{old.name}*"):
                     part.unlink(missing_ok=True)
         library = cls(listener, file=file)
+        # Runs that start together would each read everything. The user's own library has no such lock,
+        # since a question would then wait for a long `add`.
+        library._one_update = FileLock(f"{file}.update")
         if library.roots() != roots:
             library._keep(roots)
         return library
@@ -104,7 +113,7 @@ class Library:
 
     def update(self, *, embed_at_most: int | None = EMBEDDED_IN_PASSING) -> Changes:
         """Read new and changed files, and drop deleted ones."""
-        with explained(self._file):
+        with explained(self._file), self._one_update:
             writes = self._db.total_changes
             found = survey(self.roots(), self._paths("exclusions"))
             known = dict(self._db.execute("SELECT path, stamp FROM documents").fetchall())
@@ -152,6 +161,11 @@ class Library:
     def roots(self) -> list[str]:
         """The files and folders that were added."""
         return sorted(self._paths("roots"))
+
+    def extent(self) -> list[str]:
+        """Paths that hold all its documents that can be reached, and none that was removed."""
+        roots, excluded = [root for root in self.roots() if Path(root).exists()], self._paths("exclusions")
+        return sorted(survey(roots, excluded).stamps) if excluded else roots
 
     def holds(self, path: str | Path) -> bool:
         """Whether anything in this file or folder can be searched."""

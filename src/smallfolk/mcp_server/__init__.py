@@ -95,7 +95,7 @@ class Service:
             first = error.errors()[0]
             return _result(f"{'.'.join(map(str, first['loc']))}: {first['msg']}.", failed=True)
         except Exception as error:
-            return _result(str(error) if isinstance(error, SmallfolkError) else describe(error), failed=True)
+            return _result(describe(error), failed=True)
 
     async def _run(self, name: str, given: Mapping[str, Any], listener: Listener) -> types.CallToolResult:
         flow, started = self._workflows[name], list[str]()

@@ -5,9 +5,9 @@ import secrets
 import sqlite3
 import time
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from dataclasses import asdict, dataclass, replace
-from typing import Any, Literal, Self
+from typing import Any, Literal, Protocol, Self
 
 from filelock import FileLock, Timeout
 
@@ -53,6 +53,21 @@ class StoredRun:
 def new_id() -> str:
     # It starts with a letter, so that no shell, flag parser or spreadsheet takes it for a number.
     return secrets.choice("bcdfghjkmnpqrstvwxz") + secrets.token_hex(4)[1:]
+
+
+class Recorder(Protocol):
+    """What a running workflow needs of a journal, which may be on another machine."""
+
+    def step(self, run_id: str, path: str) -> StoredStep | None: ...
+
+    def commit(
+        self, run_id: str, step: StoredStep, events: Sequence[Event], writes: Sequence[Write], seconds: float
+    ) -> list[Event]: ...
+
+    def save(self, run: StoredRun) -> None: ...
+
+    async def flush(self) -> None:
+        """Return once all that was committed is on a disk."""
 
 
 class Journal:
@@ -123,6 +138,13 @@ class Journal:
                 " WHERE id = ?",
                 (run.status, run.model, run.seconds, json.dumps(run.result), run.error, question, run.id),
             )
+
+    async def flush(self) -> None:
+        """A commit is on the disk when it returns."""
+
+    def together(self) -> AbstractContextManager[object]:
+        """Make the changes in this block one write to the disk."""
+        return transaction(self._db)
 
     def delete(self, run_id: str) -> None:
         with self.own(run_id), transaction(self._db):

@@ -10,7 +10,7 @@ from pathlib import Path
 from types import ModuleType
 from typing import Any
 
-from smallfolk.errors import UsageError
+from smallfolk.errors import SmallfolkError, UsageError
 from smallfolk.runs.definition import Workflow
 
 _LOADING: ContextVar[bool] = ContextVar("smallfolk_loading", default=False)
@@ -49,7 +49,9 @@ def load_workflow(source: str) -> Workflow[..., Any]:
 
 
 def describe(error: BaseException) -> str:
-    """An unexpected error in one line, with the place in the code that is nearest to the user."""
+    """An error in one line. An unexpected one names the place in the code that is nearest to the user."""
+    if isinstance(error, SmallfolkError):
+        return str(error)
     frames = [frame for frame in traceback.extract_tb(error.__traceback__) if frame.filename.endswith(".py")]
     libraries = (sys.prefix, sys.base_prefix, str(Path(__file__).parents[1]))
     theirs = [frame for frame in frames if not frame.filename.startswith(libraries)] or frames

@@ -10,7 +10,7 @@ from dataclasses import dataclass, replace
 from typing import Any, Generic, TypedDict, TypeVar, Unpack
 
 from smallfolk.engine.pool import ModelPool
-from smallfolk.errors import SmallfolkError, StoreError, UsageError, WaitingError
+from smallfolk.errors import StoreError, UsageError, WaitingError
 from smallfolk.events import Answerer, Event, Listener
 from smallfolk.models.protocol import Model, Usage
 from smallfolk.runs.definition import Workflow
@@ -74,8 +74,7 @@ async def arun(
     stop_if_loading()
     if not isinstance(workflow, Workflow):
         raise UsageError("Only a workflow can be run. Put @workflow on the function.")
-    if seed is not None and abs(seed) >= 2**63:
-        raise UsageError("The seed is too large; use at most 18 digits.")
+    check_seed(seed)
     stored = workflow.storable(arguments or {})
     run_id, seed = new_id(), secrets.randbelow(2**31) if seed is None else seed
     with Journal() as journal:
@@ -99,6 +98,11 @@ async def aresume(
             stored = replace(stored, status="running", model=model.name, error=None, question=None)
             journal.save(stored)
             return await _execute(workflow, stored, journal, model, models, options)
+
+
+def check_seed(seed: int | None) -> None:
+    if seed is not None and abs(seed) >= 2**63:
+        raise UsageError("The seed is too large; use at most 18 digits.")
 
 
 def _block_on(work: Coroutine[Any, Any, T]) -> T:
@@ -145,15 +149,21 @@ async def _execute(
 ) -> Run[T]:
     listener = on_this_loop(options.get("listener") or _logger())
     execution = Execution(run, journal, model, models, listener, options.get("answerer", terminal_answerer()))
-
-    def end(**changes: Any) -> StoredRun:
-        ended = replace(run, seconds=execution.seconds, **changes)
-        journal.save(ended)
-        return ended
-
     listener(Event("started", run.workflow, data={"run_id": run.id, "model": run.model}))
     for event in journal.events(run.id):
         listener(event)
+    return _finished(workflow, await carry_out(workflow, execution), journal)
+
+
+async def carry_out(workflow: Workflow[..., Any], execution: Execution) -> StoredRun:
+    """Run a workflow from its last step on, and record how it ended, even where that raises."""
+    run = execution.run
+
+    def end(**changes: Any) -> StoredRun:
+        ended = replace(run, seconds=execution.seconds, **changes)
+        execution.journal.save(ended)
+        return ended
+
     try:
         value = await Scope(execution).enter(workflow.start(workflow.check(run.arguments)))
         result = json.loads(to_stored(workflow.result, value, workflow.name))
@@ -167,14 +177,14 @@ async def _execute(
     except Exception as error:
         # On a full disk the status cannot be stored; the run then reads as interrupted.
         with suppress(StoreError):
-            end(status="failed", error=str(error) if isinstance(error, SmallfolkError) else describe(error))
+            end(status="failed", error=describe(error))
         error.add_note(f"Once the cause is mended: smallfolk runs resume {run.id}")
         raise
     except BaseException:
         with suppress(StoreError):
             end(status="interrupted")
         raise
-    return _finished(workflow, end(status="done", result=result), journal)
+    return end(status="done", result=result)
 
 
 def _finished(workflow: Workflow[..., T], run: StoredRun, journal: Journal) -> Run[T]:

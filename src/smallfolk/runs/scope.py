@@ -18,9 +18,12 @@ from smallfolk.engine.pool import ModelPool
 from smallfolk.errors import ReplayError, SmallfolkError
 from smallfolk.events import Answerer, Event, Listener
 from smallfolk.models.protocol import Model, Usage
-from smallfolk.runs.journal import Journal, StoredRun, StoredStep, Write
+from smallfolk.runs.journal import Recorder, StoredRun, StoredStep, Write
 
 T = TypeVar("T")
+
+AS_AT_HOME: ContextVar[Callable[[str], str]] = ContextVar("smallfolk_as_at_home", default=str)
+"""Where a run works on copies of its files, this turns their paths, in JSON, into those of the originals."""
 
 
 @dataclass
@@ -28,7 +31,7 @@ class Execution:
     """What all the steps of one running workflow share."""
 
     run: StoredRun
-    journal: Journal
+    journal: Recorder
     model: Model
     models: ModelPool
     listener: Listener
@@ -112,7 +115,8 @@ def current() -> Scope:
 
 def digest(*values: object) -> str:
     """A short hash that is the same in every process."""
-    return hashlib.sha256(to_json(_ordered(values), fallback=_type_name, bytes_mode="hex")).hexdigest()[:24]
+    written = to_json(_ordered(values), fallback=_type_name, bytes_mode="hex").decode()
+    return hashlib.sha256(AS_AT_HOME.get()(written).encode()).hexdigest()[:24]
 
 
 def _ordered(value: object) -> object:
@@ -153,6 +157,8 @@ async def journaled(
                 "with other inputs), so its code or its files have changed. Undo that, or go on from "
                 f"there with `smallfolk runs fork {run_id} --at {stored.number} --redo`."
             )
+    if kind != "event":
+        await execution.journal.flush()  # So that a crash repeats only the work in flight.
     spent, pending = Meter(), Pending()
     scope.pending, scope.meters = pending, (*scope.meters, spent)
     result = await scope.enter(work(scope, pending))

@@ -1,8 +1,10 @@
 """A run as it happens, on standard error: live and in colour at a terminal, plain lines when piped."""
 
 import threading
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import dataclass
 from typing import Self
 
 from rich.console import Console, Group, RenderableType
@@ -16,11 +18,32 @@ from smallfolk.terminal.questions import ask_at_terminal, highlighted
 from smallfolk.text.inert import for_terminal
 
 COLOURS = ("cyan", "magenta", "green", "yellow", "blue", "red")
+PIPED_PROGRESS_SECONDS = 30
 
 
 def console(*, stderr: bool = False) -> Console:
     """A console that takes no text for markup."""
     return Console(stderr=stderr, markup=False, highlight=False, emoji=False)
+
+
+@dataclass
+class _Job:
+    """Something with a progress bar."""
+
+    latest: Event
+    began: float
+    done_before: float
+    printed: float
+
+    def amount(self) -> str:
+        done, total, unit = (self.latest.data[name] for name in ("done", "total", "unit"))
+        scale, unit = (1e6, "MB") if unit == "bytes" else (1, unit)
+        text = f"{done / scale:,.0f}" + (f" of {total / scale:,.0f}" if total else "") + f" {unit}".rstrip()
+        if not total or done <= self.done_before:
+            return text
+        left = (time.monotonic() - self.began) / (done - self.done_before) * (total - done)
+        size, name = (3600, "h") if left > 7200 else (60, "min") if left > 90 else (1, "s")
+        return f"{text}, about {left / size:.0f} {name} left"
 
 
 class TerminalView:
@@ -31,7 +54,7 @@ class TerminalView:
         self._show_all = show_all
         self._colours: dict[str, str] = {}
         self._speaking: dict[str, tuple[str, str]] = {}
-        self._progress: dict[str, Event] = {}
+        self._progress: dict[str, _Job] = {}
         self._lock = threading.RLock()
         self._held: list[Event] | None = None
         self._live = Live(
@@ -83,7 +106,10 @@ class TerminalView:
             case "progress" if _is_over(event):
                 self._progress.pop(event.text, None)
             case "progress":
-                self._progress[event.text] = event
+                now = time.monotonic()
+                self._progress.setdefault(
+                    event.text, _Job(event, now, event.data["done"], now)
+                ).latest = event
 
     def _line(self, event: Event) -> RenderableType | None:
         """What stays on the screen of an event."""
@@ -93,10 +119,14 @@ class TerminalView:
         match event.kind:
             case "speaking" | "token" | "question" | "answer":
                 return None
+            case "progress" if _is_over(event):
+                return Text(f"{text}: done", "dim") if data.get("unit") == "bytes" else None
             case "progress":
-                return (
-                    Text(f"{text}: done", "dim") if _is_over(event) and data.get("unit") == "bytes" else None
-                )
+                job, now = self._progress.get(event.text), time.monotonic()
+                if self.console.is_interactive or not job or now - job.printed < PIPED_PROGRESS_SECONDS:
+                    return None
+                job.printed = now
+                return Text(f"{text}: {job.amount()}")
             case "started":
                 return Text(for_terminal(f"{text} on {data['model']}, run {data['run_id']}\n"), "dim")
             case "code":
@@ -135,10 +165,8 @@ def _is_over(event: Event) -> bool:
     return event.data["total"] is not None and bool(event.data["done"] >= event.data["total"])
 
 
-def _bar(event: Event) -> Table:
-    done, total, unit = event.data["done"], event.data["total"], event.data["unit"]
-    scale, unit = (1e6, "MB") if unit == "bytes" else (1, unit)
-    amount = f"{done / scale:,.0f}" + (f" of {total / scale:,.0f}" if total else "")
-    row = Table.grid(padding=(0, 1))
-    row.add_row(Text(for_terminal(event.text)), ProgressBar(total, done, width=20), f"{amount} {unit}")
+def _bar(job: _Job) -> Table:
+    event, row = job.latest, Table.grid(padding=(0, 1))
+    bar = ProgressBar(event.data["total"], event.data["done"], width=20)
+    row.add_row(Text(for_terminal(event.text)), bar, job.amount())
     return row

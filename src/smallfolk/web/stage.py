@@ -126,7 +126,7 @@ class Stage:
             )
         except (Exception, SystemExit) as error:
             # A run stores its own failure, unless it failed before it began, as when its model cannot be had.
-            text = str(error) if isinstance(error, SmallfolkError) else describe(error)
+            text = describe(error)
             with suppress(SmallfolkError), Journal() as journal, journal.own(run.id):
                 if (stored := journal.find(run.id)).status != "done":
                     journal.save(replace(stored, status="failed", error=text, question=None))

@@ -1,0 +1,89 @@
+"""The files that a run reads, so that changes to them are noticed and a worker can be sent them."""
+
+import os
+import sys
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+from typing import Any
+
+from smallfolk import settings
+from smallfolk.errors import UsageError
+from smallfolk.library.folders import MAX_FILES, survey
+from smallfolk.runs import Workflow
+from smallfolk.runs.scope import digest
+
+
+def is_built_in(workflow: Workflow[..., Any], name: str = "") -> bool:
+    return workflow.source.startswith(f"smallfolk.workflows.{name}")
+
+
+def implied(workflow: Workflow[..., Any]) -> dict[str, Any]:
+    """Arguments that name what a workflow takes from this machine where they are left out."""
+    if is_built_in(workflow, "research"):
+        from smallfolk.library import Library
+
+        with Library() as library:
+            return {"docs": library.extent() or [str(settings.folder("cache", "no-documents"))]}
+    if is_built_in(workflow, "forge"):
+        from smallfolk.workflows.forge import own_folder
+
+        return {"agents_dir": (own := own_folder()) and str(own)}
+    return {}
+
+
+def spelled_out(arguments: Mapping[str, Any], unsaid: Mapping[str, Any]) -> dict[str, Any]:
+    return {name: value or unsaid.get(name, value) for name, value in arguments.items()}
+
+
+def paths_in(workflow: Workflow[..., Any], arguments: Mapping[str, Any]) -> list[str]:
+    """The files and folders that the arguments name."""
+    return list(dict.fromkeys(map(str, _paths(workflow.check(arguments)))))
+
+
+def code_of(workflow: Workflow[..., Any]) -> list[str]:
+    """A workflow's own file, and those that it has imported from beside it."""
+    place = workflow.source.rpartition(":")[0]
+    if not place.endswith(".py"):
+        return []
+    folder, found = Path(place).parent, [place]
+    for name, module in list(sys.modules.items()):
+        file, top = getattr(module, "__dict__", {}).get("__file__") or "", name.partition(".")[0]
+        if top != "smallfolk" and file.startswith((str(folder / f"{top}.py"), f"{folder / top}{os.sep}")):
+            found.append(file)
+    return list(dict.fromkeys(found))
+
+
+def files_under(workflow: Workflow[..., Any], root: str) -> list[Path]:
+    """Of a folder, built-in workflows read the documents, and others may read all that is not hidden."""
+    if is_built_in(workflow) or not Path(root).is_dir():
+        return list(map(Path, survey([root]).stamps))
+    found: list[Path] = []
+    for place, folders, names in os.walk(root):
+        folders[:] = sorted(name for name in folders if not name.startswith("."))
+        found += filter(
+            Path.is_file, (Path(place, name) for name in sorted(names) if not name.startswith("."))
+        )
+        if len(found) > MAX_FILES:
+            raise UsageError(f"{root} holds more than the limit of {MAX_FILES:,} files. Name a part of it.")
+    return found
+
+
+def stamp(workflow: Workflow[..., Any], root: str) -> str:
+    """A text that changes when a file under `root` does."""
+    try:
+        states = [(ascii(file), file.stat()) for file in files_under(workflow, root)]
+    except (OSError, UsageError):
+        return "unreadable"
+    return digest([(name, state.st_size, state.st_mtime_ns) for name, state in states])
+
+
+def _paths(value: object) -> Iterator[Path]:
+    if isinstance(value, Path):
+        yield value
+    elif isinstance(value, Mapping):
+        yield from _paths(list(value.values()))
+    elif isinstance(value, list | tuple | set | frozenset):
+        for item in value:
+            yield from _paths(item)
+    elif hasattr(value, "__dataclass_fields__") or hasattr(value, "__pydantic_fields__"):
+        yield from _paths(getattr(value, "__dict__", None))

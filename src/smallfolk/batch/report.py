@@ -1,0 +1,95 @@
+"""A batch's results: one line for each run, as JSON Lines or CSV, and their totals."""
+
+import csv
+import io
+import json
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import asdict
+from typing import Any
+
+from smallfolk.batch.plan import Batch, Job
+from smallfolk.batch.scoring import answer_of, interval, is_right
+from smallfolk.models.protocol import Usage
+from smallfolk.runs.export import summary
+from smallfolk.text.inert import for_spreadsheet
+
+Line = dict[str, Any]
+_COLUMNS = ("line", "repeat", "status", "correct", "error", "run_id", "model", "rng_seed")
+
+
+def lines_of(batch: Batch, expect: str | None) -> list[Line]:
+    return [_line(batch, job, expect) for job in batch.jobs]
+
+
+def totals(lines: Sequence[Line], seconds: float) -> dict[str, Any]:
+    statuses = Counter(line["status"] for line in lines)
+    usage = sum((Usage(**line["usage"]) for line in lines), Usage())
+    facts = {
+        "runs": len(lines),
+        "done": statuses["done"],
+        "waiting": statuses["waiting"],
+        "failed": len(lines) - statuses["done"] - statuses["waiting"],
+        "usage": {**asdict(usage), "seconds": round(seconds, 3)},
+    }
+    if scored := [line["correct"] for line in lines if line.get("correct") is not None]:
+        right, total = sum(scored), len(scored)
+        low, high = interval(right, total)
+        facts["score"] = {"right": right, "of": total, "share": right / total, "interval": [low, high]}
+    return facts
+
+
+def as_json_lines(lines: Sequence[Line]) -> str:
+    return "".join(json.dumps(line) + "\n" for line in lines)
+
+
+def as_csv(lines: Sequence[Line]) -> str:
+    """The input's columns, the run's, and one for each field of the result and of the usage."""
+    inputs = list(dict.fromkeys(name for line in lines for name in line["input"]))
+    facts = list(map(_flat, lines))
+    present = dict.fromkeys(name for fact in facts for name in fact)
+    own = [name for name in _COLUMNS if name in present]
+    own += [name for start in ("result", "usage") for name in present if name.startswith(start)]
+    writer = csv.writer(text := io.StringIO())
+    writer.writerow(map(_cell, [*(f"input.{name}" if name in own else name for name in inputs), *own]))
+    for line, fact in zip(lines, facts, strict=True):
+        writer.writerow(map(_cell, [*map(line["input"].get, inputs), *map(fact.get, own)]))
+    return text.getvalue()
+
+
+def _line(batch: Batch, job: Job, expect: str | None) -> Line:
+    row, run = job.row, None if job.row.problem else batch.run_of(job)
+    line = {
+        "run_id": None,
+        "status": "failed",
+        "model": batch.order.model,
+        "result": None,
+        "usage": asdict(Usage()),
+        **(
+            summary(batch.journal, run) if run else {"error": f"Line {row.line}: {row.problem or 'not run'}."}
+        ),
+        "input": row.input,
+        "line": row.line,
+    }
+    if batch.order.repeat > 1:
+        line["repeat"] = job.repeat
+    if expect:
+        scored = run and row.input.get(expect) not in (None, "", [])
+        line["correct"] = is_right(answer_of(line["result"], expect), row.input[expect]) if scored else None
+    return line
+
+
+def _flat(line: Line) -> Line:
+    flat = {name: line[name] for name in _COLUMNS if name in line}
+    for name in ("result", "usage"):
+        if isinstance(value := line[name], dict):
+            flat |= {f"{name}.{field}": part for field, part in value.items()}
+        elif value is not None:
+            flat[name] = value
+    return flat
+
+
+def _cell(value: object) -> str:
+    if value is None:
+        return ""
+    return for_spreadsheet(value) if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
