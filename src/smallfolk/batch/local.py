@@ -26,7 +26,7 @@ async def run_here(batch: Batch, models: ModelPool, concurrency: int) -> None:
             failures = failures + 1 if is_the_models_fault(error) else 0
             if failures >= MODEL_FAILURES_IN_A_ROW:
                 raise ModelError(f"The model failed {failures} runs in a row: {error}")
-            batch.ended(job, error and describe(error))
+            batch.ended(job, describe(error) if error else None)
 
     lanes = [asyncio.create_task(lane()) for _ in range(concurrency)]
     try:

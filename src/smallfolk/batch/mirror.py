@@ -12,9 +12,7 @@ T = TypeVar("T")
 
 def copy_of(path: str, folder: Path) -> Path:
     """Where a file of the submitter's lies. Files that lay side by side still do."""
-    return folder.joinpath(
-        *(part for part in re.split(r"[\\/]|^\w:", path) if part and part != "..") or ["_"]
-    )
+    return folder.joinpath(*(part for part in re.split(r"[\\/]|^\w:", path) if part != ".."))
 
 
 class Mirror:

@@ -33,7 +33,7 @@ def read_rows(
 ) -> list[Row]:
     """Every row, the bad ones too. A cell that is not empty comes before a flag."""
     kinds: dict[str, TypeAdapter[Any]] = {
-        name: TypeAdapter(parameter.annotation) for name, parameter in workflow.parameters.items()
+        name: TypeAdapter(parameter.annotation or Any) for name, parameter in workflow.parameters.items()
     }
     records = list(islice(read_records(path, [*kinds, *filter(None, [expect])]), MOST_RUNS + 1))
     if not records or len(records) > MOST_RUNS:

@@ -47,7 +47,7 @@ def is_right(answer: object, expected: object) -> bool:
     said, wanted = _tokens(str(answer)), _tokens(str(expected))
     if len(wanted) == 1 and _OPTION.fullmatch(str(expected)):
         # "A" is also a word, so a letter counts only where it stands as an option's label.
-        return bool(option := _OPTION.match(str(answer))) and [option[1].lower()] == wanted
+        return (option := _OPTION.match(str(answer))) is not None and [option[1].lower()] == wanted
     if wanted in _VERDICTS:
         return said[:1] == wanted
     return bool(wanted) and f" {' '.join(wanted)} " in f" {' '.join(said)} "

@@ -55,10 +55,9 @@ def _json_lines(lines: list[str], known: dict[str, str]) -> Iterator[Record]:
             continue
         if not isinstance(value, dict):
             yield Record(number, problem='it is not an object, such as {"name": "value"}')
-        elif len(cells := {known.get(plain(name), name): cell for name, cell in value.items()}) < len(value):
-            yield Record(number, value, "it gives one parameter under two names")
-        else:
-            yield Record(number, cells)
+            continue
+        cells = {known.get(plain(name)) or str(name): cell for name, cell in value.items()}
+        yield Record(number, cells, "it names a parameter twice" if len(cells) < len(value) else None)
 
 
 def _table(path: Path, lines: list[str], known: dict[str, str]) -> Iterator[Record]:

@@ -18,6 +18,7 @@ COMMANDS = {
     "doctor": "Check this machine, and measure its speed.",
     "serve": "Open the web page, to watch, join and steer runs from any screen.",
     "mcp": "Serve the workflows and your library to another assistant, over MCP.",
+    "completion": "Print the script that makes Tab complete commands in bash, zsh or fish.",
 }
 # Their flags are those of the workflow that is named next.
 RUN = {
@@ -41,7 +42,7 @@ def dispatch(arguments: list[str]) -> None:
         named = rest[0] if rest and rest[0] not in HELP_FLAGS else None
         _call(command(named), name, rest[1:] if named else ["--help"])
     elif name != "run":
-        _call(_command(name), name, rest)
+        _call(find_command(name), name, rest)
     elif rest and rest[0] not in HELP_FLAGS:
         _call(_workflow(rest[0]), "run", rest[1:])
     elif rest:
@@ -50,7 +51,7 @@ def dispatch(arguments: list[str]) -> None:
         raise UsageError("Name the workflow to run, as in `smallfolk run FILE.py:NAME`.")
 
 
-def _command(name: str) -> object:
+def find_command(name: str) -> object:
     if name in COMMANDS:
         module = import_module(f"smallfolk.cli.{name}")
         return getattr(module, "app", None) or getattr(module, name)
@@ -102,6 +103,6 @@ def _help() -> str:
         lines += ["", f"{title}:"]
         for name, summary in commands.items():
             lines.append(
-                textwrap.fill(summary, width, initial_indent=f"  {name:<9} ", subsequent_indent=" " * 12)
+                textwrap.fill(summary, width, initial_indent=f"  {name:<10} ", subsequent_indent=" " * 13)
             )
     return for_terminal("\n".join([*lines, "", "Each command has its own --help."]))

@@ -16,7 +16,7 @@ from mcp.server.stdio import stdio_server
 from pydantic import BaseModel, Field, ValidationError
 
 from smallfolk.engine.pool import ModelPool
-from smallfolk.errors import SmallfolkError, UsageError, WaitingError
+from smallfolk.errors import UsageError, WaitingError
 from smallfolk.events import Event, Listener
 from smallfolk.library import Library
 from smallfolk.mcp_server.fence import Fence, is_withheld

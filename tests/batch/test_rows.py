@@ -1,0 +1,133 @@
+import csv
+import io
+import json
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from smallfolk.batch.rows import read_rows
+from smallfolk.batch.scoring import interval, is_right
+from smallfolk.errors import UsageError
+from smallfolk.runs.loading import load_workflow
+
+
+@pytest.fixture
+def read(flows):
+    workflow = load_workflow(f"{flows}:kinds")
+
+    def read(text, name="rows.csv", encoding="utf-8", **flags):
+        (path := flows.parent / name).write_bytes(text.encode(encoding))
+        return read_rows(workflow, path, flags)
+
+    return read
+
+
+@pytest.mark.parametrize(
+    ("text", "encoding"),
+    [
+        ('text,size\n"Café, noir",2\nTea,\n', "utf-8"),
+        ('text,size\r\n"Café, noir",2\r\nTea\r\n', "utf-8-sig"),
+        ("TEXT\tSize\nCafé, noir\t2\n\n\t\nTea\t\n", "utf-16"),
+        ("My drinks;\n\n Text ; Size ;\nCafé, noir;2.0;\nTea;;\n", "utf-8"),
+        ("sep=|\ntext|--size\nCafé, noir|2\ntext|--size\nTea|", "utf-8"),
+        ('{"Text": "Café, noir", "size": "2"}\r\n\r\n{"text": "Tea", "size": null}', "utf-8-sig"),
+    ],
+)
+def test_a_file_reads_the_same_however_it_was_saved(read, text, encoding):
+    found = [(row.arguments["text"], row.arguments["size"]) for row in read(text, encoding=encoding)]
+    assert found == [("Café, noir", 2), ("Tea", 1)]
+
+
+def test_cells_become_the_parameters_types(read):
+    first, second = read('text;share;on;tone;tags\n12;0,25;YES;Warm;red\nx;1;no;dry;["a", "b"]\n')
+    assert first.arguments == {
+        "text": "12",
+        "size": 1,
+        "share": 0.25,
+        "on": True,
+        "tone": "warm",
+        "tags": ["red"],
+    }
+    assert second.arguments["tags"] == ["a", "b"]
+
+
+def test_a_list_of_one_column_keeps_its_commas_and_quotes(read):
+    found = read('text\nRed, or blue?\n"Hello" is a word\n"Quoted, whole"\n')
+    assert [row.arguments["text"] for row in found] == ["Red, or blue?", '"Hello" is a word', "Quoted, whole"]
+
+
+def test_a_cell_comes_before_a_flag(read):
+    assert [row.arguments["size"] for row in read("text,size\na,2\nb,\n", size=7)] == [2, 7]
+
+
+def test_a_bad_row_costs_only_itself_and_names_its_line(read):
+    found = read('text,size\n"two\nlines",1\na,many\nb,c,1\n,3\n"open,1\nlast,4\n')
+    assert [(row.line, bool(row.problem)) for row in found] == [
+        (2, False), (4, True), (5, True), (6, True), (7, True), (8, False),
+    ]  # fmt: skip
+    assert "size is 'many'" in found[1].problem
+    assert "3 cells" in found[2].problem
+
+
+def test_bad_json_lines_are_rows_too(read):
+    found = read('{"text": "a"}\n{"text": \n[1]\n' + "[" * 5000 + '\n{"text": "b"}\n', "rows.jsonl")
+    assert [bool(row.problem) for row in found] == [False, True, True, True, False]
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("\n", "is empty"),
+        ("text\n", "no rows"),
+        ("a,b\n1,2\n", "no header that names"),
+        ("size\n1\n", 'no column "text"'),
+        ("text,Text\na,b\n", "two columns"),
+        ('[\n {"text": "a"}]', "one JSON list"),
+    ],
+)
+def test_a_file_that_cannot_be_used_says_why(read, text, message):
+    with pytest.raises(UsageError, match=message):
+        read(text)
+
+
+_cell = st.text('ab ,;|"\n', min_size=1, max_size=8).map(str.strip).filter(bool)
+
+
+@given(st.lists(st.tuples(_cell, st.integers(0, 99)), min_size=1, max_size=6), st.sampled_from(",;\t|"))
+def test_what_a_csv_writer_wrote_is_read_back(read, table, separator):
+    csv.writer(text := io.StringIO(), delimiter=separator).writerows([("text", "size"), *table])
+    assert [(row.arguments["text"], row.arguments["size"]) for row in read(text.getvalue())] == table
+
+
+@given(st.lists(st.text(min_size=1), min_size=1, max_size=5))
+def test_json_lines_are_read_back(read, texts):
+    found = read("\n".join(json.dumps({"text": text}) for text in texts))
+    assert [row.arguments["text"] for row in found] == texts
+
+
+@pytest.mark.parametrize(
+    ("answer", "expected", "right"),
+    [
+        ("18", 18.0, True),
+        ("$1,200.50", "1200.5", True),
+        ("2.5", "2,5", True),
+        ("180", "18", False),
+        ("-18", "18", False),
+        ("0.5", "5", False),
+        ("It was Bert Bolin.", "bert bolin", True),
+        ("首都是北京。", "北京", True),
+        ("Parisian", "Paris", False),
+        ("(B) a lever", "b", True),
+        ("A lever", "A", False),
+        ("Yes, and no.", "no", False),
+        ("Rome", ["Roma", "Rome"], True),
+        (None, "None", False),
+    ],
+)
+def test_scoring(answer, expected, right):
+    assert is_right(answer, expected) is right
+
+
+def test_the_interval_is_wilsons():
+    assert interval(8, 10) == pytest.approx((0.490, 0.943), abs=0.001)
