@@ -21,7 +21,8 @@ def completion(shell: Annotated[Literal["bash", "zsh", "fish"], Parameter(help="
     """
     root, batches = App(name="smallfolk", help_format="plaintext"), App(name="batch", help=RUN["batch"])
     for name in (*sources(), *COMMANDS):
-        assert callable(command := find_command(name))
+        command = find_command(name)
+        assert callable(command)
         root.command(command, name=name)
     for name in sources():
         batches.command(batch.command(name), name=name)
