@@ -6,34 +6,16 @@ FOLDER holds pages as NAME.html.gz, as in scrapinghub/article-extraction-benchma
 import argparse
 import asyncio
 import gzip
-import json
-import tempfile
-import threading
 import time
 from collections import Counter
-from functools import partial
-from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 
 from harness import Recorder, distinct_prefix_tokens, peak_memory, warm
+from news_site import news_site
 
 from smallfolk import arun
 from smallfolk.engine.pool import ModelPool
 from smallfolk.workflows.digest import digest
-
-
-class Handler(SimpleHTTPRequestHandler):
-    def log_message(self, *_):
-        pass
-
-
-def publish(pages, folder, url):
-    """Lay the pages out as Hacker News lists stories."""
-    (folder / "item").mkdir()
-    (folder / "topstories.json").write_text(json.dumps(list(range(len(pages)))))
-    for number, page in enumerate(pages):
-        (folder / f"{number}.html").write_bytes(gzip.decompress(page.read_bytes()))
-        (folder / f"item/{number}.json").write_text(json.dumps({"id": number, "url": f"{url}/{number}.html"}))
 
 
 async def measure(arguments, name):
@@ -62,15 +44,11 @@ def main():
     parser.add_argument("--interests", default="space, cars, no sports")
     parser.add_argument("--model", default="smol")
     options = parser.parse_args()
-    with (
-        tempfile.TemporaryDirectory() as scratch,
-        ThreadingHTTPServer(("127.0.0.1", 0), partial(Handler, directory=scratch)) as server,
-    ):
-        url = f"http://127.0.0.1:{server.server_port}"
-        publish(sorted(options.folder.glob("*.html.gz")), Path(scratch), url)
-        threading.Thread(target=server.serve_forever, daemon=True).start()
-        arguments = {"stories": options.stories, "interests": options.interests}
-        asyncio.run(measure(arguments | {"hn_api": url, "allow_private_hosts": True}, options.model))
+    pages = [gzip.decompress(page.read_bytes()) for page in sorted(options.folder.glob("*.html.gz"))]
+    with news_site(pages) as site:
+        asyncio.run(
+            measure({"stories": options.stories, "interests": options.interests, **site}, options.model)
+        )
 
 
 if __name__ == "__main__":

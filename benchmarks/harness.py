@@ -20,6 +20,10 @@ class Call:
     prompt: tuple[int, ...]
     evaluated: int
     generated: int
+    request: Request
+    reply: str
+    asked: float
+    ended: float
 
 
 class Recorder:
@@ -32,9 +36,10 @@ class Recorder:
         return getattr(self.model, name)
 
     async def generate(self, request, on_text):
-        reply = await self.model.generate(request, on_text)
-        prompt = await self.model.tokens(request.messages, request.opening)
-        self.calls.append(Call(prompt, reply.usage.evaluated_tokens, reply.usage.generated_tokens))
+        asked, reply = time.perf_counter(), await self.model.generate(request, on_text)
+        ended, prompt = time.perf_counter(), await self.model.tokens(request.messages, request.opening)
+        evaluated, generated = reply.usage.evaluated_tokens, reply.usage.generated_tokens
+        self.calls.append(Call(prompt, evaluated, generated, request, reply.text, asked, ended))
         return reply
 
 
@@ -49,6 +54,14 @@ def distinct_prefix_tokens(calls):
     return sum(len(b) - common(a, b) for a, b in zip([(), *prompts], prompts, strict=False))
 
 
+def busy_seconds(calls):
+    """The time in which the language model had at least one call."""
+    busy, until = 0.0, 0.0
+    for call in sorted(calls, key=lambda call: call.asked):
+        busy, until = busy + max(0.0, call.ended - max(until, call.asked)), max(until, call.ended)
+    return busy
+
+
 @asynccontextmanager
 async def stock_server(model):
     """The same engine build, model file and threads, set as `llama-server -m FILE` sets itself."""
@@ -57,6 +70,7 @@ async def stock_server(model):
     settings |= {"cpuparams.n_threads": threads, "cpuparams_batch.n_threads": threads}
     server = await serve("stock", child, wheel_command(model.file.path, child, settings), {})
     try:
+        await send(server, SimpleNamespace(prompt=(1, 2, 3), generated=2))  # As `warm` does.
         yield server
     finally:
         child.stop()

@@ -11,7 +11,7 @@ import time
 from pathlib import Path
 
 import psutil
-from harness import Recorder, distinct_prefix_tokens, peak_memory, replay, warm
+from harness import Recorder, busy_seconds, distinct_prefix_tokens, peak_memory, replay, warm
 
 from smallfolk import arun
 from smallfolk.engine.pool import ModelPool
@@ -21,21 +21,6 @@ from smallfolk.library.checking.small import ENTAILMENT, RANKER, READER
 from smallfolk.models.files import models_folder
 from smallfolk.runs.journal import Journal
 from smallfolk.workflows.research import research
-
-
-class Clocked(Recorder):
-    """Also adds up the time in which the language model has at least one call."""
-
-    busy, _calls, _since = 0.0, 0, 0.0
-
-    async def generate(self, request, on_text):
-        self._since = self._since if self._calls else time.perf_counter()
-        self._calls += 1
-        try:
-            return await super().generate(request, on_text)
-        finally:
-            self._calls -= 1
-            self.busy += 0 if self._calls else time.perf_counter() - self._since
 
 
 def clock_small_models():
@@ -59,20 +44,19 @@ async def speed(question, docs, name):
         async with ModelPool() as pool:
             model = await pool.get(name)
             await warm(model)
-            clocked, began = Clocked(model), time.process_time()
+            recorder, began = Recorder(model), time.process_time()
             arguments = {"question": question, "docs": docs, "depth": "deep"}
-            run = await arun(research, arguments, model=clocked, seed=1)
+            run = await arun(research, arguments, model=recorder, seed=1)
             own = time.process_time() - began - sum(small)
-    usage, plain = run.usage, await replay(model, clocked.calls)
-    rest, least = usage.seconds - clocked.busy, distinct_prefix_tokens(clocked.calls)
+    usage, plain = run.usage, await replay(model, recorder.calls)
+    busy = busy_seconds(recorder.calls)
+    rest, least = usage.seconds - busy, distinct_prefix_tokens(recorder.calls)
     read = sum(one.encoder.tokens_read for one in (ENTAILMENT, RANKER, READER) if one.encoder)
     print(run.result.report)
     print(f"{len({task.agent for task in run.result.tasks} - {''})} agents, {usage.calls} calls")
     print(f"evaluated {usage.evaluated_tokens} of {usage.prompt_tokens} prompt tokens", end=" ")
     print(f"({usage.evaluated_tokens / least:.2f}x the least), generated {usage.generated_tokens}")
-    print(
-        f"the calls: {clocked.busy:.1f} s; singly, with no cache: {plain:.1f} s ({plain / clocked.busy:.2f}x)"
-    )
+    print(f"the calls: {busy:.1f} s; singly, with no cache: {plain:.1f} s ({plain / busy:.2f}x)")
     print(
         f"the whole run: {usage.seconds:.1f} s; with those calls in it: {(plain + rest) / usage.seconds:.2f}x"
     )
