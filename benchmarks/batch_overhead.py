@@ -56,8 +56,9 @@ def measure(rows, workers):
             f", scheduler {(sum(scheduler.cpu_times()[:2]) - before) / calls * 1e3:.2f} ms" if workers else ""
         )
         print(
-            f"{rows} rows, {workers} workers: {seconds:.1f} s, {seconds / rows * 1e3:.1f} ms a row; CPU for each "
-            f"call: submitter {cpu / calls * 1e3:.2f} ms{relay}; submitter's peak {used.ru_maxrss / 1e3:.0f} MB",
+            f"{rows} rows, {workers} workers: {seconds:.1f} s, {seconds / rows * 1e3:.1f} ms a row;",
+            f"CPU for each call: submitter {cpu / calls * 1e3:.2f} ms{relay};",
+            f"submitter's peak {used.ru_maxrss / 1e3:.0f} MB",
             flush=True,
         )
 

@@ -28,7 +28,7 @@ PAGES = [DOCS / f"{name}.md" for name in ("architecture", "runs", "workflows")]
 WORK = {
     "debate": {"topic": "Should programming languages have garbage collection?"},
     "corpse": {},
-    "solve": {"problem": "Why do ships made of steel float?", "max_tokens": 80},
+    "solve": {"problem": "Why do ships made of steel float?"},
     "research": {"question": "What happens to a run when it is killed?", "docs": PAGES, "depth": "deep"},
     "digest": {"stories": len(PAGES), "max_article_chars": 1500},
     "forge": {"task": "Write a poem about the sea, and explain how tides work.", "auto_approve": True},
@@ -48,7 +48,7 @@ async def measure(name, arguments, model_name, seed, rates, ways):
         calls = sorted(recorder.calls, key=lambda call: call.asked)
         credit = await echoed_tokens(model, calls) / rates.prompt
     usage, between = run.usage, run.usage.seconds - busy_seconds(calls)
-    found = {"c": usage.seconds, "d": rates.limit(calls) + between, "between": between}
+    found = {"c": usage.seconds, "d": rates.limit(calls) - credit + between, "between": between}
     notes = [
         f"{len(calls)} calls, {usage.prompt_tokens} prompt and {usage.generated_tokens} generated tokens"
     ]

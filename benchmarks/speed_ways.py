@@ -45,10 +45,11 @@ async def through_pydantic_ai(model, calls, *, concurrent):
             settings = {"max_tokens": call.generated, "temperature": 0.7, "extra_body": extra}
             history = [_message(message) for message in earlier]
             async with agent.iter(last.content, message_history=history, model_settings=settings) as run:
+                # It stops at the reply, so that an empty one is not asked for again.
                 async for node in run:
-                    # What was written does not matter, so an empty reply is not asked for again.
                     if Agent.is_call_tools_node(node):
-                        return node.model_response.usage
+                        break
+            return node.model_response.usage
 
         began = time.perf_counter()
         order = waits_for(calls) if concurrent else [set(range(n)) for n in range(len(calls))]

@@ -30,6 +30,7 @@ def read(flows):
         ('text,size\r\n"Café, noir",2\r\nTea\r\n', "utf-8-sig"),
         ("TEXT\tSize\nCafé, noir\t2\n\n\t\nTea\t\n", "utf-16"),
         ("My drinks;\n\n Text ; Size ;\nCafé, noir;2.0;\nTea;;\n", "utf-8"),
+        ("```csv\ntext;size\nCafé, noir;２\nTea;\n```\n", "utf-8"),
         ("sep=|\ntext|--size\nCafé, noir|2\ntext|--size\nTea|", "utf-8"),
         ('{"Text": "Café, noir", "size": "2"}\r\n\r\n{"text": "Tea", "size": null}', "utf-8-sig"),
     ],

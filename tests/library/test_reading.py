@@ -131,3 +131,8 @@ def zip_bomb():
 def test_an_unreadable_file_says_why(read, name, make, reason):
     with pytest.raises(Unreadable, match=reason):
         read(name, make())
+
+
+def test_a_page_may_leave_out_its_body_tag():
+    title, blocks = read_html("<!doctype html><title>Ferries</title><article><p>It sails at noon.</article>")
+    assert (title, [block.text for block in blocks]) == ("Ferries", ["It sails at noon."])

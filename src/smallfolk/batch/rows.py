@@ -1,6 +1,7 @@
 """From a file's records and the flags to each run's arguments."""
 
 import re
+import unicodedata
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field
@@ -84,7 +85,7 @@ def _readings(cell: object) -> Iterator[object]:
     if isinstance(cell, str):
         with suppress(ValueError):
             yield from_json(cell, allow_inf_nan=False)
-        yield from (cell.lower(), cell.upper(), cell.capitalize())
+        yield from (cell.lower(), cell.upper(), cell.capitalize(), unicodedata.normalize("NFKC", cell))
         # A decimal comma. 1,000 could be either, and is refused.
         if re.fullmatch(r"-?\d+,(\d{1,2}|\d{4,})", cell):
             yield cell.replace(",", ".")

@@ -35,6 +35,8 @@ def plain(name: str) -> str:
 def read_records(path: Path, names: Collection[str]) -> Iterator[Record]:
     """A column that is one of `names`, however it is spelled, gets that name."""
     text, known = read_text(path, max_bytes=MAX_BYTES), {plain(name): name for name in names}
+    if text.lstrip().startswith("```"):  # Pasted from a chat. The lines keep their numbers.
+        text = re.sub(r"```.*", "", text, count=1).rstrip().removesuffix("```")
     if not (start := text.lstrip()[:100]):
         raise UsageError(f"{path} is empty. Give it one row for each run.")
     if re.match(r"\[\s*\{", start):

@@ -10,7 +10,8 @@ from smallfolk.library.passages import Block
 SITE_LINKS = 15  # With more links than this, it is a page of a site: an article amid menus and teasers.
 SITE_DEPTH = 200  # The article extractor loses what is nested deeper.
 
-_UNSEEN = frozenset({"head", "script", "style", "template", "noscript", "svg", "nav", "select", "button"})
+# Not "head": where a page leaves out <body>, as it may, the parser can put the whole article there.
+_UNSEEN = frozenset({"title", "script", "style", "template", "noscript", "svg", "nav", "select", "button"})
 _HEADINGS = frozenset({"h1", "h2", "h3", "h4", "h5", "h6"})
 _BLOCKS = _HEADINGS | frozenset(
     "p div li dt dd tr pre blockquote section article main header footer aside figure figcaption "  # noqa: SIM905
