@@ -64,6 +64,11 @@ def test_repeats_vary_the_seed_and_are_scored(batch, rows):
     assert totals["results"][0]["result"]["said"] != totals["results"][1]["result"]["said"]
 
 
+def test_a_debate_is_scored_by_its_winner(cli, rows):
+    file = rows({"topic": "Tea is best.", "gold": ["advocate", "critic", "draw"]})
+    assert lines(cli("batch", "debate", file, "--expect", "gold", "--model", "scripted").stdout)[0]["correct"]
+
+
 def test_a_workflow_with_no_answer_is_not_scored(cli, rows):
     done = cli("batch", "corpse", rows({"turns": 1, "gold": 1}), "--expect", "gold", "--model", "scripted")
     assert (done.returncode, "no answer to score" in done.stderr) == (2, True)

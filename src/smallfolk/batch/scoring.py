@@ -10,7 +10,7 @@ from smallfolk.batch.tables import plain
 from smallfolk.errors import UsageError
 from smallfolk.runs import Workflow
 
-_ANSWERS = ("answer", "winner")
+_ANSWERS = ("answer", "winner", "verdict")
 _TOKEN = re.compile(
     r"(?P<grouped>(?:(?<![\w)])-)?\d{1,3}(?:,\d{3})+(?:\.\d+)?(?!\d))"
     r"|(?P<number>(?:(?<![\w)])-)?(?:\d+(?:\.\d+|,\d{1,2}(?!\d))?|(?<![\w.])\.\d+))"
@@ -31,9 +31,10 @@ def check_scorable(workflow: Workflow[..., Any], column: str) -> None:
 
 def answer_of(result: object, column: str) -> object:
     """The result's field that has the column's name, else its answer, else all of it."""
-    if not isinstance(result, dict):
-        return result
-    return next((result[name] for name in (plain(column), *_ANSWERS) if name in result), result)
+    for name in (plain(column), *_ANSWERS):
+        if isinstance(result, dict) and name in result:
+            return answer_of(result[name], column)
+    return result
 
 
 def is_right(answer: object, expected: object) -> bool:
