@@ -7,7 +7,14 @@ from functools import cached_property
 from math import inf
 
 from smallfolk.text.inert import BREAK
-from smallfolk.text.sentences import sentence_ends, sentence_spans, sentences, whole_sentences, words
+from smallfolk.text.sentences import (
+    sentence_ends,
+    sentence_spans,
+    sentences,
+    whole_sentences,
+    word_pairs,
+    words,
+)
 
 _THINKING = re.compile(r"\A\s*<think>(.*?)(?:</think>|\Z)|\A([^<]*?)</think>", re.DOTALL)
 _LOOP = re.compile(r"(.{1,400}?)\1{3,}", re.DOTALL)
@@ -90,7 +97,7 @@ class Speech(Prose):
         """The text without sentences that echo earlier ones, and how many did."""
         said, kept, echoes, last = list(self._heard), "", 0, 0
         for start, end in sentence_spans(written):
-            pairs = _word_pairs(written[start:end])
+            pairs = word_pairs(written[start:end])
             if any(_echoes(pairs, earlier) for earlier in said):
                 echoes += 1
             else:
@@ -105,13 +112,8 @@ class Speech(Prose):
         return [
             pairs
             for line in sentences(self.heard[-HEARD_CHARACTERS:])
-            if len(pairs := _word_pairs(line)) > ECHO_WORDS
+            if len(pairs := word_pairs(line)) > ECHO_WORDS
         ]
-
-
-def _word_pairs(sentence: str) -> set[tuple[str, str]]:
-    said = words(sentence)
-    return set(zip(said, [*said[1:], ""], strict=False))
 
 
 def _echoes(sentence: set[tuple[str, str]], earlier: set[tuple[str, str]]) -> bool:

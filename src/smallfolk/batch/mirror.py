@@ -21,7 +21,9 @@ class Mirror:
     def __init__(self, roots: Iterable[str], folder: Path) -> None:
         copies = {_escaped(root): _escaped(str(copy_of(root, folder))) for root in roots}
         self.here = _replacer(copies, before='(?<=")')
-        self.at_home = _replacer({copy: root for root, copy in copies.items()})
+        # The folder alone is for a path that was written another way, as with escapes in Markdown.
+        anywhere = {_escaped(str(folder)): ""} if copies else {}
+        self.at_home = _replacer(anywhere | {copy: root for root, copy in copies.items()})
 
 
 def rewritten(value: T, rewrite: Callable[[str], str]) -> T:

@@ -31,6 +31,7 @@ from smallfolk.runs.export import describe_usage
 from smallfolk.settings import setting
 from smallfolk.text.files import write_text
 from smallfolk.text.inert import for_terminal
+from smallfolk.text.phrases import counted
 from smallfolk.workflows.registry import find_workflow
 
 _File = Annotated[Path, Parameter(help="JSON Lines or CSV, whose columns are the workflow's parameters.")]
@@ -142,7 +143,7 @@ async def _work(
 
 
 def _announce(batch: Batch) -> None:
-    text = f"{batch.workflow.name} on {batch.order.model}, {batch.total:,} run{'s' * (batch.total != 1)}"
+    text = f"{batch.workflow.name} on {batch.order.model}, {counted(batch.total, 'run')}"
     if done := batch.total - batch.left:
         text += f"; {done:,} done before (--again redoes them)"
     batch.listener(Event("batch", text))

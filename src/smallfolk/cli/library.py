@@ -8,6 +8,7 @@ from cyclopts import App, Parameter
 
 from smallfolk.errors import SmallfolkError, UsageError
 from smallfolk.text.inert import for_terminal
+from smallfolk.text.phrases import counted
 
 if TYPE_CHECKING:
     from smallfolk.library import Changes
@@ -40,7 +41,7 @@ def add(*paths: Paths, json: AsJson = False) -> None:
         print(
             f"{changes.added:,} added, {changes.changed:,} changed, {changes.removed:,} removed, "
             f"{changes.unchanged:,} unchanged. "
-            f"The library has {_count(passages, 'passage')} from {_count(len(readable), 'document')}."
+            f"The library has {counted(passages, 'passage')} from {counted(len(readable), 'document')}."
         )
     if empty:
         message = f"Nothing could be read in {', '.join(empty)}."
@@ -102,7 +103,7 @@ def remove(*paths: Paths) -> None:
     if not paths:
         raise UsageError("Name the files or folders to remove. See `smallfolk library list`.")
     with Library() as library:
-        print(f"Removed {_count(library.remove(paths), 'document')} from the library.")
+        print(f"Removed {counted(library.remove(paths), 'document')} from the library.")
 
 
 def _report(changes: "Changes") -> None:
@@ -110,11 +111,7 @@ def _report(changes: "Changes") -> None:
         _say(f"Could not read {unread.source}: {unread.reason}.")
     if changes.other_kinds:
         kinds = ", ".join(list(changes.other_kinds)[:8]) + (", …" if len(changes.other_kinds) > 8 else "")
-        _say(f"Left out {_count(sum(changes.other_kinds.values()), 'file')} of other kinds ({kinds}).")
-
-
-def _count(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+        _say(f"Left out {counted(sum(changes.other_kinds.values()), 'file')} of other kinds ({kinds}).")
 
 
 def _say(text: str) -> None:

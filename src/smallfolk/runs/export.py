@@ -10,6 +10,7 @@ from smallfolk.models.protocol import Usage
 from smallfolk.runs.journal import Journal, StoredRun
 from smallfolk.text.code import visible
 from smallfolk.text.inert import for_markdown
+from smallfolk.text.phrases import counted
 
 
 def summary(journal: Journal, run: StoredRun) -> dict[str, Any]:
@@ -82,7 +83,7 @@ def render(result: object, stored: object, form: str) -> str:
 
 def describe_usage(usage: Usage) -> str:
     return (
-        f"{usage.calls} call{'s' * (usage.calls != 1)}, {usage.prompt_tokens:,} prompt tokens "
+        f"{counted(usage.calls, 'call')}, {usage.prompt_tokens:,} prompt tokens "
         f"({usage.cache_share:.0%} from the cache), {usage.generated_tokens:,} generated, "
         f"{usage.seconds:.1f} s"
     )

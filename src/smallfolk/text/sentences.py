@@ -57,3 +57,9 @@ def whole_sentences(text: str) -> str:
 def words(text: str) -> list[str]:
     """The words of a text in lower case, for comparing."""
     return re.findall(r"\w+", text.casefold())
+
+
+def word_pairs(text: str) -> set[tuple[str, str]]:
+    """Each word with the next, for telling whether one text repeats another."""
+    said = words(text)
+    return set(zip(said, [*said[1:], ""], strict=False))

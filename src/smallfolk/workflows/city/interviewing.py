@@ -70,7 +70,9 @@ async def interview(
                 Message("assistant", f"{person.name}: {one.answer}"),
             )
         ]
-        answer = await agent.speak(asked, history=history, opening=f"{person.name}: Well, I", sentences=3)
+        answer = await agent.speak(
+            asked, history=history, others=chronicle.citizens, opening=f"{person.name}: Well, I", sentences=3
+        )
         result.exchanges.append(Exchange(question=asked, answer=answer))
     return result
 

@@ -1,7 +1,6 @@
 """A chronicle as one web page, which needs no script and no other file."""
 
-from html import escape
-
+from smallfolk.text.page import html_page
 from smallfolk.workflows.city import charts, exports
 from smallfolk.workflows.city.history import History
 
@@ -29,14 +28,7 @@ def page(history: History) -> str:
 
     story = MarkdownIt("commonmark", {"html": False}).enable("table").disable(["link", "image", "autolink"])
     heading, _, rest = story.render(exports.chronicle(history)).partition("\n")
-    return f"""<!doctype html>
-<html lang="en">
-<meta charset="utf-8">
-<meta name="viewport" content="width=device-width, initial-scale=1">
-<meta http-equiv="Content-Security-Policy" content="default-src 'none'; style-src 'unsafe-inline'">
-<title>{escape(history.world.name)}</title>
-<style>{_STYLE}</style>
-{heading}
+    body = f"""{heading}
 <h2>Wealth over time</h2>
 <figure>{charts.wealth(history)}</figure>
 <h2>Relationships</h2>
@@ -44,5 +36,5 @@ def page(history: History) -> str:
 <figcaption>The half of a line nearest to a citizen is their own feeling: solid green if warm, dashed red if
 cold, and the thicker the stronger.</figcaption></figure>
 <h2>The cast</h2>
-{rest}</html>
-"""
+{rest}"""
+    return html_page(history.world.name, _STYLE, body)

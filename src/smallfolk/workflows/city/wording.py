@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable
 
-from smallfolk.text.sentences import sentence_ends, sentences, words
+from smallfolk.text.sentences import sentence_ends, sentences, word_pairs, words
 
 _ARTICLE = re.compile(r"(?i)\A(?:an?|the|some) +")
 _FAREWELL = re.compile(
@@ -60,8 +60,8 @@ def is_farewell(line: str) -> bool:
 
 def repeats(line: str, earlier: Iterable[str]) -> bool:
     """Whether most of a line's word pairs stand in one earlier line."""
-    pairs = _word_pairs(line)
-    return bool(pairs) and any(len(pairs & _word_pairs(old)) >= 0.7 * len(pairs) for old in earlier)
+    pairs = word_pairs(line)
+    return bool(pairs) and any(len(pairs & word_pairs(old)) >= 0.7 * len(pairs) for old in earlier)
 
 
 def gives_away(text: str, secret: str) -> bool:
@@ -71,8 +71,3 @@ def gives_away(text: str, secret: str) -> bool:
         return True
     enough = max(2, 0.6 * len(telling))
     return any(len(telling & set(words(said))) >= enough for said in sentences(text))
-
-
-def _word_pairs(text: str) -> set[tuple[str, str]]:
-    said = words(text)
-    return set(zip(said, [*said[1:], ""], strict=False))

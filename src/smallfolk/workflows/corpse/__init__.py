@@ -8,6 +8,7 @@ from pydantic import BaseModel, Field
 
 from smallfolk import gather, rng, workflow
 from smallfolk.agents.markdown import load_agent
+from smallfolk.agents.team import Turn
 from smallfolk.text.inert import for_markdown
 from smallfolk.text.sentences import last_sentences
 from smallfolk.workflows.parameters import Text, sentences_within
@@ -33,11 +34,6 @@ QUALITIES = {
     "transitions": "how smoothly each paragraph leads to the next",
 }
 Score = Annotated[int, Field(ge=1, le=10)]
-
-
-class Turn(BaseModel):
-    speaker: str
-    text: str
 
 
 class Critique(BaseModel):

@@ -8,6 +8,7 @@ from pydantic import BaseModel, Field
 
 from smallfolk import Agent, Team, gather, step, workflow
 from smallfolk.agents.markdown import load_agent
+from smallfolk.agents.team import Turn
 from smallfolk.errors import UsageError
 from smallfolk.models.grammar import one_of
 from smallfolk.text.files import read_text
@@ -17,11 +18,6 @@ from smallfolk.workflows.debate.sides import Side, main_point, sides
 from smallfolk.workflows.parameters import Text, sentences_within
 
 JUDGE = load_agent(Path(__file__).with_name("judge.md"))
-
-
-class Turn(BaseModel):
-    speaker: str
-    text: str
 
 
 class Verdict(BaseModel):
@@ -67,7 +63,6 @@ async def debate(
     evidence = f"Evidence:\n{await read_evidence(context)}" if context else ""
     both = await sides(topic, judge)
     team = Team([side.agent for side in both], brief=f"{evidence}\n\nDebate: {topic}".lstrip())
-    turns: list[Turn] = []
     point = ""
     for number, side in enumerate(both * rounds):
         text = await team.speak(
@@ -79,8 +74,8 @@ async def debate(
             sentences=sentences_within(max_tokens),
             stop=["\n"],
         )
-        turns.append(Turn(speaker=side.name, text=text))
         point = main_point(text, side.opening(number))
+    turns = [Turn(turn.speaker.lower(), turn.text) for turn in team.turns]
     await team.make_room(judge, max_tokens=max_tokens_judge + 2 * max_tokens)
     return Debate(topic=topic, turns=turns, verdict=await decide(judge, team.transcript, both, turns))
 

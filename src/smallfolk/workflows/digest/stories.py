@@ -9,6 +9,8 @@ from pydantic import BaseModel
 
 from smallfolk.library import Unread
 from smallfolk.text.inert import for_markdown
+from smallfolk.text.page import html_page
+from smallfolk.text.phrases import counted
 
 _INNER_MARKS = str.maketrans('“”"', "‘’'")
 _STYLE = """:root{color-scheme:light dark}body{font:18px/1.55 Georgia,serif;max-width:40em;margin:2em auto;
@@ -85,11 +87,7 @@ class Digest(BaseModel):
         return "\n\n".join(filter(None, [*parts, *map(_markdown, self._closing())]))
 
     def to_html(self) -> str:
-        parts = [
-            '<!doctype html><meta charset="utf-8"><meta name="viewport" content="width=device-width">',
-            f"<title>Digest for {escape(self.date)}</title><style>{_STYLE}</style>",
-            f"<h1>Digest for {escape(self.date)}</h1>",
-        ]
+        parts = [f"<h1>Digest for {escape(self.date)}</h1>"]
         for number, story in enumerate(self.stories, 1):
             parts += [
                 f"<h2>{number}. {_html(story.title, story.url)}</h2>",
@@ -99,7 +97,8 @@ class Digest(BaseModel):
             if quotes := [claim.quote for claim in story.claims if not claim.is_quote]:
                 shown = "".join(f"<blockquote>{escape(words)}</blockquote>" for words in quotes)
                 parts.append(f"<details><summary>In the article's words</summary>{shown}</details>")
-        return "\n".join([*parts, *(f"<p>{escape(line)}</p>" for line in self._closing()), ""])
+        parts += [f"<p>{escape(line)}</p>" for line in self._closing()]
+        return html_page(f"Digest for {self.date}", _STYLE, "\n".join(parts))
 
     def _closing(self) -> list[str]:
         unread = [f"Could not read {source.source}: {source.reason}." for source in self.unread_sources]
@@ -107,7 +106,7 @@ class Digest(BaseModel):
 
 
 def _count(number: int | None, noun: str) -> str | None:
-    return None if number is None else f"{number} {noun}{'' if number == 1 else 's'}"
+    return None if number is None else counted(number, noun)
 
 
 def _markdown(text: str, link: str | None = None) -> str:

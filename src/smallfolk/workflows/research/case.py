@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from smallfolk.library.checking import Checked
 from smallfolk.library.checking.answers import MOST_WORDS, Finding, clipped
 from smallfolk.library.checking.wording import share, terms
+from smallfolk.text.phrases import counted
 from smallfolk.workflows.research.board import Task
 from smallfolk.workflows.research.brief import Brief
 from smallfolk.workflows.research.rendering import as_markdown
@@ -141,16 +142,16 @@ class Case:
 
     def _method(self, claims: list[Claim], tasks: list[Task]) -> str:
         counts = {"document": self.shelf.documents, "web page": len(self.shelf.pages)}
-        read = " and ".join(_count(number, noun) for noun, number in counts.items() if number)
+        read = " and ".join(counted(number, noun) for noun, number in counts.items() if number)
         agents = {task.agent for task in tasks if task.state != "dropped"}
-        said = [f"{_count(len(agents), 'agent')} searched {read or 'no sources'}."]
+        said = [f"{counted(len(agents), 'agent')} searched {read or 'no sources'}."]
         if paraphrases := sum(claim.paraphrased for claim in claims):
             rest = "; the rest are the sources' own words" if paraphrases < len(claims) else ""
-            said.append(f"{_count(paraphrases, 'paraphrase')} passed the check against a quote{rest}.")
+            said.append(f"{counted(paraphrases, 'paraphrase')} passed the check against a quote{rest}.")
         elif claims:
             said.append("Every statement is in its source's own words.")
         if again := len({claim.citation for claim in claims if claim.remembered}):
-            said.append(f"Memory pointed to {_count(again, 'passage')}, read anew.")
+            said.append(f"Memory pointed to {counted(again, 'passage')}, read anew.")
         return " ".join(said + self.remarks)
 
 
@@ -176,7 +177,3 @@ def _repeats(claim: Claim, other: Claim) -> bool:
     return _overlap(claim, other) and (
         not claim.paraphrased or share(terms(claim.text), terms(other.text)) > 0.7
     )
-
-
-def _count(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"

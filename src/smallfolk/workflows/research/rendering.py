@@ -8,10 +8,10 @@ from pathlib import Path, PurePath
 from urllib.parse import quote as percent_encode
 
 from smallfolk.library.checking.wording import one_line, terms
+from smallfolk.text.page import html_page
 from smallfolk.workflows.research.report import Claim, Report
 
 LISTED_UNREAD = 20
-POLICY = "default-src 'none'; style-src 'unsafe-inline'"
 SENTENCES_IN_PARAGRAPH = 2
 _LINK = re.compile(r"!?\[([^\[\]]*)\](?:\([^()\s]*\)|\[\])")
 _FOOTNOTE = re.compile(r"(?<=[.,;”\"])(?:\[(?:\d{1,3}|citation needed)\])+(?!\S)")
@@ -40,15 +40,9 @@ def as_html(report: Report) -> str:
     ]
     sources = [_passage(claims) for claims in _by_citation(report.claims)]
     style = (Path(__file__).parent / "report.css").read_text("utf-8")
-    return (
-        '<!doctype html>\n<html><head><meta charset="utf-8">'
-        '<meta name="viewport" content="width=device-width, initial-scale=1">'
-        f'<meta http-equiv="Content-Security-Policy" content="{POLICY}">'
-        f"<title>{escape(report.title)}</title><style>{style}</style></head><body><main>\n"
-        + "\n".join([render(_body(report)), *others])
-        + (f"<h2>Sources</h2><ol>{''.join(sources)}</ol>\n" if sources else "")
-        + f"{render(_ending(report))}</main></body></html>\n"
-    )
+    listed = [f"<h2>Sources</h2><ol>{''.join(sources)}</ol>"] if sources else []
+    parts = ["<main>", render(_body(report)), *others, *listed, render(_ending(report)), "</main>"]
+    return html_page(report.title, style, "\n".join(parts))
 
 
 def _body(report: Report) -> list[str]:

@@ -10,6 +10,7 @@ from smallfolk import gather, step
 from smallfolk.library import Document, Library, Passage, Unread, rank
 from smallfolk.runs import tell
 from smallfolk.settings import setting
+from smallfolk.text.phrases import counted
 from smallfolk.tools.web import Fetcher, Page, read_page, search_web
 
 
@@ -77,7 +78,7 @@ def open_documents(docs: list[Path]) -> tuple[int, list[Unread]]:
     others = Counter(changes.other_kinds if docs else {})
     if others:
         kinds = ", ".join(suffix or "no suffix" for suffix, _ in others.most_common(5))
-        files = "1 other file" if others.total() == 1 else f"{others.total():,} other files"
+        files = counted(others.total(), "other file")
         changes.unread.append(
             Unread(source=files, reason=f"not a kind of document that can be read ({kinds})")
         )
