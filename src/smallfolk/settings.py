@@ -55,3 +55,7 @@ def number_setting(name: str) -> int | None:
     if not value.isdecimal() or int(value) < 1:
         raise UsageError(f'The setting {name} is "{value}"; use a whole number, 1 or more.')
     return int(value)
+
+
+def is_off(name: str) -> bool:
+    return (setting(name) or "").lower() in ("off", "false", "no", "0")

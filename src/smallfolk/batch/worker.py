@@ -186,7 +186,7 @@ class Post:
         await in_thread(shutil.rmtree, self._folder, ignore_errors=True)
         if not self._host.posts:
             idle, self._host.models = self._host.models, ModelPool()
-            await idle.__aexit__()
+            await idle.close()
 
 
 class _Relay:

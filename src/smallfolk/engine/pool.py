@@ -28,6 +28,9 @@ class ModelPool:
         return self
 
     async def __aexit__(self, *_: object) -> None:
+        await self.close()
+
+    async def close(self) -> None:
         for model in {id(model): model for model in self._models.values()}.values():
             await model.close()
 

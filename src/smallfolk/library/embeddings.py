@@ -67,7 +67,7 @@ _loaded: list[Embedder] = []
 
 def embedder(listener: Listener = ignore) -> Embedder | None:
     """The model, loaded once in a process. If it cannot be had, a notice says so."""
-    if (settings.setting("embeddings") or "").lower() in ("off", "false", "no", "0"):
+    if settings.is_off("embeddings"):
         return None
     with _loading:
         if not _loaded:

@@ -9,17 +9,15 @@ from typing import Any, Generic, ParamSpec, TypeVar, get_type_hints
 
 from pydantic import (
     BaseModel,
-    ConfigDict,
-    Field,
     PydanticUserError,
     TypeAdapter,
     ValidationError,
-    create_model,
 )
 from pydantic.fields import FieldInfo
 from pydantic_core import ErrorDetails, from_json, to_json
 
 from smallfolk.errors import UsageError
+from smallfolk.runs.signatures import inputs_of
 from smallfolk.runs.steps import result_adapter
 
 P = ParamSpec("P")
@@ -71,18 +69,8 @@ class Workflow(Generic[P, T]):
 
     @cached_property
     def inputs(self) -> type[BaseModel]:
-        """The parameters as a pydantic model. Each field's alias is its parameter's name."""
-        hints = get_type_hints(self.function, include_extras=True)
-        fields: dict[str, Any] = {}
-        for name, parameter in inspect.signature(self.function).parameters.items():
-            if parameter.kind not in (parameter.POSITIONAL_OR_KEYWORD, parameter.KEYWORD_ONLY):
-                raise UsageError(f"{self.name}: {parameter} cannot be given by name. Use plain parameters.")
-            default = ... if parameter.default is parameter.empty else parameter.default
-            guessed = str if default in (..., None) else type(default)
-            # Under its own name, a parameter such as `schema` or `copy` would clash with BaseModel's.
-            fields[f"p_{name}"] = (hints.get(name, guessed), Field(default, alias=name, title=name))
         try:
-            return create_model(self.name, __config__=ConfigDict(extra="forbid"), **fields)
+            return inputs_of(self.function, self.name)
         except PydanticUserError as error:
             raise UsageError(
                 f"{self.name} has a parameter that cannot be stored as JSON. "

@@ -5,14 +5,15 @@ import inspect
 import re
 from collections.abc import Callable, Mapping
 from dataclasses import KW_ONLY, dataclass, field
-from typing import Any, get_type_hints, overload
+from typing import Any, overload
 
-from pydantic import BaseModel, ConfigDict, Field, PydanticUserError, ValidationError, create_model
+from pydantic import BaseModel, PydanticUserError, ValidationError
 from pydantic_core import to_json
 
 from smallfolk.errors import ModelError, ReplayError, SmallfolkError, StoreError, UsageError
 from smallfolk.events import Event, Question
 from smallfolk.runs.scope import Pending, Scope, journaled
+from smallfolk.runs.signatures import inputs_of
 from smallfolk.runs.steps import ask_person
 from smallfolk.threads import in_thread
 
@@ -123,7 +124,7 @@ def tool(
     def make(function: Callable[..., Any]) -> Tool:
         called = name or function.__name__
         try:
-            inputs = _inputs(function, called)
+            inputs = inputs_of(function, called)
             schema = inputs.model_json_schema()
         except (PydanticUserError, NameError) as error:
             raise UsageError(
@@ -134,14 +135,3 @@ def tool(
         return Tool(called, description, schema, function, approval=approval, timeout=timeout, inputs=inputs)
 
     return make(function) if function else make
-
-
-def _inputs(function: Callable[..., Any], name: str) -> type[BaseModel]:
-    hints, fields = get_type_hints(function, include_extras=True), dict[str, Any]()
-    for key, parameter in inspect.signature(function).parameters.items():
-        if parameter.kind not in (parameter.POSITIONAL_OR_KEYWORD, parameter.KEYWORD_ONLY):
-            raise UsageError(f"The tool {name}: {parameter} cannot be given by name. Use plain parameters.")
-        default = ... if parameter.default is parameter.empty else parameter.default
-        guessed = str if default in (..., None) else type(default)
-        fields[f"p_{key}"] = (hints.get(key, guessed), Field(default, alias=key, title=key))
-    return create_model(name, __config__=ConfigDict(extra="forbid"), **fields)

@@ -114,7 +114,7 @@ class Stage:
     async def close(self) -> None:
         self.closing = True
         await asyncio.gather(*map(self.stop, list(self.live)))
-        await self.models.__aexit__()
+        await self.models.close()
 
     async def _work(
         self, run: StoredRun, workflow: Workflow[..., Any], model: str | None, live: Live

@@ -32,7 +32,7 @@ class SmallModel:
     def use(self, listener: Listener = ignore) -> Iterator["Encoder | None"]:
         """The model, or None if it is switched off or cannot be had. A notice then says why."""
         with _one_at_a_time:
-            off = (settings.setting("checkers") or "").lower() in ("off", "false", "no", "0")
+            off = settings.is_off("checkers")
             if not off and self.encoder is None and time.monotonic() >= self._next_try:
                 try:
                     self.encoder = self._load(listener)
