@@ -54,6 +54,11 @@ def checked(draft, *sources, model=None, events=None):
         ("The firm opened a plant.", "The firm plans to open a plant.", "plan"),
         ("Refunds are given.", "Refunds are given if the seal is whole.", "condition"),
         ("The vote was rigged.", "The loser said the vote was rigged.", "who says"),
+        (
+            "The firm broke the rules.",
+            "A paper reported on Friday that the firm broke the rules.",
+            "who says",
+        ),
         ("The soup has lentils, leeks and bacon.", "The soup has lentils and leeks.", "bacon"),
         ("The cars run on diesel.", "Many of the cars run on diesel.", "many"),
         ("Dust is the main cause of the smog.", "Dust is a cause of the smog.", "main"),

@@ -295,3 +295,16 @@ def test_on_a_real_model(docs):
     done = ask(WHO, docs, depth="normal", model="smol-135m")
     assert done.result.answer == "Ilsa Brandt" and done.usage.generated_tokens > 0
     assert all(claim.quote in BRIDGE for claim in done.result.claims)
+
+
+def test_a_question_heads_a_quote_only_if_the_quote_itself_bears_on_it():
+    from smallfolk.library import Passage
+    from smallfolk.library.checking.answers import Finding
+    from smallfolk.workflows.research.writing import fits
+
+    def heads(text):
+        passage = Passage(source="a.md", title="Okoro explains the delays", text=text)
+        return fits("What did Okoro say about the delays?", Finding(passage=passage, start=0, end=len(text)))
+
+    assert heads("The delays came from fog.")
+    assert not heads("I enjoy my job.")

@@ -54,7 +54,7 @@ _QUALIFIERS = {
     "a plan": r"will|plan(?:s|ned|ning)? to|expect\w*|propos\w+|intend\w*|hop(?:es?|ed|ing) to"
     r"|aim(?:s|ed)? to",
     "a condition": r"[Ii]f|[Uu]nless|[Ee]xcept|provided that|only (?:when|after|for)",
-    "who says so": r"sa(?:id|ys?)|told|[Aa]ccording to",
+    "who says so": r"sa(?:id|ys?)|told|[Aa]ccording to|report(?:s|ed)(?: \w+){0,3} that",
     "a belief": r"claim(?:s|ed)|argu(?:es?|ed)|believ\w+|thinks?|thought|blam(?:es?|ed|ing)|suggest\w*",
 }
 

@@ -39,7 +39,7 @@ _LEANS_BACK = re.compile(
     r"\W*(?:(?:In|By|On|After|During) [\w ]{1,24}, |\w+ of (?=the[sm]))?"
     r"(?:he|she|it|they|his|her|its|their|this|them|these|that|those|such|both|however|but|instead"
     r"|thus|rather|therefore|another|so|and|yet|then|here|added|for (?:example|instance)|in addition"
-    r"|as a result)\b",
+    r"|as a result|the (?:latter|(?:new|old|other) (?:one|version)))\b",
     re.IGNORECASE,
 )
 

@@ -71,7 +71,8 @@ def pursue_question(question: str, request: str, shelf: Shelf) -> Haul:
         answers=[
             one
             for one in answers[:1]
-            if not request or closeness(request, one.passage, one.passage.text, tell) > NOT_ASTRAY
+            if len(terms(one.quote)) > 2
+            and (not request or closeness(request, one.passage, one.passage.text, tell) > NOT_ASTRAY)
         ]
     )
 

@@ -86,6 +86,8 @@ def flaw(question: str, known: str) -> str | None:
 def fits(question: str, finding: Finding) -> bool:
     """Whether a question may stand as a heading. It must not assume what its quote does not say."""
     own = terms(question) - _ASKING_WORDS - terms(f"{about(finding.passage)} {finding.quote}")
+    if not terms(question) & terms(finding.quote):
+        return False  # The title alone may hold the words, while the quote is about something else.
     # One word may be a synonym. But a date or a person goes with one event, which that word may name.
     return len(own) <= (finding.sure and not question.startswith(("When", "Who", "Where")))
 
