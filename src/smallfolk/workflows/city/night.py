@@ -13,7 +13,7 @@ MEMORIES, NEWS, NEWS_DAYS = 5, 6, 3
 GOALS, PATIENCE = 2, 5
 """A citizen with fewer goals takes on a new one, and gives one up after so many days."""
 _MUSINGS = (
-    "I cannot stop thinking about",
+    "The strangest thing today was",
     "Tomorrow I will finally",
     "I should never have",
     "I wonder whether",
