@@ -3,6 +3,7 @@
 import json
 import os
 import signal
+import socket
 import subprocess
 import sys
 import time
@@ -149,3 +150,19 @@ def test_a_worker_runs_a_real_model(workers, submit, rows):
     file = rows({"seed": "The door opened."}, {"seed": "It rained."})
     found, _ = finish(submit("corpse", file, "--turns", 1, "--max-tokens", 12, model="smol-135m"))
     assert [(line["status"], line["usage"]["generated_tokens"] > 0) for line in found] == [("done", True)] * 2
+
+
+@pytest.mark.parametrize(("scheme", "message"), [("tcp", "Cannot reach"), ("tls", "needs a certificate")])
+def test_a_scheduler_that_cannot_be_reached_is_one_message(command, rows, scheme, message):
+    with socket.socket() as closed:
+        closed.bind(("127.0.0.1", 0))
+        line = [
+            "batch",
+            "corpse",
+            rows({"turns": 1}),
+            "--cluster",
+            f"{scheme}://127.0.0.1:{closed.getsockname()[1]}",
+        ]
+        done = subprocess.run([*command, *line], capture_output=True, text=True)
+    assert done.returncode == 1
+    assert message in done.stderr.splitlines()[-1]

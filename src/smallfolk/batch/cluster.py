@@ -52,19 +52,27 @@ async def run_on_cluster(batch: Batch, address: str, concurrency: int) -> None:
         raise UsageError(
             "--cluster needs dask. Install smallfolk with its extra: smallfolk[cluster]."
         ) from None
-    logging.getLogger("distributed").setLevel(logging.CRITICAL)  # Its failures are told in our words.
+    for name in ("distributed", "distributed.client"):  # Their failures are told in our words.
+        logging.getLogger(name).setLevel(logging.CRITICAL)
+    client = Client(address, asynchronous=True, timeout=10, set_as_default=False)
     try:
-        client = await Client(address, asynchronous=True, timeout=10, set_as_default=False)
-    except Exception as error:
-        raise SmallfolkError(
-            f"Cannot reach a dask scheduler at {address}: {error.__cause__ or error}. "
-            "Start one with `dask scheduler`, and give the address that it prints."
-        ) from error
-    try:
+        try:
+            await client
+        except Exception as error:
+            raise SmallfolkError(_unreachable(address, error)) from error
         await _Cluster(batch, client, concurrency).run()
     finally:
         with suppress(OSError):
             await asyncio.wait_for(client.close(), 5)
+
+
+def _unreachable(address: str, error: Exception) -> str:
+    if "ssl_context" in str(error):
+        return "tls:// needs a certificate. Set DASK_DISTRIBUTED__COMM__TLS__CA_FILE, as docs/batch.md shows."
+    return (
+        f"Cannot reach a dask scheduler at {address}: {str(error.__cause__ or error).rstrip('.')}. "
+        "Start one with `dask scheduler`, and give the address that it prints."
+    )
 
 
 class _Cluster:
@@ -122,7 +130,9 @@ class _Cluster:
         try:
             return set(await asyncio.wait_for(self.client.nthreads(), self.patience))
         except Exception as error:
-            raise SmallfolkError(f"The scheduler no longer answers ({describe(error)}).") from error
+            raise SmallfolkError(
+                "The scheduler is gone. Once one runs again, the same command goes on."
+            ) from error
 
 
 class _Link:

@@ -2,6 +2,7 @@
 
 import asyncio
 import functools
+import logging
 import pickle
 import shutil
 import sys
@@ -67,6 +68,8 @@ class _Host:
     def __init__(self) -> None:
         self.loop, self.models = asyncio.new_event_loop(), ModelPool()
         self.posts: dict[str, Post] = {}
+        # Dask would log each of the submitter's calls, of which there are several a second.
+        logging.getLogger("distributed.worker").addFilter(lambda record: record.args != (call.__name__,))
         threading.Thread(target=self.loop.run_forever, name="smallfolk", daemon=True).start()
 
 

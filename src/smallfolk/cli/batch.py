@@ -4,14 +4,14 @@ import asyncio
 import inspect
 import sys
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from contextlib import redirect_stdout
 from dataclasses import dataclass, fields
 from itertools import islice
 from pathlib import Path
 from typing import Annotated, Any
 
-from cyclopts import Group, Parameter, validators
+from cyclopts import App, Group, Parameter, validators
 
 from smallfolk.batch import report
 from smallfolk.batch.local import run_here
@@ -59,7 +59,7 @@ class BatchFlags:
     json: Annotated[bool, Parameter(help="Print the totals as one JSON object.", show_default=False)] = False
 
 
-def command(name: str | None) -> Callable[..., None]:
+def command(name: str | None, called: str = "batch") -> App:
     """The command for this workflow. With none, it serves only for the help."""
     if name and name.startswith("-"):
         raise UsageError("Name the workflow first, as in `smallfolk batch solve problems.csv`.")
@@ -77,7 +77,9 @@ def command(name: str | None) -> Callable[..., None]:
         _start(workflow, file.expanduser(), given, _flags or BatchFlags())
 
     text = "Run a workflow for each row of a file. After a stop, the same command does what is left."
-    return with_signature(batch, inspect.Signature(own), text)
+    app = App(name=called, help=text, usage=f"Usage: smallfolk batch {name or 'WORKFLOW'} FILE [FLAGS]")
+    app.default(with_signature(batch, inspect.Signature(own), text))
+    return app
 
 
 def _start(workflow: Workflow[..., Any], file: Path, given: dict[str, Any], flags: BatchFlags) -> None:

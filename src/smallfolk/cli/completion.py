@@ -25,7 +25,7 @@ def completion(shell: Annotated[Literal["bash", "zsh", "fish"], Parameter(help="
         assert callable(command)
         root.command(command, name=name)
     for name in sources():
-        batches.command(batch.command(name), name=name)
+        batches.command(batch.command(name, called=name))
     root.command(batches)
     root.command(_run, name="run", help=RUN["run"])
     print(root.generate_completion(shell=shell))

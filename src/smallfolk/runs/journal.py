@@ -159,6 +159,8 @@ class Journal:
         else:
             rows = self._rows("SELECT * FROM runs WHERE id BETWEEN ? AND ? LIMIT 2", name, name + "~")
         if not rows or not name:
+            if name == "last":
+                raise UsageError("There are no runs yet. `smallfolk --help` lists what you can start.")
             raise UsageError(f'There is no run "{name}". See `smallfolk runs list`.')
         if len(rows) > 1:
             raise UsageError(f'Several runs start with "{name}". Give more of the id.')
