@@ -26,7 +26,7 @@ from smallfolk.workflows.registry import find_workflow
 DOCS = Path(__file__).parents[1] / "docs"
 PAGES = [DOCS / f"{name}.md" for name in ("architecture", "runs", "workflows")]
 WORK = {
-    "debate": {"topic": "Should programming languages have garbage collection?"},
+    "debate": {"topic": "Should programming languages have garbage collection?", "rounds": 2},
     "corpse": {},
     "solve": {"problem": "Why do ships made of steel float?"},
     "research": {"question": "What happens to a run when it is killed?", "docs": PAGES, "depth": "deep"},
