@@ -27,9 +27,9 @@ DOCS = Path(__file__).parents[1] / "docs"
 PAGES = [DOCS / f"{name}.md" for name in ("architecture", "runs", "workflows")]
 WORK = {
     "debate": {"topic": "Should programming languages have garbage collection?", "rounds": 2},
-    "corpse": {},
+    "corpse": {"turns": 4},
     "solve": {"problem": "Why do ships made of steel float?"},
-    "research": {"question": "What happens to a run when it is killed?", "docs": PAGES, "depth": "deep"},
+    "research": {"question": "Explain how the server and its slots are used", "docs": PAGES, "depth": "deep"},
     "digest": {"stories": len(PAGES), "max_article_chars": 1500},
     "forge": {"task": "Write a poem about the sea, and explain how tides work.", "auto_approve": True},
     "city": {"hours": 2, "seed": 1},
@@ -38,10 +38,11 @@ TARGETS = {"a": 2.0, "b": 1.0, "d": 1.25}
 OVER_B = {"research": 1.3, "city": 1.3}
 
 
-async def measure(name, arguments, model_name, seed, rates, ways):
+async def measure(name, arguments, model_name, seed, ways):
     """Seconds for each way. The time between calls, as for a search, is the same for all."""
     async with ModelPool() as pool:
         model = await pool.get(model_name)
+        rates = await Rates.measure(model)  # Anew each time, since a shared machine's speed drifts.
         await warm(model)
         recorder = Recorder(model)
         run = await arun(find_workflow(name), arguments, model=recorder, seed=seed, listener=ignore)
@@ -53,6 +54,8 @@ async def measure(name, arguments, model_name, seed, rates, ways):
         f"{len(calls)} calls, {usage.prompt_tokens} prompt and {usage.generated_tokens} generated tokens"
     ]
     notes.append(f"evaluated {usage.evaluated_tokens / distinct_prefix_tokens(calls):.2f}x the least")
+    writing = "/".join(f"{count / seconds:.0f}" for count, seconds in rates.step_seconds.items())
+    notes.append(f"best tokens/s: reading {rates.prompt:.0f}, writing {writing}")
     if "a" in ways:
         found["a"] = await replay(model, calls) + between
     for concurrent in ([False] if is_one_chain(calls) else [False, True]) if "b" in ways else ():
@@ -136,13 +139,9 @@ async def main(options):
     results = {name: [] for name in options.only}
     with news_site([page.encode() for page in pages]) as site:
         for seed in range(1, options.repeats + 1):
-            async with ModelPool() as pool:
-                rates = await Rates.measure(await pool.get(options.model))
-            writing = {count: round(count / seconds) for count, seconds in rates.step_seconds.items()}
-            print(f"tokens/s: reading {rates.prompt:.0f}; writing, by replies at once: {writing}", flush=True)
             for name in results:
                 arguments = WORK[name] | (site if name == "digest" else {})
-                results[name].append(await measure(name, arguments, options.model, seed, rates, options.ways))
+                results[name].append(await measure(name, arguments, options.model, seed, options.ways))
     table(results, options.ways)
     if options.plot:
         plot(results, options.plot)

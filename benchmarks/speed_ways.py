@@ -81,7 +81,7 @@ async def echoed_tokens(model, calls):
 
 @dataclass
 class Rates:
-    """The engine at its best: short prompts, an empty cache, and the best of two tries."""
+    """The engine at its best: short prompts and an empty cache."""
 
     prompt: float
     step_seconds: dict[int, float]
@@ -97,12 +97,12 @@ class Rates:
             return [chunk async for chunk in server.complete(body)][-1]["timings"]
 
         async def step(count):
-            found = await asyncio.gather(*(timings(slot, 2, 32) for slot in range(count)))
-            return min(one["predicted_ms"] for one in found) / 1000 / 31
+            found = await asyncio.gather(*(timings(slot, 2, 21) for slot in range(count)))
+            return min(one["predicted_ms"] for one in found) / 1000 / 20
 
         try:
-            prompt = max([(await timings(0, 256, 1))["prompt_per_second"] for _ in range(3)])
-            return cls(prompt, {count: min([await step(count) for _ in range(2)]) for count in (1, 2, 4, 8)})
+            prompt = max([(await timings(0, 128, 1))["prompt_per_second"] for _ in range(2)])
+            return cls(prompt, {count: await step(count) for count in (1, 2, 4, 8)})
         finally:
             child.stop()
             await server.close()
