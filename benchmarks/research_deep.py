@@ -103,4 +103,6 @@ if __name__ == "__main__":
         if options.what == "speed":
             asyncio.run(speed(options.question, options.docs, options.model))
         else:
-            kill_and_resume(options.question, options.docs, options.model)
+            with peak_memory() as most:
+                kill_and_resume(options.question, options.docs, options.model)
+            print(f"peak memory of all processes: {most.bytes / 1e9:.2f} GB")
