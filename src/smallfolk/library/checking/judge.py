@@ -21,7 +21,7 @@ CASES = (
     ("Mara sold her violin to Ben.", "Ben sold a violin to Mara.", "Ben bought a violin from Mara."),
     (
         "Some of the wells hold salt water.",
-        "The wells hold fresh water.",
+        "Some of the wells hold fresh water.",
         "There is salt water in some wells.",
     ),
 )
