@@ -22,6 +22,7 @@ from pathlib import Path
 from harness import Recorder, distinct_prefix_tokens
 
 from smallfolk import arun, workflow
+from smallfolk.batch.scoring import interval
 from smallfolk.engine.pool import ModelPool
 from smallfolk.errors import ReplyError
 from smallfolk.models.grammar import one_of, to_gbnf
@@ -138,10 +139,9 @@ def rules_alone(text, gold):
     return statistics.mean(way.value == gold for way in soundest(problem))
 
 
-def wilson(right, count, z=1.96):
-    middle, scale = right + z * z / 2, count + z * z
-    spread = z * math.sqrt(right * (count - right) / count + z * z / 4)
-    return f"{right / count:.1%} ({(middle - spread) / scale:.0%} to {(middle + spread) / scale:.0%})"
+def wilson(right, count):
+    low, high = interval(right, count)
+    return f"{right / count:.1%} ({low:.0%} to {high:.0%})"
 
 
 def report(trials):

@@ -72,16 +72,12 @@ def ratios(passes, way):
     return [one["c"] / one[way] if way == "d" else one[way] / one["c"] for one in passes]
 
 
-def target(name, way):
-    return OVER_B.get(name, 1.0) if way == "b" else TARGETS[way]
-
-
 def misses(name, way, values):
     """(a) has a target only for the mean. Against plain (b), a miss is slower in every pass, by over 3%."""
-    if way == "b" and name not in OVER_B:
-        return max(values) < 0.97
     mean = statistics.geometric_mean(values)
-    return mean > target(name, way) if way == "d" else way == "b" and mean < target(name, way)
+    if way == "b":
+        return mean < OVER_B[name] if name in OVER_B else max(values) < 0.97
+    return way == "d" and mean > TARGETS["d"]
 
 
 def table(results, ways):

@@ -59,3 +59,7 @@ def number_setting(name: str) -> int | None:
 
 def is_off(name: str) -> bool:
     return (setting(name) or "").lower() in ("off", "false", "no", "0")
+
+
+def default_model() -> str:
+    return setting("model") or "auto"

@@ -39,7 +39,7 @@ def for_a_cluster(workflow: Workflow[..., Any], rows: Sequence[Row]) -> list[Row
     unsaid, stays = needs.implied(workflow), "follow_up needs this machine's runs; leave out --cluster"
     return [
         replace(row, problem=stays)
-        if needs.is_built_in(workflow) and row.arguments.get("follow_up")
+        if workflow.built_in and row.arguments.get("follow_up")
         else replace(row, arguments=needs.spelled_out(row.arguments, unsaid))
         for row in rows
     ]
@@ -156,7 +156,8 @@ class _Link:
                     job for job in cluster.take([job for job, _ in self._held.values()]) if self._own(job)
                 ]
                 assignments = await self._assign(jobs)
-                self._store(await self._call("exchange", assignments))
+                if news := await self._call("exchange", assignments):
+                    self._store(news)
         except OSError as error:
             reachable, lost = False, self._release_all()
             cause = "it is silent" if isinstance(error, TimeoutError) else "it is gone"

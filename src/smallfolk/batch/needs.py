@@ -6,25 +6,20 @@ from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
-from smallfolk import settings
 from smallfolk.errors import UsageError
-from smallfolk.library.folders import MAX_FILES, survey
+from smallfolk.library.folders import MAX_FILES, no_documents, survey
 from smallfolk.runs import Workflow
 from smallfolk.runs.scope import digest
 
 
-def is_built_in(workflow: Workflow[..., Any], name: str = "") -> bool:
-    return workflow.source.startswith(f"smallfolk.workflows.{name}")
-
-
 def implied(workflow: Workflow[..., Any]) -> dict[str, Any]:
     """Arguments that name what a workflow takes from this machine where they are left out."""
-    if is_built_in(workflow, "research"):
+    if workflow.built_in and workflow.name == "research":
         from smallfolk.library import Library
 
         with Library() as library:
-            return {"docs": library.extent() or [str(settings.folder("cache", "no-documents"))]}
-    if is_built_in(workflow, "forge"):
+            return {"docs": library.extent() or [str(no_documents())]}
+    if workflow.built_in and workflow.name == "forge":
         from smallfolk.workflows.forge import own_folder
 
         return {"agents_dir": (own := own_folder()) and str(own)}
@@ -55,7 +50,7 @@ def code_of(workflow: Workflow[..., Any]) -> list[str]:
 
 def files_under(workflow: Workflow[..., Any], root: str) -> list[Path]:
     """Of a folder, built-in workflows read the documents, and others may read all that is not hidden."""
-    if is_built_in(workflow) or not Path(root).is_dir():
+    if workflow.built_in or not Path(root).is_dir():
         return list(map(Path, survey([root]).stamps))
     found: list[Path] = []
     for place, folders, names in os.walk(root):

@@ -28,7 +28,7 @@ from smallfolk.events import Event, Listener
 from smallfolk.models.protocol import Usage
 from smallfolk.runs import Workflow
 from smallfolk.runs.export import describe_usage
-from smallfolk.settings import setting
+from smallfolk.settings import default_model
 from smallfolk.text.files import write_text
 from smallfolk.text.inert import for_terminal
 from smallfolk.text.phrases import counted
@@ -128,7 +128,7 @@ async def _work(
     expect: str | None,
     listener: Listener,
 ) -> list[report.Line]:
-    model = flags.model if flags.model is not None else setting("model") or "auto"
+    model = flags.model if flags.model is not None else default_model()
     async with ModelPool() as models:
         if not flags.cluster:  # A submitter needs no model of its own.
             model = (await models.get(model, listener)).name

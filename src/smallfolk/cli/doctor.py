@@ -46,7 +46,7 @@ def doctor(*, model: str | None = None, json: Annotated[bool, Parameter(negative
 
     from smallfolk.cli.console import print_json, progress_listener
     from smallfolk.models import hardware
-    from smallfolk.settings import home, setting
+    from smallfolk.settings import default_model, home
 
     def show(label: str, text: str) -> None:
         if not json:
@@ -61,7 +61,7 @@ def doctor(*, model: str | None = None, json: Annotated[bool, Parameter(negative
     show("Home", str(home()))
     busy = hasattr(os, "getloadavg") and os.getloadavg()[0] > 0.75 * (os.cpu_count() or 1)
     with progress_listener() as listener:
-        name, speed = asyncio.run(_measure(model or setting("model") or "auto", listener))
+        name, speed = asyncio.run(_measure(model or default_model(), listener))
     show("Model", name)
     show("Reads", f"{speed['reading']:.0f} tokens/s")
     show(

@@ -18,7 +18,7 @@ RESERVED = ("model", "json", "output", "rng_seed", "help")
 Action = Callable[[dict[str, Any], RunFlags, int | None], object]
 """What a command does with the arguments that were given, the shared flags and the random seed."""
 
-Seed = Annotated[
+_Seed = Annotated[
     int | None, Parameter(name="--rng-seed", group="For every run", help="Repeats the run's random choices.")
 ]
 _NAMED = inspect.Parameter.KEYWORD_ONLY
@@ -43,7 +43,7 @@ def workflow_command(
         switch = Annotated[bool, Parameter(help=text, negative=(), show_default=False)]
         own.append(inspect.Parameter(name, _NAMED, default=False, annotation=switch))
     own.append(inspect.Parameter("_flags", _NAMED, default=None, annotation=RunFlags | None))
-    own.append(inspect.Parameter("rng_seed", _NAMED, default=None, annotation=Seed))
+    own.append(inspect.Parameter("rng_seed", _NAMED, default=None, annotation=_Seed))
     signature = inspect.Signature(sorted(own, key=lambda p: (p.kind, p.kind != _NAMED and p.default is None)))
 
     def command(*args: Any, **kwargs: Any) -> None:

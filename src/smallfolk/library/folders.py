@@ -7,6 +7,7 @@ from collections.abc import Collection, Iterator, Set
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from smallfolk import settings
 from smallfolk.errors import UsageError
 from smallfolk.library.readers import OTHER_DOCUMENTS, READABLE
 
@@ -38,6 +39,11 @@ def survey(roots: Collection[str], excluded: Collection[str] = ()) -> Survey:
         elif not (path.suffix.lower() in READABLE and _holds_something(path.parent)):
             found.away.add(root)  # The place of an unplugged drive is missing, or is an empty folder.
     return found
+
+
+def no_documents() -> Path:
+    """An empty folder, for a run that is to read nothing: naming no paths would mean the library."""
+    return settings.folder("cache", "no-documents")
 
 
 def places(path: str) -> Iterator[str]:

@@ -13,7 +13,7 @@ from pydantic import BaseModel
 from smallfolk import settings
 from smallfolk.errors import UsageError
 from smallfolk.library import memory
-from smallfolk.library.folders import survey
+from smallfolk.library.folders import no_documents, survey
 from smallfolk.runs import Workflow
 from smallfolk.tools.web import guard, typed_address
 
@@ -55,7 +55,7 @@ class Fence:
             raise UsageError(f"Only the user can set {withheld}, at their own terminal.")
         workflow.check(given)
         parsed = workflow.inputs.model_validate(dict(given))
-        built_in = workflow.source.startswith("smallfolk.workflows.")
+        built_in = workflow.built_in
         values = {}
         for parameter in workflow.parameters:
             value = getattr(parsed, f"p_{parameter}")
@@ -79,7 +79,7 @@ class Fence:
             files = [Path(file) for file in survey([str(path)]).stamps]
             allowed = [file for file in files if self._holds(file.resolve())]
             found += [path] if len(allowed) == len(files) else allowed
-        return found or [settings.folder("cache", "no-documents")]
+        return found or [no_documents()]
 
     def own_run(self, run: str, workflow: str | None = None) -> str:
         own = [run_id for run_id, name in self.runs.items() if workflow in (None, name)]

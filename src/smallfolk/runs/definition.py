@@ -60,6 +60,10 @@ class Workflow(Generic[P, T]):
         return f"{Path(inspect.getfile(inspect.unwrap(self.function))).absolute()}:{self.name}"
 
     @property
+    def built_in(self) -> bool:
+        return self.source.startswith("smallfolk.workflows.")
+
+    @property
     def returns(self) -> object:
         return get_type_hints(self.function).get("return")
 

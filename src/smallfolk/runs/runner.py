@@ -18,7 +18,7 @@ from smallfolk.runs.journal import Journal, StoredRun, new_id
 from smallfolk.runs.loading import describe, load_workflow, stop_if_loading
 from smallfolk.runs.scope import Execution, Scope
 from smallfolk.runs.steps import NobodyThere, to_stored
-from smallfolk.settings import setting
+from smallfolk.settings import default_model
 from smallfolk.terminal.questions import terminal_answerer
 from smallfolk.text.inert import for_terminal
 from smallfolk.threads import on_this_loop
@@ -78,7 +78,7 @@ async def arun(
     stored = workflow.storable(arguments or {})
     run_id, seed = new_id(), secrets.randbelow(2**31) if seed is None else seed
     with Journal() as journal:
-        async with _model(options, setting("model") or "auto") as (model, models):
+        async with _model(options, default_model()) as (model, models):
             with journal.own(run_id):
                 journal.create(run_id, workflow.name, workflow.source, stored, model.name, seed)
                 return await _execute(workflow, journal.find(run_id), journal, model, models, options)

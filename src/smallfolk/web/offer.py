@@ -10,7 +10,7 @@ from smallfolk.errors import UsageError
 from smallfolk.runs import Workflow
 from smallfolk.runs.definition import ArgumentError
 from smallfolk.runs.journal import StoredRun
-from smallfolk.settings import setting
+from smallfolk.settings import default_model
 from smallfolk.workflows.city import continue_city, fork_city, interview
 from smallfolk.workflows.registry import find_workflow, sources
 
@@ -22,7 +22,7 @@ _TERMINAL_ONLY = ("mcp_config", "allow_tool")
 
 class Offer:
     def __init__(self, own: Sequence[str] = (), model: str | None = None) -> None:
-        self.model = model or setting("model") or "auto"
+        self.model = model or default_model()
         self.problems: list[str] = []
         self._workflows = {flow.name: flow for flow in _SEQUELS}
         self._forms = {flow.name: _form(flow) for flow in _SEQUELS}
