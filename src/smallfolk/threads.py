@@ -19,6 +19,10 @@ async def in_thread(function: Callable[P, T], *args: P.args, **kwargs: P.kwargs)
     def work() -> None:
         try:
             outcome.set_result(function(*args, **kwargs))
+        except StopIteration as error:  # asyncio cannot pass this one on, and would wait for ever.
+            failure = RuntimeError("A function raised StopIteration.")
+            failure.__cause__ = error
+            outcome.set_exception(failure)
         except BaseException as error:
             outcome.set_exception(error)
 

@@ -1,6 +1,6 @@
 import pytest
 
-from smallfolk import Agent, ReplyError, gather, resume, run, workflow
+from smallfolk import Agent, ReplyError, gather, resume, run, step, workflow
 from smallfolk.errors import ModelError
 from smallfolk.testing import ScriptedModel
 
@@ -19,6 +19,19 @@ async def forgiving() -> str:
 @workflow
 async def strict() -> list[int]:
     return await gather(*(Agent(name).ask("How many?", returns=int) for name in "AB"))
+
+
+def test_a_step_that_raises_stop_iteration_fails_the_run_and_does_not_hang_it():
+    @step
+    def first(names: list[str]) -> str:
+        return next(iter(names))
+
+    @workflow
+    async def pick() -> str:
+        return await first([])
+
+    with pytest.raises(RuntimeError, match="StopIteration"):
+        run(pick, model="scripted")
 
 
 def test_a_failed_ask_that_was_caught_fails_again_on_resume():
