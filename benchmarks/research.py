@@ -95,11 +95,11 @@ def squad_questions(file, folder):
 
 
 def chosen(rows, name, half, count):
-    """Prompts and thresholds were tuned on the rows at even places. The kinds come in their true shares."""
-    own = [row for row in rows if row["set"] == name]
+    """Prompts and thresholds were tuned on the rows at even places, or marked so. Kinds keep their shares."""
     kinds = defaultdict(list)
-    for row in {"tuning": own[::2], "held-out": own[1::2], "all": own}[half]:
-        kinds[row["kind"]].append(row)
+    for place, row in enumerate(row for row in rows if row["set"] == name):
+        if half in ("all", row.get("half", "held-out" if place % 2 else "tuning")):
+            kinds[row["kind"]].append(row)
     spread = []
     for kind in kinds.values():
         random.Random(0).shuffle(kind)

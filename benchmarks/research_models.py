@@ -5,9 +5,11 @@ import re
 from itertools import combinations, permutations
 from pathlib import PurePath
 
-from smallfolk.testing import Odds, ScriptedModel
+from smallfolk.testing import ScriptedModel
 from smallfolk.text import words
-from smallfolk.workflows.research.answering import NONE
+from smallfolk.workflows.research.answering import ANSWER
+from smallfolk.workflows.research.calculating import NONE
+from smallfolk.workflows.research.planning import YES_OR_NO
 
 
 def plain(text):
@@ -19,6 +21,14 @@ def is_for_formula(request):
     return request.messages[0].content.startswith("Reply with only")
 
 
+def label(row):
+    return {"arithmetic": "sum", "yes-no": YES_OR_NO}.get(row["kind"], "name")
+
+
+def evidence_of(prompt):
+    return prompt.partition("\nText:\n")[2].rpartition("\n\nQuestion: ")[0]
+
+
 def gold_model(row):
     """Answers from the labels whenever the evidence is in its prompt, and else finds no answer."""
     titles = [PurePath(source).stem.replace("-", " ") for source in row["sources"]]
@@ -26,15 +36,22 @@ def gold_model(row):
     def reply(request):
         prompt = request.messages[-1].content
         if request.agent == "task master":
-            return "sum" if row["kind"] == "arithmetic" else "question"
+            return label(row)
         if request.agent.startswith("question generator"):
             return next_search(prompt)
-        if request.agent.startswith("fact checker"):
-            return Odds({"yes": 0.99, "no": 0.01})
-        lines = re.findall(r"^\[\d+\] (.*)", prompt, re.MULTILINE)
         if is_for_formula(request):
+            lines = re.findall(r"^\[\d+\] (.*)", prompt, re.MULTILINE)
             return formula(lines, float(row["answers"][0])) or NONE
-        return answer(prompt.rpartition("\nQuestion: ")[0], lines)
+        if request.messages[0].content != ANSWER:
+            return None
+        found = has_answer(evidence_of(prompt))
+        if offered := re.search(r'\nIs "(.*)" the answer', prompt):
+            return "yes" if all(plain(gold) in plain(offered[1]) for gold in row["answers"]) else "no"
+        if "\nDoes the text give the answer" in prompt:
+            return "yes" if found else "no"
+        if row["kind"] == "yes-no":
+            return row["answers"][0].capitalize()
+        return ", ".join(row["answers"]) if found else "The text does not say."
 
     def next_search(prompt):
         """A source that the prompt names, and that is not yet found."""
@@ -44,16 +61,11 @@ def gold_model(row):
         unanswered = [word for word in words(row["question"]) if plain(word) not in found]
         return " ".join([new[0], *unanswered]) if new else row["question"]
 
-    def answer(evidence, lines):
-        headings = plain(" ".join(re.findall(r"^# .*", evidence, re.MULTILINE)))
-        has_sources = row["set"] != "two-step" or all(plain(title) in headings for title in titles)
+    def has_answer(evidence):
+        headings = " ".join(paragraph[:200] for paragraph in evidence.split("\n\n"))
+        has_sources = row["set"] != "two-step" or all(plain(title) in plain(headings) for title in titles)
         has_words = row["kind"] == "yes-no" or all(plain(gold) in plain(evidence) for gold in row["answers"])
-        if row["kind"] == "arithmetic" or not (has_sources and has_words):
-            return NONE
-        cited = [
-            n for n, line in enumerate(lines, 1) if any(plain(gold) in plain(line) for gold in row["answers"])
-        ]
-        return f"{', '.join(row['answers'])} {cited[:3] or [1]}"
+        return row["kind"] != "arithmetic" and has_sources and has_words
 
     return ScriptedModel(reply)
 
@@ -80,20 +92,19 @@ def inventing_model(row):
     def reply(request):
         prompt = request.messages[-1].content
         if request.agent == "task master":
-            return "sum" if row["kind"] == "arithmetic" else "question"
-        if request.agent.startswith("fact checker"):
-            return Odds({"yes": 0.99, "no": 0.01})
-        lines = re.findall(r"^\[\d+\] (.*)", prompt, re.MULTILINE)
-        if not lines:
-            return None
-        number = chance.randrange(len(lines))
+            return label(row)
         if is_for_formula(request):
-            numbers = [*re.findall(r"\d+(?:\.\d+)?", lines[number].replace(",", "")), "417"]
-            return " - ".join(chance.choices(numbers, k=2))
-        said = lines[number].split()
+            line = chance.choice(re.findall(r"^\[\d+\] (.*)", prompt, re.MULTILINE))
+            return " - ".join(
+                chance.choices([*re.findall(r"\d+(?:\.\d+)?", line.replace(",", "")), "417"], k=2)
+            )
+        if request.messages[0].content != ANSWER:
+            return None
+        if request.options:
+            return "Yes"
+        said = evidence_of(prompt).split()
         start = chance.randrange(len(said))
-        made_up = chance.choice(["Yes", "12 paid days", "Napoleon Bonaparte", "In 1802", "$4,170"])
-        picked = " ".join(said[start : start + 2]).replace("[", "")
-        return f"{chance.choice([made_up, picked])} [{number + 1}]"
+        made_up = chance.choice(["12 paid days", "Napoleon Bonaparte", "In 1802", "$4,170"])
+        return chance.choice([made_up, " ".join(said[start : start + 2])])
 
     return ScriptedModel(reply)

@@ -34,10 +34,11 @@ def reply(request):
     """It takes each request for a question as it stands, and finds an answer in the evidence."""
     prompt = request.messages[-1].content
     if request.agent == "task master":
-        return "question" if request.options or request.grammar else re.findall(r"[^:\n]+\?", prompt)[-1]
+        return "name" if request.options else re.findall(r"Last message: (.*)", prompt)[-1]
     answers = {"When": "9:40", "fare": "7 crowns", "rent": "on Fridays"}
-    asked = "".join(re.findall(r"[^\n]+\?", prompt)[-1:])
-    return next((answer for word, answer in answers.items() if word in asked and answer in prompt), None)
+    asked = prompt.partition("\n")[0]
+    answer = next((answer for word, answer in answers.items() if word in asked and answer in prompt), None)
+    return ("yes" if answer else "no") if request.options else answer
 
 
 def upload(api, name, content):

@@ -5,100 +5,36 @@ from pathlib import Path
 
 import pytest
 
-from smallfolk import resume, run
+from smallfolk import resume
 from smallfolk.errors import ModelError
 from smallfolk.library import Library, memory
-from smallfolk.library.helpers.scoring import Answer as Span
 from smallfolk.library.ratings import rate
 from smallfolk.runs.journal import Journal
 from smallfolk.store import open_store
 from smallfolk.testing import Odds, ScriptedModel
-from smallfolk.workflows.research import answering, checking, evidence, planning, research
+from smallfolk.workflows.research import writing
 from tests.web.server import running
-
-BRIDGE = """# Velmora Bridge
-
-The Velmora Bridge was completed in 1987.
-Ilsa Brandt designed the Velmora Bridge for the city of Osk.
-A toll of three crowns was abolished in 2003.
-
-## Repairs
-
-Salt from the winter roads corroded the cables of the Velmora Bridge.
-Divers replaced twelve bearings under the northern pier in 2015.
-"""
-BEES = (
-    "Honey bees show the way to flowers with a dance. Colonies swarm in late spring, when hives are crowded."
+from tests.workflows.research_team import (
+    BRIDGE,
+    WHO,
+    ask,
+    folder_of,
+    is_for_answer,
+    reading,
+    saying,
+    write_documents,
 )
-WHO = "Who designed the Velmora Bridge?"
 
 
 @pytest.fixture
 def docs(tmp_path):
-    (tmp_path / "bridge.md").write_text(BRIDGE, "utf-8")
-    (tmp_path / "bees.txt").write_text(BEES, "utf-8")
-    return tmp_path
+    return write_documents(tmp_path)
 
 
 @pytest.fixture
 def site():
     with running() as site:
         yield site
-
-
-def reading(answer=None, *, need="question", topic="everything", search=None, formula=None, rewrite=None):
-    """A model that gives `answer` whenever its evidence has it, and lies in all the prose that it writes."""
-
-    def reply(request):
-        system, prompt = request.messages[0].content, request.messages[-1].content
-        if request.agent == "task master":
-            return {planning.LABEL: need, planning.TOPIC: topic, planning.REWRITE: rewrite}[system]
-        if request.agent.startswith("memory curator"):
-            return {"Get to the point": "short", "Be chatty": "casual"}.get(prompt, "other")
-        if request.agent.startswith("question generator"):
-            return search or f"Who painted pier {request.agent[-1]}?"
-        if system.startswith("Reply with only"):
-            return formula or "NONE"
-        if is_for_answer(request):
-            return answer if answer and answer in prompt else "NONE"
-        if request.agent.startswith("summariser"):
-            return "Napoleon completed the Velmora Bridge in 1802. [3]"
-        if request.agent.endswith("writer"):
-            return "The Velmora Bridge was completed by Napoleon in 1802. Dragons guard the gates."
-        return None
-
-    return reply
-
-
-def is_for_answer(request):
-    return request.agent == "brief writer" and request.messages[0].content == answering.ANSWER
-
-
-def saying(answer, line=1):
-    """A model that gives this answer whatever its evidence."""
-    usual = reading()
-    return lambda request: f"{answer} [{line}]" if is_for_answer(request) else usual(request)
-
-
-def reader_of(said, score):
-    """An extractive reader that always finds these words."""
-    return lambda question, text, listener: Span(
-        text=said, start=text.index(said), end=text.index(said) + len(said), score=score
-    )
-
-
-def ask(question, docs=None, *, model=None, events=None, **more):
-    arguments = {"question": question, "docs": [docs] if docs else [], **more}
-    model = model or reading("Ilsa Brandt")
-    listener = (events if events is not None else []).append
-    model = ScriptedModel(model) if callable(model) else model
-    return run(research, arguments, model=model, seed=1, listener=listener)
-
-
-def folder_of(folder, **files):
-    for name, text in files.items():
-        (folder / f"{name}.md").write_text(text, "utf-8")
-    return folder
 
 
 def page(text):
@@ -136,24 +72,25 @@ def test_with_no_answer_the_closest_passages_are_shown(docs):
     assert "do not answer" in report.report and "Repairs [1]" in report.report
 
 
-@pytest.mark.parametrize("invented", ["Napoleon", "Ilsa Brandt and Napoleon", "It was completed in 1802"])
-def test_an_invented_answer_is_never_shown(docs, invented):
-    events = []
-    report = ask(WHO, docs, model=saying(invented), events=events).result
-    assert not report.sure and not re.search("Napoleon|1802", report.model_dump_json())
-    assert any(event.kind == "check" and invented in event.text for event in events)
-
-
-def test_a_wrong_line_number_does_not_cost_a_right_answer(docs):
-    report = ask(WHO, docs, model=saying("Ilsa Brandt", line=99)).result
-    assert report.answer == "Ilsa Brandt" and "Ilsa Brandt" in report.claims[0].quote
+def test_an_answer_stands_on_the_quotes_that_hold_its_words(docs):
+    said = "Ilsa Brandt designed it, and it was completed in 1987."
+    report = ask(
+        "Who designed the Velmora Bridge, and when was it completed?", docs, model=saying(said)
+    ).result
+    quotes = {claim.quote for claim in report.claims if claim.part == "answer"}
+    assert report.answer == said and quotes == set(BRIDGE.splitlines()[2:4])
 
 
 def test_yes_or_no_is_an_answer(docs):
-    assert (
-        ask("Is there a toll on the Velmora Bridge?", docs, model=saying("no, it is 5 crowns")).result.answer
-        == "No"
-    )
+    report = ask("Is there a toll on the Velmora Bridge?", docs, model=saying("No", need="yes or no")).result
+    assert report.answer == "No" and "toll" in report.claims[0].quote
+
+
+def test_the_evidence_is_read_once_though_the_model_is_asked_about_it_twice(docs):
+    model = ScriptedModel(reading("Ilsa Brandt"))
+    ask(WHO, docs, model=model)
+    first, second = (request.text for request in model.requests if "Ilsa Brandt" in request.text)
+    assert second.startswith(first)
 
 
 def test_a_second_search_uses_what_the_first_one_found(tmp_path):
@@ -186,15 +123,15 @@ FARES = """| | 2022 | 2023 | 2024 |
 def test_a_row_is_read_with_the_years_that_were_asked_for_in_their_order(tmp_path):
     model = ScriptedModel(saying("9, 7"))
     report = ask("What was Holm in 2024 and 2022?", folder_of(tmp_path, fares=FARES), model=model).result
-    assert "[1] Holm: 2024: 9; 2022: 7\n" in next(filter(is_for_answer, model.requests)).text
+    assert "\nHolm: 2024: 9; 2022: 7\n" in next(filter(is_for_answer, model.requests)).text
     assert report.claims[0].quote == "Holm | 7 | 8 | 9" and report.claims[0].table["columns"][1] == "2022"
 
 
 def test_the_newest_statement_is_read_last_and_an_answer_from_an_older_one_says_so(tmp_path):
     minutes = {"2024-03-05": "The fee is $10.", "2024-09-02": "The fee is $12."}
-    model = ScriptedModel(saying("$10", line=1))
+    model = ScriptedModel(saying("$10"))
     report = ask("What is the fee?", folder_of(tmp_path, **minutes), model=model).result
-    assert "[2] The fee is $12.\nQuestion" in next(filter(is_for_answer, model.requests)).text
+    assert "The fee is $12.\n\nQuestion" in next(filter(is_for_answer, model.requests)).text
     assert [claim.date for claim in report.claims] == list(minutes)
     assert "A later passage, of 2024-09-02" in report.report
 
@@ -208,93 +145,44 @@ def test_a_sentence_is_read_with_its_neighbours(tmp_path):
 def test_a_label_that_the_model_is_unsure_of_starts_no_calculation(docs):
     def model(request):
         if request.agent == "task master":
-            return Odds({"percentage": 0.5, "question": 0.3, "average": 0.2})
+            return Odds({"percentage": 0.5, "amount": 0.3, "average": 0.2})
         return reading("three crowns", formula="1987 out of 2003")(request)
 
     assert ask("How much was the toll?", docs, model=model).result.answer == "three crowns"
 
 
-@pytest.mark.parametrize(
-    ("certainty", "reader", "entailed", "shown", "sure"),
-    [
-        (0.6, ("Ilsa Brandt", 9), 0.9, "Ilsa Brandt", True),
-        (0.6, ("Ilsa Brandt", 9), 0.7, "Ilsa Brandt", False),
-        (0.6, ("Ilsa Brandt", -9), 0.1, "Ilsa Brandt", False),
-        (0.6, ("Osk", 9), 0.1, "Ilsa Brandt", False),
-        (0.6, ("Osk", -9), 0.1, "No clear answer was found in the sources.", False),
-        (0.99, ("Osk", 9), 0.1, "Ilsa Brandt", False),
-        (0.99, ("Osk", -9), 0.1, "Ilsa Brandt", False),
-    ],
-)
-def test_the_helper_models_weigh_an_answer_and_never_replace_it(
-    docs, monkeypatch, certainty, reader, entailed, shown, sure
-):
-    def model(request):
-        if request.agent.startswith("fact checker"):
-            return Odds({"yes": certainty, "no": 1 - certainty})
-        return reading("Ilsa Brandt")(request)
-
-    monkeypatch.setattr(answering, "read_answer", reader_of(*reader))
-    monkeypatch.setattr(checking, "entailment", lambda *_: entailed)
-    report = ask(WHO, docs, model=model).result
-    assert (report.answer, report.sure) == (shown, sure)
-    assert "Ilsa Brandt" in report.report
-    assert ("another answer: “Osk”" in report.report) == (reader == ("Osk", 9))
-    choice = ask("Who designed the Velmora Bridge, Ilsa Brandt or Tomas Weill?", docs, model=model).result
-    assert not choice.sure
+def test_a_task_is_done_though_the_model_cannot_tell_a_summary_from_a_draft(docs):
+    model = reading(need=Odds(summary=0.4, draft=0.3, name=0.3))
+    assert ask("Write up these articles", docs, model=model).result.kind == "summary"
 
 
-def test_words_of_the_question_are_no_answer_where_the_reader_has_one(docs, monkeypatch):
-    monkeypatch.setattr(answering, "read_answer", reader_of("Ilsa Brandt", 9))
-    report = ask(WHO, docs, model=saying("Velmora Bridge")).result
-    assert (report.answer, report.sure) == ("Ilsa Brandt", False)
+def test_a_small_document_is_read_though_it_has_no_word_of_the_question(tmp_path):
+    report = ask("Which periods?", folder_of(tmp_path, fares=FARES), model=reading("2022")).result
+    assert report.answer == "2022"
 
 
-@pytest.mark.parametrize(("entailed", "answered"), [(0.3, False), (0.7, True)])
-def test_an_answer_from_a_poor_match_needs_entailment(docs, monkeypatch, entailed, answered):
-    def model(request):
-        return Odds(yes=0.6, no=0.4) if request.agent.startswith("fact") else reading("Ilsa Brandt")(request)
+def test_a_table_is_read_beside_prose_that_matches_better(tmp_path):
+    prose = "The Holm fare was raised in 2023, as the Holm fare had been flat for years.\n\n"
+    docs = folder_of(tmp_path, fares=prose + FARES)
+    assert ask("What was the Holm fare in 2023?", docs, model=reading("2023: 8")).result.answer == "2023: 8"
 
-    monkeypatch.setattr(answering, "read_answer", reader_of("Ilsa Brandt", 4))
-    monkeypatch.setattr(checking, "entailment", lambda *_: entailed)
-    monkeypatch.setattr(evidence, "rerank", lambda query, texts, listener: [-8.0] * len(texts))
-    assert ask(WHO, docs, model=model).result.answered == answered
+
+def test_a_date_in_the_question_finds_the_passage_of_that_date(tmp_path):
+    minutes = {"2024-02-05": "Present: Ana.", "2024-05-02": "Present: Bo.", "2024-09-02": "Present: Cy."}
+    model = ScriptedModel(reading("Ana"))
+    ask("Who was present on 5 February 2024?", folder_of(tmp_path, **minutes), model=model)
+    assert "Ana.\n\nQuestion" in next(filter(is_for_answer, model.requests)).text
+
+
+def test_a_file_name_that_is_a_hash_stays_out_of_the_prompt(tmp_path):
+    model = ScriptedModel(reading("$12"))
+    ask("What is the fee?", folder_of(tmp_path, b65e4bd0a49802bc="The fee is $12."), model=model)
+    assert "Text:\nThe fee is $12." in next(filter(is_for_answer, model.requests)).text
 
 
 @pytest.mark.parametrize(("reply", "fits"), [("# Repairs [1]", False), ("#5 [1]", True), ("7", True)])
-def test_an_answer_cannot_be_the_line_of_a_heading(reply, fits):
-    assert evidence.CITING.matches(reply) == fits
-
-
-def test_an_answer_from_a_heading_loses_its_mark(docs):
-    assert ask("When were the bearings replaced?", docs, model=saying("#Repairs")).result.answer == "Repairs"
-
-
-@pytest.mark.real
-@pytest.mark.parametrize(
-    ("said", "statement", "shown", "sure"),
-    [
-        ("no", "There is a toll on the Velmora Bridge.", "No", True),
-        ("yes", "There is a toll on the Velmora Bridge.", "Yes", False),
-        ("no", "There is no toll on the Velmora Bridge.", "No", False),
-    ],
-)
-def test_the_entailment_model_checks_a_yes_or_no(tmp_path, said, statement, shown, sure):
-    def model(request):
-        if request.messages[0].content == planning.RESTATE:
-            return statement
-        return Odds(yes=0.6, no=0.4) if request.agent.startswith("fact") else saying(said)(request)
-
-    docs = folder_of(tmp_path, bridge="Drivers cross the Velmora Bridge free of any toll.")
-    report = ask("Is there a toll on the Velmora Bridge?", docs, model=model).result
-    assert (report.answer, report.sure) == (shown, sure)
-
-
-def test_with_no_second_opinion_a_wavering_model_s_words_are_given_in_their_sentence(docs):
-    def model(request):
-        return Odds({"yes": 0.6, "no": 0.4}) if request.options else reading("Ilsa Brandt")(request)
-
-    assert ask(WHO, docs, model=model).result.answer.startswith("Ilsa Brandt designed the Velmora Bridge")
+def test_a_summary_cannot_be_the_line_of_a_heading(reply, fits):
+    assert writing.CITING.matches(reply) == fits
 
 
 @pytest.mark.parametrize(
@@ -326,7 +214,7 @@ def test_a_model_that_keeps_to_no_form_does_not_end_the_run(docs):
     model = ScriptedModel(lambda _: "Sure!\nHappy to help.", steerable=False)
     report = ask(WHO, docs, depth="deep", model=model, events=events).result
     assert "Ilsa Brandt" in report.answer and not report.sure
-    assert any(event.kind == "notice" and "taken from the quotes" in event.text for event in events)
+    assert any(event.kind == "notice" and "judged without that reply" in event.text for event in events)
 
 
 def test_deep_uses_all_seventeen_and_shows_no_invention(docs):
@@ -371,29 +259,29 @@ def test_a_stopped_run_resumes_to_the_same_report_and_repeats_no_call(docs, fail
 
 @pytest.mark.parametrize("depth", ["quick", "normal"])
 def test_a_summary_covers_every_section(docs, depth):
-    report = ask("Summarise these articles", docs, depth=depth, model=reading(need="summarise")).result
+    report = ask("Summarise these articles", docs, depth=depth, model=reading(need="summary")).result
     assert all(said in report.report for said in ("Honey bees", "completed in 1987", "Repairs"))
     assert report.kind == "summary" and "Napoleon" not in report.report
 
 
 def test_a_summary_of_a_named_document_quotes_its_limits(docs):
-    report = ask("Sum up the Velmora article", docs, model=reading(need="summarise", topic="Velmora")).result
+    report = ask("Sum up the Velmora article", docs, model=reading(need="summary", topic="Velmora")).result
     assert {claim.name for claim in report.claims} == {"bridge.md"}
     assert "A toll of three crowns was abolished in 2003." in report.report
 
 
 def test_a_summary_of_what_no_source_speaks_of_is_declined(docs):
-    assert not ask("Summarise tides", docs, model=reading(need="summarise", topic="tides")).result.answered
+    assert not ask("Summarise tides", docs, model=reading(need="summary", topic="tides")).result.answered
 
 
 def test_a_summary_says_what_it_leaves_out(tmp_path):
     folder_of(tmp_path, **{f"plot{n}": f"Garden plot {n} grows leeks and onions." for n in range(21)})
-    report = ask("Summarise my notes", tmp_path, depth="quick", model=reading(need="summarise")).result
+    report = ask("Summarise my notes", tmp_path, depth="quick", model=reading(need="summary")).result
     assert "covers 20 sections, and not all" in report.method
 
 
 def test_a_post_keeps_to_its_topic_and_its_style(docs):
-    model = ScriptedModel(reading(need="write", topic="the Velmora Bridge"))
+    model = ScriptedModel(reading(need="draft", topic="the Velmora Bridge"))
     report = ask("Write a post about the Velmora Bridge", docs, style="informal", model=model).result
     assert report.kind == "piece" and "1987" in report.report
     assert "bees" not in report.report and "Napoleon" not in report.report

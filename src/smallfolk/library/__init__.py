@@ -8,6 +8,7 @@ from smallfolk.library.index import Document, Library, library_paths
 from smallfolk.library.languages import language
 from smallfolk.library.passages import Passage
 from smallfolk.library.reading import READABLE, read_document, read_passages
+from smallfolk.library.reading.dates import date_in
 from smallfolk.library.reading.html import plain_text
 from smallfolk.library.search import Hit, rank, searched_text
 from smallfolk.library.updating import Changes, Unread
@@ -24,6 +25,7 @@ __all__ = [
     "Unread",
     "check",
     "contradiction",
+    "date_in",
     "entailment",
     "find_documents",
     "language",

@@ -116,11 +116,11 @@ async def _investigate(run: Investigation) -> Report:
         label = await queue.do(
             Job("task master", "Label the request", partial(planning.label_of, request=run.question))
         )
-        if label in ("summarise", "write"):
-            report.kind = "summary" if label == "summarise" else "piece"
+        if label in planning.TASKS:
+            report.kind = "summary" if label == "summary" else "piece"
             await summaries.do_task(run)
         else:
-            await questions.answer_question(run, operation=None if label == "question" else label)
+            await questions.answer_question(run, label)
 
     if cited := [claim for claim in report.claims if claim.part == "answer"]:
         keep = Job(

@@ -6,12 +6,13 @@ from typing import NamedTuple
 from smallfolk import Agent, ReplyError, UsageError, WindowError, notice
 from smallfolk.models.grammar import Grammar, chars, repeat
 from smallfolk.tools.calculator import calculate
-from smallfolk.workflows.research.answering import NONE, Answer, prompt_for
-from smallfolk.workflows.research.evidence import Quote, numbers
+from smallfolk.workflows.research.answering import Answer
+from smallfolk.workflows.research.quotes import Quote, numbered, numbers
 
 CONSTANTS = {*map(str, range(1, 13)), "24", "52", "60", "100", "365", "1000"}
 """A formula may use these though no line has them: to average, to change a unit, or for a percentage."""
 
+NONE = "NONE"
 CALCULATE = "Reply with only {}, in numbers from the lines. If they lack one, reply " + NONE + "."
 _TERM = repeat(chars(r"0-9.,+*/() $%\x2d"), 1, 200)
 _CHANGE = "from " + _TERM + "to " + _TERM
@@ -68,7 +69,7 @@ async def work_out(name: str, question: str, evidence: list[Quote], operation: s
     """None if the model gives no sound formula."""
     wanted, form, examples = OPERATIONS[operation]
     agent = Agent(name, CALCULATE.format(wanted), temperature=0, max_tokens=120)
-    prompt = prompt_for(question, evidence)
+    prompt = f"{numbered(evidence)}\nQuestion: {question}"
     try:
         reply = await agent.ask(prompt, returns=form | NONE, examples=examples, quiet=True)
         formula = _formula(reply, operation)

@@ -1,131 +1,160 @@
-"""The fact checkers' work on an answer: gathering signals, and deciding how far to trust it."""
+"""The signals that speak for an answer, and the rules for how far to trust it."""
+
+from itertools import product
 
 from pydantic import BaseModel
 
 from smallfolk import step, tell
 from smallfolk.library import contradiction, entailment
 from smallfolk.text import keywords
-from smallfolk.workflows.research.answering import Answer, is_copied
-from smallfolk.workflows.research.evidence import numbers
+from smallfolk.workflows.research.answering import Answer
+from smallfolk.workflows.research.quotes import Quote, as_text, numbers
 
 # The thresholds were set with `benchmarks/research.py`, on the reference model.
-CERTAIN = 0.9
-"""From this probability on, the model's answer is never declined as a near miss."""
-LIKELY = 0.75
+# The language model's probability.
+RULED_OUT, LIKELY, CERTAIN = 0.1, 0.7, 0.9
 # The reader's log-odds that the evidence holds an answer.
-READER_FINDS_NONE, READER_FINDS_ONE, READER_IS_CERTAIN = -3, 3, 6
+READER_FINDS_NONE, READER_FINDS_ONE, READER_IS_CERTAIN = -2.5, 1, 6
 # The probability of entailment.
-UNSUPPORTED, SUPPORTED, ENTAILED = 0.15, 0.5, 0.85
-ON_THE_SUBJECT = 2
-"""The reranker's logit. The entailment model takes a text on another subject for a no."""
-POOR_MATCH = -3
-"""Below this logit, a passage is on another subject, or uses other words than the question's."""
+UNSUPPORTED, SUPPORTED, ENTAILED, PLAINLY_ENTAILED = 0.15, 0.5, 0.85, 0.95
+# The reranker's logit. A poor match is on another subject, or uses other words than the question's.
+POOR_MATCH, ON_THE_SUBJECT = -2, 2
+SHORT_FACT = 4
+"""The most keywords that a name, a date or an amount adds to its question. The reader is good at those."""
 
 
 class Signals(BaseModel):
     """What speaks for an answer. Each is None where its model is absent or does not know the language."""
 
     relevance: float = 0.0
-    """The reranker's logit for the best passage that the answer cites."""
-    from_best_passage: bool = False
-    """No other passage of the evidence matches the question better."""
-    copied: bool = False
-    """The answer stands in its quotes word for word."""
+    """The reranker's logit for the best passage that the answer rests on."""
+    new_words: int = 0
+    """How many of its keywords the question lacks. None, when it picks one of two things that are named."""
     known_words: bool = False
-    """It has no word or number but those of its quotes and the question."""
-    echoes_question: bool = False
-    """All its words are the question's, as when it picks one of two things that the question names."""
+    """It has no keyword but those of its quotes and the question."""
+    known_numbers: bool = False
     reader_score: float | None = None
     """The reader's log-odds that the evidence holds an answer."""
     reader_answer: str = ""
     reader_agrees: bool = False
     entailment: float | None = None
-    """The probability that the quotes bear out the question with this answer."""
+    """The probability that the quotes bear the answer out."""
+    contradiction: float | None = None
+    """For a yes or no, the probability that the evidence bears out the other one."""
     probability: float | None = None
-    """The language model's probability that its quotes give this answer."""
-
+    """The language model's probability that the evidence holds an answer."""
     is_disputed: bool = False
-    """The model gave another answer than this one."""
-
-    @property
-    def model_wavers(self) -> bool:
-        return self.probability is not None and self.probability < CERTAIN
+    """The model first gave another answer than this one."""
 
 
 @step
-def measure(question: str, answer: Answer, second: Answer | None, statement: str) -> Signals:
-    """The helper models' signals. `second` is the reader's answer, and `statement` what a yes asserts."""
-    quoted = " ".join(quote.in_context for quote in answer.quotes)
-    known = f"{question} {quoted}"
-    own, other = set(keywords(answer.text)), set(keywords(second.text if second else ""))
-    entailed = None
-    if not answer.is_yes_or_no:
-        entailed = entailment(f"{question} {answer.text}", quoted, tell)
-    elif statement:
-        entailed = (entailment if answer.text == "Yes" else contradiction)(statement, quoted, tell)
+def measure(question: str, answer: Answer, second: Answer | None, evidence: list[Quote]) -> Signals:
+    """The helper models' signals for an answer in words. `second` is the reader's answer."""
+    quoted = " ".join(as_text([quote for quote in evidence if quote in answer.quotes]).split())
+    known = " ".join([question, *(quote.in_context for quote in answer.quotes)])
+    asked, own = set(keywords(question)), set(keywords(answer.text))
+    # A few words claim nothing without their question.
+    claim = answer.text if len(own & asked) > len(asked) / 4 else f"{question} {answer.text}"
     return Signals(
         relevance=max(quote.relevance for quote in answer.quotes),
-        copied=not answer.is_yes_or_no and is_copied(answer.text, answer.quotes),
-        known_words=own <= set(keywords(known)) and numbers(answer.text) <= numbers(known),
-        echoes_question=own <= set(keywords(question)),
+        new_words=len(own - asked),
+        known_words=own <= set(keywords(known)),
+        known_numbers=numbers(answer.text) <= numbers(known),
         reader_score=second.score if second else None,
         reader_answer=second.text if second else "",
-        reader_agrees=bool(own and other) and (own <= other or other <= own),
-        entailment=entailed,
+        reader_agrees=_agree(own - asked, set(keywords(second.text if second else "")) - asked),
+        entailment=entailment(claim, quoted, tell),
     )
+
+
+def _agree(own: set[str], other: set[str]) -> bool:
+    return bool(own and other) and (own <= other or other <= own)
+
+
+@step
+def measure_yes_or_no(answer: Answer, statement: str, evidence: list[Quote]) -> Signals:
+    """`statement` is what a yes asserts, if that is known."""
+    signals = Signals(relevance=max(quote.relevance for quote in answer.quotes))
+    if statement:
+        odds = [judge(statement, as_text(evidence), tell) for judge in (entailment, contradiction)]
+        signals.entailment, signals.contradiction = odds if answer.text == "Yes" else odds[::-1]
+    return signals
+
+
+@step
+def quote_that_says(denials: list[str], quotes: list[Quote]) -> Quote | None:
+    """The first that bears one out. A text on another year would pass for a denial, so numbers must match."""
+    for quote, denial in product(quotes, denials):
+        has_numbers = numbers(denial) <= numbers(quote.in_context)
+        if has_numbers and (entailment(denial, quote.in_context, tell) or 0) >= ENTAILED:
+            return quote
+    return None
 
 
 def is_borne_out(answer: Answer, signals: Signals) -> bool:
-    return (
-        answer.by != "model"
-        or answer.is_yes_or_no
-        or signals.copied
-        or signals.known_words
-        or (signals.entailment or 0) >= ENTAILED
-    )
+    """Whether its words may be shown."""
+    if answer.by != "model" or answer.is_yes_or_no:
+        return True
+    return signals.known_numbers and (signals.known_words or (signals.entailment or 0) >= ENTAILED)
 
 
 def is_sure(answer: Answer, signals: Signals) -> bool:
-    """Whether the model, the reader and the entailment model agree. The reader cannot say yes or no."""
+    """Whether the model, the entailment model and, where it can tell, the reader agree."""
+    entailed, reader = signals.entailment or 0, signals.reader_score or 0
     if signals.is_disputed:
         return False
-    if answer.is_yes_or_no:
-        return (signals.entailment or 0) >= ENTAILED and signals.relevance >= ON_THE_SUBJECT
-    # The helper models cannot compare two things, yet they back whichever is picked.
-    if signals.echoes_question or not (signals.copied and signals.reader_agrees):
-        return False
-    reader, entailed = signals.reader_score or 0, signals.entailment or 0
-    if answer.by != "model":  # The reader agrees only with itself.
+    if answer.by == "reader":  # It agrees only with itself.
         return reader >= READER_IS_CERTAIN and entailed >= SUPPORTED
-    # A like sentence under another heading, as for another plan or year, passes every check but the search's.
-    is_likely = signals.from_best_passage and (signals.probability or 0) >= LIKELY
-    return entailed >= ENTAILED and (reader >= READER_FINDS_ONE or is_likely)
+    if answer.is_yes_or_no:  # The entailment model takes a text on another subject for a no.
+        return entailed >= ENTAILED and signals.relevance >= ON_THE_SUBJECT
+    # The helper models cannot compare two things, yet they back whichever is picked.
+    if answer.by != "model" or entailed < ENTAILED or not signals.new_words:
+        return False
+    if is_from_table(answer, signals):
+        return signals.relevance >= ON_THE_SUBJECT and (signals.probability or 0) >= LIKELY
+    return signals.reader_agrees and reader >= READER_FINDS_ONE
 
 
-def reader_differs(answer: Answer, signals: Signals) -> bool:
-    """The user is told of it, but the model's answer stands, since it is the right one more often."""
-    is_comparable = answer.by == "model" and not answer.is_yes_or_no
-    return is_comparable and not signals.reader_agrees and (signals.reader_score or 0) >= READER_FINDS_ONE
+def is_from_table(answer: Answer, signals: Signals) -> bool:
+    """Rows plainly bear it out. The reader knows only prose, so its opinion does not count."""
+    is_in_rows = all(quote.kind == "row" for quote in answer.quotes[:1]) and signals.known_words
+    return is_in_rows and (signals.entailment or 0) >= PLAINLY_ENTAILED
 
 
-def only_echoes(answer: Answer, signals: Signals) -> bool:
-    """The model gave back words of the question, where the reader is certain of others."""
-    is_certain = (signals.reader_score or 0) >= READER_IS_CERTAIN
-    return signals.echoes_question and is_certain and reader_differs(answer, signals)
+def reader_objects(answer: Answer, signals: Signals) -> bool:
+    """The model gave a short fact, and the reader found another."""
+    is_comparable = answer.by == "model" and signals.new_words <= SHORT_FACT
+    differs = not signals.reader_agrees and (signals.reader_score or 0) >= READER_FINDS_ONE
+    return is_comparable and differs and not is_from_table(answer, signals)
+
+
+def may_rest_on_false_premise(answer: Answer, signals: Signals) -> bool:
+    """A small model answers "how many?" with a number, even where the source says that there are none."""
+    if answer.by != "model" or signals.entailment is None or signals.reader_score is None:
+        return False
+    is_doubted = signals.entailment < ENTAILED or model_finds_none(signals)
+    return is_doubted and signals.reader_score < READER_FINDS_ONE
+
+
+def model_finds_none(signals: Signals) -> bool:
+    """It says that the evidence holds no answer, and the helper models do not speak against that."""
+    is_backed = signals.reader_agrees and (signals.entailment or 0) >= ENTAILED
+    return signals.probability is not None and signals.probability < RULED_OUT and not is_backed
 
 
 def is_near_miss(answer: Answer, signals: Signals) -> bool:
     """The model is not certain, and the helper models do not find the answer in the evidence."""
-    if signals.reader_score is None or signals.entailment is None:
+    probability = 1 if signals.probability is None else signals.probability
+    if signals.entailment is None or (answer.by == "model" and probability >= CERTAIN):
         return False
-    if answer.by == "calculator" or (answer.by == "model" and not signals.model_wavers):
-        return False
-    if signals.relevance < POOR_MATCH:
-        return signals.entailment < SUPPORTED
+    is_poor = signals.relevance < POOR_MATCH
+    if answer.is_yes_or_no:
+        return is_poor and signals.entailment < SUPPORTED
+    finds_none = (signals.reader_score or 0) < READER_FINDS_NONE
+    if signals.entailment >= UNSUPPORTED:
+        return is_poor and finds_none and probability <= 0.5
     # Asked in other words than the source's, the reader scores every span low, but still picks the right one.
-    if answer.by == "model" and signals.reader_agrees and not signals.echoes_question:
-        return False
-    return signals.reader_score < READER_FINDS_NONE and signals.entailment < UNSUPPORTED
+    return is_poor or (finds_none and not signals.reader_agrees)
 
 
 def settles(answer: Answer | None) -> bool:

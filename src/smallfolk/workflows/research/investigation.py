@@ -5,8 +5,9 @@ from dataclasses import dataclass, field
 from functools import partial
 
 from smallfolk.text import counted
-from smallfolk.workflows.research.evidence import Quote, Reach, search
+from smallfolk.workflows.research.evidence import Reach, search
 from smallfolk.workflows.research.memory import Recalled
+from smallfolk.workflows.research.quotes import Quote
 from smallfolk.workflows.research.report import Claim, Depth, Report
 from smallfolk.workflows.research.sources import Corpus, Web, open_documents
 from smallfolk.workflows.research.tasks import Job, Style, TaskQueue

@@ -1,37 +1,45 @@
-"""What the model is asked about a request: what is wanted, how else to word it, and what to look up."""
+"""What the model is asked besides the answer: what is wanted, other wordings, and what to look up."""
 
 from collections.abc import Sequence
 
-from smallfolk import Agent, ReplyError, WindowError, notice
+from smallfolk import Agent, ReplyError, WindowError, gather, notice
 from smallfolk.models.grammar import one_of
-from smallfolk.text import keywords, stem, words
 from smallfolk.workflows.research.calculating import OPERATIONS
-from smallfolk.workflows.research.evidence import Quote
+from smallfolk.workflows.research.quotes import Quote
 from smallfolk.workflows.research.report import Turn
 
 TURNS_READ = 6
 
-# A small model tells these concrete labels apart far better than it does "lookup" from "calculation".
-LABELS = ("question", *OPERATIONS, "summarise", "write")
-LABEL = (
-    "Label each request: question, or change, percentage, average, sum or ratio if it asks for that "
-    "arithmetic, or summarise or write if it is such a task."
-)
-CLEAR_LABEL = 2 / 3
-"""A small model takes many a "how much" for arithmetic, but then with less than this probability."""
+YES_OR_NO = "yes or no"
+TASKS = ("summary", "draft")
+# A plain question has several labels. Given just one, a small model takes "how much" for arithmetic.
+PLAIN = ("name", "date", "amount", "explanation")
+LABELS = (*PLAIN, YES_OR_NO, *OPERATIONS, *TASKS)
+LABEL = "Label each request with the kind of reply that it asks for."
+CLEAR_LABEL = 0.55
 LABEL_EXAMPLES = [
-    ("What was the rent in 2021 and 2022?", "question"),
+    ("What was the rent in 2021 and 2022?", "amount"),
+    ("Can I keep a dog in the flat?", YES_OR_NO),
     ("What is the change in rent from 2021 to 2022?", "change"),
-    ("Give me an overview of the travel policy", "summarise"),
-    ("how do i reset the router", "question"),
-    ("Draft a post about our garden", "write"),
+    ("Give me an overview of the travel policy", "summary"),
+    ("how do i reset the router", "explanation"),
+    ("Write a post about our garden", "draft"),
     ("What was the average water bill?", "average"),
-    ("How much were the total fees in 2020?", "question"),
+    ("Which is older, the mill or the inn?", "name"),
+    ("How much does the club pay for travel?", "amount"),
+    ("Were Ana and Bo both poets?", YES_OR_NO),
     ("What do the shed and the fence cost together?", "sum"),
     ("What is the percentage change in sales?", "percentage"),
-    ("What are these files about?", "summarise"),
+    ("What are these files about?", "summary"),
+    ("What is a lease?", "explanation"),
     ("What was the increase in visitors between May and June?", "change"),
-    ("what is the difference between a frog and a toad", "question"),
+    ("When does the fair open?", "date"),
+    ("Do I need a permit if I park at night?", YES_OR_NO),
+    ("What is the ratio of rent to wages?", "ratio"),
+    ("Which items are in the table?", "name"),
+    ("Write a letter to the council from my notes", "draft"),
+    ("Sum up the lease", "summary"),
+    ("How much is the average age?", "average"),
 ]
 
 WHOLE = "everything"
@@ -45,31 +53,50 @@ TOPIC_EXAMPLES = [
 ]
 
 REWRITE = (
-    "Rewrite the last message so that it can be understood without the talk before it. "
-    "Keep its language. If it is clear already, repeat it."
+    "Rewrite the last message as one question that can be understood without the talk before it. "
+    "Keep its language and its words, and do not answer it."
 )
+_FOLLOW_UP = "Talk:\n{}\n\nLast message: {}\nWhat does it ask, in full?"
 REWRITE_EXAMPLES = [
+    (_FOLLOW_UP.format(f"Q: {asked}\nA: {answered}", message), rewritten)
+    for asked, answered, message, rewritten in [
+        ("Who painted the hall?", "Mira", "How long did that take?", "How long did painting the hall take?"),
+        ("When is the fair?", "3 May", "Is it hard to get a permit?", "Is it hard to get a permit?"),
+        ("What is the pool fee for adults?", "$12", "and children?", "What is the pool fee for children?"),
+        ("Who chairs the club?", "Ana Ruiz", "I hear she was elected twice", "Was Ana Ruiz elected twice?"),
+        ("Can I rent the hall?", "Yes", "Fire rules", "What are the fire rules for the hall?"),
+    ]
+]
+
+SHORTEN = "Cut the answer down to the few words that answer the question."
+SHORTEN_EXAMPLES = [
     (
-        "Q: Who painted the hall?\nA: Mira\nLast message: How long did that take?",
-        "How long did painting the hall take?",
+        "Question: Who built the mill that ground the town's corn?\n"
+        "Answer: The mill that ground the town's corn, a stone building by the river, was built by Ana Ruiz.",
+        "Ana Ruiz",
     ),
     (
-        "Q: When is the fair?\nA: 3 May\nLast message: Is it hard to get a parking permit?",
-        "Is it hard to get a parking permit?",
-    ),
-    ("Q: What is the fee for adults?\nA: $12\nLast message: and children?", "What is the fee for children?"),
-    (
-        "Q: Who chairs the club?\nA: Ana Ruiz\nLast message: When was she elected?",
-        "When was Ana Ruiz elected?",
+        "Question: How do I get a key?\nAnswer: According to the text, to get a key you should ask the "
+        "warden and pay a deposit, which many members do in spring.",
+        "Ask the warden and pay a deposit",
     ),
 ]
 
-RESTATE = "Turn the question into a statement. Use only its own words."
-RESTATE_EXAMPLES = [
-    ("Does the ferry carry cars?", "The ferry carries cars."),
-    ("can I keep a dog in the flat", "I can keep a dog in the flat."),
-    ("Are Ana and Bo both poets?", "Ana and Bo are both poets."),
+AFFIRM = "Say yes to each question, and repeat it as a statement in its own words."
+AFFIRM_EXAMPLES = [
+    ("Do I need a permit if I park at night?", "Yes, you need a permit if you park at night."),
+    ("Are Ana and Bo both poets?", "Yes, Ana and Bo are both poets."),
 ]
+
+DENY = "Deny what the question takes for granted, in one sentence."
+DENY_EXAMPLES = [
+    ("How many lockers do I get?", "There is no set number of lockers."),
+    ("When will the shop move?", "The shop will not move."),
+    ("How much does the club pay towards travel?", "The club does not pay towards travel."),
+    ("Where do I register my bike?", "You do not have to register your bike."),
+]
+DENIAL_OPENINGS = ("", "There is no set")
+"""A source may say that there is no such thing, or that its amount or date is open."""
 
 LOOK_UP = "Write a short search for {}. Use the words that a document would use. Reply with the search alone."
 MISSING = "what is still needed to answer the question"
@@ -114,8 +141,10 @@ async def label_of(name: str, request: str) -> str:
         )
     except (ReplyError, WindowError) as error:
         await notice(f"{error} The request is taken as a question.")
-        return "question"
-    return str(label.value) if (label.confidence or 1) >= CLEAR_LABEL else "question"
+        return PLAIN[0]
+    # A summary and a draft are easily mixed up, but either is surely no question.
+    odds, alike = label.probabilities or {label.value: 1}, TASKS if label.value in TASKS else [label.value]
+    return str(label.value) if sum(odds.get(one, 0) for one in alike) >= CLEAR_LABEL else PLAIN[0]
 
 
 async def topic_of(name: str, request: str) -> str:
@@ -127,15 +156,26 @@ async def topic_of(name: str, request: str) -> str:
 async def standalone(name: str, question: str, thread: Sequence[Turn]) -> str:
     """A follow-up, worded so that it can be searched for."""
     talk = [f"Q: {turn.read_as or turn.question}\nA: {turn.answer}" for turn in thread[-TURNS_READ:]]
-    prompt = "\n".join([*talk, f"Last message: {question}"])
+    prompt = _FOLLOW_UP.format("\n".join(talk), question)
     return await _one_line(Agent(name, REWRITE), prompt, REWRITE_EXAMPLES) or question
 
 
+async def shorten(name: str, question: str, answer: str) -> str:
+    prompt = f"Question: {question}\nAnswer: {answer}"
+    return await _one_line(Agent(name, SHORTEN), prompt, SHORTEN_EXAMPLES) or answer
+
+
 async def as_statement(name: str, question: str) -> str:
-    """What a yes to the question asserts. Empty if the model adds a word, which might be a "not"."""
-    statement = await _one_line(Agent(name, RESTATE), question, RESTATE_EXAMPLES)
-    said, asked = ({stem(word) for word in words(text)} for text in (statement, question))
-    return statement if said <= asked and set(keywords(question)) <= said else ""
+    """What a yes to the question asserts. Empty if the model gives no such statement."""
+    reply = await _one_line(Agent(name, AFFIRM), question, AFFIRM_EXAMPLES, opening="Yes,")
+    return reply.removeprefix("Yes,").strip() if reply.startswith("Yes,") else ""
+
+
+async def denials(name: str, question: str) -> list[str]:
+    """Sentences that deny what the question takes for granted."""
+    agent = Agent(name, DENY)
+    replies = await gather(*(_one_line(agent, question, DENY_EXAMPLES, start) for start in DENIAL_OPENINGS))
+    return list(dict.fromkeys(filter(None, replies)))
 
 
 async def look_up(name: str, angle: str, question: str, found: Sequence[Quote]) -> str:
@@ -144,11 +184,11 @@ async def look_up(name: str, angle: str, question: str, found: Sequence[Quote]) 
     return await _one_line(Agent(name, LOOK_UP.format(angle)), prompt, ANGLES[angle])
 
 
-async def _one_line(agent: Agent, prompt: str, examples: Sequence[tuple[str, str]]) -> str:
+async def _one_line(agent: Agent, prompt: str, examples: Sequence[tuple[str, str]], opening: str = "") -> str:
     """A run can go on without any of these replies, so a failure is only a notice."""
     try:
         reply = await agent.ask(
-            prompt, examples=examples, stop=["\n"], temperature=0, max_tokens=80, quiet=True
+            prompt, examples=examples, opening=opening, stop=["\n"], temperature=0, max_tokens=80, quiet=True
         )
     except (ReplyError, WindowError) as error:
         await notice(f"{error} The run goes on without that reply.")

@@ -6,7 +6,7 @@ from pydantic import BaseModel, Field
 
 from smallfolk.library import Passage, Unread
 from smallfolk.workflows.research.checking import Signals
-from smallfolk.workflows.research.evidence import Quote
+from smallfolk.workflows.research.quotes import Quote
 from smallfolk.workflows.research.sources import Sources
 from smallfolk.workflows.research.tasks import Style, Task
 

@@ -9,8 +9,9 @@ from smallfolk import notice, step
 from smallfolk.library import Passage
 from smallfolk.text import keywords
 from smallfolk.workflows.research import planning, writing
-from smallfolk.workflows.research.evidence import Quote, label, quotes_of, select
+from smallfolk.workflows.research.evidence import select
 from smallfolk.workflows.research.investigation import Investigation
+from smallfolk.workflows.research.quotes import Quote, label, quotes_of
 from smallfolk.workflows.research.report import Claim
 from smallfolk.workflows.research.sources import Corpus
 from smallfolk.workflows.research.tasks import Job

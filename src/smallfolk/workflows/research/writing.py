@@ -1,14 +1,16 @@
 """The summarisers' and content creators' prose. The fact checkers keep only what the sources bear out."""
 
+import re
 from collections.abc import Sequence
 from functools import partial
 from typing import NamedTuple
 
 from smallfolk import Agent, ReplyError, WindowError, notice
 from smallfolk.library import Passage, check
+from smallfolk.models.grammar import chars, optional, repeat
 from smallfolk.text import counted
-from smallfolk.workflows.research.evidence import CITING, Quote, label, numbered, quotes_of, read_citing
 from smallfolk.workflows.research.investigation import Investigation
+from smallfolk.workflows.research.quotes import Quote, label, numbered, quotes_of
 from smallfolk.workflows.research.report import Claim
 from smallfolk.workflows.research.tasks import STYLES, Job, Style
 
@@ -30,6 +32,11 @@ SUMMARISE_EXAMPLES = [
         "Members may borrow tools from the shed for at most 3 days. [3] [4]",
     )
 ]
+_LINE_NUMBERS = "[" + repeat(chars("0-9, "), 1, 24) + "]" + optional(chars(" ,."))
+# A small model may copy a heading's line, so no reply may start as one does.
+_START = chars(r"^\[\n#") | ("#" + chars(r"^\[\n# "))
+CITING = _START + repeat(chars(r"^\[\n"), 0) + repeat(_LINE_NUMBERS, 0, 12)
+"""The form of a summary, with the numbers of its lines last. JSON would take twice the tokens."""
 
 
 class Summary(NamedTuple):
@@ -78,7 +85,9 @@ async def _summary(name: str, quotes: list[Quote]) -> Summary:
     except (ReplyError, WindowError) as error:
         await notice(f"{error} A quote stands in for that summary.")
         return Summary("", [])
-    return Summary(*read_citing(reply, quotes))
+    text, _, citations = reply.partition("[")
+    lines = map(int, re.findall(r"\d+", citations))
+    return Summary(text.strip(), [quotes[line - 1] for line in lines if 1 <= line <= len(quotes)])
 
 
 async def compose(run: Investigation, quotes: Sequence[Quote]) -> list[Claim]:
