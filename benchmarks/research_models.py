@@ -17,12 +17,12 @@ def plain(text):
 
 
 def is_for_formula(request):
-    """A request labelled as a sum takes any formula, so the scripted models label all arithmetic so."""
+    """A request labelled as an addition takes any formula, so the scripted models label all arithmetic so."""
     return request.messages[0].content.startswith("Reply with only")
 
 
 def label(row):
-    return {"arithmetic": "sum", "yes-no": YES_OR_NO}.get(row["kind"], "name")
+    return {"arithmetic": "addition", "yes-no": YES_OR_NO}.get(row["kind"], "name")
 
 
 def evidence_of(prompt):

@@ -188,7 +188,7 @@ def test_a_summary_cannot_be_the_line_of_a_heading(reply, fits):
 @pytest.mark.parametrize(
     ("label", "reply", "formula", "answer"),
     [
-        ("sum", "1250 + 1100", "1250 + 1100", "2,350"),
+        ("addition", "1250 + 1100", "1250 + 1100", "2,350"),
         ("percentage", "1100 out of 1250", "1100 / 1250 * 100", "88%"),
         ("change", "from 1,250 to 1,100", "1,100 - 1,250", "-150"),
         ("percentage", "from 1100 to 1250", "(1250 - 1100) / 1100 * 100", "13.64%"),
@@ -205,7 +205,7 @@ def test_the_calculator_does_sums_on_cited_numbers(tmp_path, label, reply, formu
 def test_a_formula_that_is_not_sound_gives_no_number(tmp_path, formula):
     docs = folder_of(tmp_path, club="The club had 1,100 members in 2019. It had 1,250 members in 2020.")
     assert not ask(
-        "How did members change?", docs, model=reading(need="sum", formula=formula)
+        "How did members change?", docs, model=reading(need="addition", formula=formula)
     ).result.answered
 
 

@@ -56,8 +56,9 @@ class Reading:
         """How likely the model finds it that the evidence answers the question."""
         return await self._probability(name, "Does the text give the answer to this question?")
 
-    async def accepts(self, name: str, other: Answer) -> bool:
-        return (await self._probability(name, f'Is "{other.text}" the answer to this question?') or 0) >= 0.5
+    async def is_answer(self, name: str, other: Answer) -> float | None:
+        """How likely the model finds it that this is the answer."""
+        return await self._probability(name, f'Is "{other.text}" the answer to this question?')
 
     async def _probability(self, name: str, question: str) -> float | None:
         """Of a yes. It is 0 or 1 from a model that has no probabilities."""

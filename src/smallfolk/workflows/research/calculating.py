@@ -56,7 +56,7 @@ OPERATIONS = {
             _example(_FUEL, "What was the average fuel for 2021 and 2022?", "(385 + 290) / 2"),
         ],
     ),
-    "sum": Operation(
+    "addition": Operation(
         _FORMULA, _TERM, [_example(_COSTS, "What do fuel and repairs cost together?", "385 + 120")]
     ),
     "ratio": Operation(

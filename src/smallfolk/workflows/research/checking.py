@@ -6,7 +6,7 @@ from pydantic import BaseModel
 
 from smallfolk import step, tell
 from smallfolk.library import contradiction, entailment
-from smallfolk.text import keywords
+from smallfolk.text import keywords, words
 from smallfolk.workflows.research.answering import Answer
 from smallfolk.workflows.research.quotes import Quote, as_text, numbers
 
@@ -30,6 +30,7 @@ class Signals(BaseModel):
     """The reranker's logit for the best passage that the answer rests on."""
     new_words: int = 0
     """How many of its keywords the question lacks. None, when it picks one of two things that are named."""
+    repeats_question: bool = False
     known_words: bool = False
     """It has no keyword but those of its quotes and the question."""
     known_numbers: bool = False
@@ -46,6 +47,10 @@ class Signals(BaseModel):
     is_disputed: bool = False
     """The model first gave another answer than this one."""
 
+    @property
+    def model_wavers(self) -> bool:
+        return self.probability is not None and self.probability < CERTAIN
+
 
 @step
 def measure(question: str, answer: Answer, second: Answer | None, evidence: list[Quote]) -> Signals:
@@ -53,16 +58,18 @@ def measure(question: str, answer: Answer, second: Answer | None, evidence: list
     quoted = " ".join(as_text([quote for quote in evidence if quote in answer.quotes]).split())
     known = " ".join([question, *(quote.in_context for quote in answer.quotes)])
     asked, own = set(keywords(question)), set(keywords(answer.text))
+    other = set(keywords(second.text if second else ""))
     # A few words claim nothing without their question.
     claim = answer.text if len(own & asked) > len(asked) / 4 else f"{question} {answer.text}"
     return Signals(
         relevance=max(quote.relevance for quote in answer.quotes),
         new_words=len(own - asked),
+        repeats_question=words(answer.text) == words(question),
         known_words=own <= set(keywords(known)),
         known_numbers=numbers(answer.text) <= numbers(known),
         reader_score=second.score if second else None,
         reader_answer=second.text if second else "",
-        reader_agrees=_agree(own - asked, set(keywords(second.text if second else "")) - asked),
+        reader_agrees=answer.by != "reader" and _agree(own - asked, other - asked),
         entailment=entailment(claim, quoted, tell),
     )
 
@@ -95,7 +102,8 @@ def is_borne_out(answer: Answer, signals: Signals) -> bool:
     """Whether its words may be shown."""
     if answer.by != "model" or answer.is_yes_or_no:
         return True
-    return signals.known_numbers and (signals.known_words or (signals.entailment or 0) >= ENTAILED)
+    is_supported = signals.known_words or (signals.entailment or 0) >= ENTAILED
+    return is_supported and signals.known_numbers and not signals.repeats_question
 
 
 def is_sure(answer: Answer, signals: Signals) -> bool:
@@ -103,7 +111,7 @@ def is_sure(answer: Answer, signals: Signals) -> bool:
     entailed, reader = signals.entailment or 0, signals.reader_score or 0
     if signals.is_disputed:
         return False
-    if answer.by == "reader":  # It agrees only with itself.
+    if answer.by == "reader":
         return reader >= READER_IS_CERTAIN and entailed >= SUPPORTED
     if answer.is_yes_or_no:  # The entailment model takes a text on another subject for a no.
         return entailed >= ENTAILED and signals.relevance >= ON_THE_SUBJECT
@@ -111,14 +119,16 @@ def is_sure(answer: Answer, signals: Signals) -> bool:
     if answer.by != "model" or entailed < ENTAILED or not signals.new_words:
         return False
     if is_from_table(answer, signals):
-        return signals.relevance >= ON_THE_SUBJECT and (signals.probability or 0) >= LIKELY
+        is_likely = signals.relevance >= ON_THE_SUBJECT and (signals.probability or 0) >= LIKELY
+        if is_likely and entailed >= PLAINLY_ENTAILED:
+            return True
     return signals.reader_agrees and reader >= READER_FINDS_ONE
 
 
 def is_from_table(answer: Answer, signals: Signals) -> bool:
-    """Rows plainly bear it out. The reader knows only prose, so its opinion does not count."""
-    is_in_rows = all(quote.kind == "row" for quote in answer.quotes[:1]) and signals.known_words
-    return is_in_rows and (signals.entailment or 0) >= PLAINLY_ENTAILED
+    """Rows bear it out. The reader knows only prose, so its opinion does not count."""
+    is_in_rows = answer.quotes[0].kind == "row" and signals.known_words
+    return is_in_rows and (signals.entailment or 0) >= ENTAILED
 
 
 def reader_objects(answer: Answer, signals: Signals) -> bool:
@@ -126,6 +136,12 @@ def reader_objects(answer: Answer, signals: Signals) -> bool:
     is_comparable = answer.by == "model" and signals.new_words <= SHORT_FACT
     differs = not signals.reader_agrees and (signals.reader_score or 0) >= READER_FINDS_ONE
     return is_comparable and differs and not is_from_table(answer, signals)
+
+
+def reader_prevails(signals: Signals, probability: float) -> bool:
+    """`probability` is the model's for the reader's answer. A model that rules it out keeps its own."""
+    is_strong = (signals.reader_score or 0) >= READER_IS_CERTAIN or (signals.entailment or 0) < UNSUPPORTED
+    return probability >= (RULED_OUT if is_strong else 0.5)
 
 
 def may_rest_on_false_premise(answer: Answer, signals: Signals) -> bool:
@@ -144,15 +160,14 @@ def model_finds_none(signals: Signals) -> bool:
 
 def is_near_miss(answer: Answer, signals: Signals) -> bool:
     """The model is not certain, and the helper models do not find the answer in the evidence."""
-    probability = 1 if signals.probability is None else signals.probability
-    if signals.entailment is None or (answer.by == "model" and probability >= CERTAIN):
+    if signals.entailment is None or not signals.model_wavers:
         return False
     is_poor = signals.relevance < POOR_MATCH
     if answer.is_yes_or_no:
         return is_poor and signals.entailment < SUPPORTED
     finds_none = (signals.reader_score or 0) < READER_FINDS_NONE
     if signals.entailment >= UNSUPPORTED:
-        return is_poor and finds_none and probability <= 0.5
+        return is_poor and finds_none and (signals.probability or 0) <= 0.5
     # Asked in other words than the source's, the reader scores every span low, but still picks the right one.
     return is_poor or (finds_none and not signals.reader_agrees)
 

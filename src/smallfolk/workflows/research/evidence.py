@@ -10,7 +10,7 @@ from itertools import zip_longest
 from smallfolk import step, tell
 from smallfolk.library import Hit, Passage, date_in, rank, rerank, searched_text
 from smallfolk.text import keywords, stem, words
-from smallfolk.workflows.research.quotes import Quote, distinct, numbers, quotes_of, whole_list
+from smallfolk.workflows.research.quotes import Quote, best_first, distinct, numbers, quotes_of, whole_list
 from smallfolk.workflows.research.sources import Corpus
 
 # Scores are on the reranker's scale: a logit from about -11 to 11.
@@ -81,7 +81,7 @@ def follow_references(question: str, found: list[Quote], corpus: Corpus) -> list
             hits = rank(rest, own, 1, tell) or [Hit(passage=one, score=0) for one in own[:1]]
             quotes = _best_quotes(rest, hits, passages=1)
             best.append([one.model_copy(update={"score": (one.score + quote.score) / 2}) for one in quotes])
-    return sorted((quote for quotes in best for quote in quotes), key=lambda quote: -quote.score)
+    return best_first(quote for quotes in best for quote in quotes)
 
 
 def _words_beyond(question: str, text: str) -> str:
@@ -119,7 +119,7 @@ def _best_quotes(query: str, hits: list[Hit], passages: int) -> list[Quote]:
         quote.model_copy(update={"score": quote.score + WORDS_BONUS * share})
         for quote, share in zip(quotes, _shares(set(keywords(query)), quotes), strict=True)
     ]
-    return sorted(quotes, key=lambda quote: -quote.score)
+    return best_first(quotes)
 
 
 def _shares(wanted: set[str], quotes: Sequence[Quote]) -> list[float]:

@@ -16,7 +16,8 @@ TASKS = ("summary", "draft")
 PLAIN = ("name", "date", "amount", "explanation")
 LABELS = (*PLAIN, YES_OR_NO, *OPERATIONS, *TASKS)
 LABEL = "Label each request with the kind of reply that it asks for."
-CLEAR_LABEL = 0.55
+CLEAR_LABEL, CLEAR_TASK = 0.5, 0.85
+"""Below these probabilities a request is a plain question. A summary that nobody asked for costs most."""
 LABEL_EXAMPLES = [
     ("What was the rent in 2021 and 2022?", "amount"),
     ("Can I keep a dog in the flat?", YES_OR_NO),
@@ -28,17 +29,18 @@ LABEL_EXAMPLES = [
     ("Which is older, the mill or the inn?", "name"),
     ("How much does the club pay for travel?", "amount"),
     ("Were Ana and Bo both poets?", YES_OR_NO),
-    ("What do the shed and the fence cost together?", "sum"),
+    ("What do the shed and the fence cost together?", "addition"),
     ("What is the percentage change in sales?", "percentage"),
     ("What are these files about?", "summary"),
     ("What is a lease?", "explanation"),
+    ("Will I be fined if I am late?", YES_OR_NO),
     ("What was the increase in visitors between May and June?", "change"),
     ("When does the fair open?", "date"),
     ("Do I need a permit if I park at night?", YES_OR_NO),
     ("What is the ratio of rent to wages?", "ratio"),
     ("Which items are in the table?", "name"),
     ("Write a letter to the council from my notes", "draft"),
-    ("Sum up the lease", "summary"),
+    ("Resume el contrato", "summary"),
     ("How much is the average age?", "average"),
 ]
 
@@ -47,9 +49,11 @@ TOPIC = f"Name the topic or document that each request is about. If it names non
 TOPIC_EXAMPLES = [
     ("Sum up the travel policy", "travel policy"),
     ("Summarise these articles", WHOLE),
-    ("Draft a short post on tidal power, using my notes", "tidal power"),
+    ("Draft a short post on bee keeping, using my notes", "bee keeping"),
     ("What are the main points of this document?", WHOLE),
+    ("Write a letter about the rent from these files", "rent"),
     ("Give me the gist of the Osk report", "Osk"),
+    ("summary of the long winter by ana ruiz", "the long winter by ana ruiz"),
 ]
 
 REWRITE = (
@@ -142,9 +146,12 @@ async def label_of(name: str, request: str) -> str:
     except (ReplyError, WindowError) as error:
         await notice(f"{error} The request is taken as a question.")
         return PLAIN[0]
-    # A summary and a draft are easily mixed up, but either is surely no question.
-    odds, alike = label.probabilities or {label.value: 1}, TASKS if label.value in TASKS else [label.value]
-    return str(label.value) if sum(odds.get(one, 0) for one in alike) >= CLEAR_LABEL else PLAIN[0]
+    odds = label.probabilities or {label.value: 1}
+    if label.value in TASKS:  # A summary and a draft are easily mixed up, but neither is a question.
+        is_clear = sum(odds.get(task, 0) for task in TASKS) >= CLEAR_TASK
+    else:
+        is_clear = odds[label.value] >= CLEAR_LABEL
+    return str(label.value) if is_clear else PLAIN[0]
 
 
 async def topic_of(name: str, request: str) -> str:

@@ -10,7 +10,7 @@ from smallfolk.workflows.research.answering import Answer, Reading, ask_reader
 from smallfolk.workflows.research.calculating import OPERATIONS, work_out
 from smallfolk.workflows.research.evidence import complements, follow_references, select
 from smallfolk.workflows.research.investigation import Investigation
-from smallfolk.workflows.research.quotes import Quote, distinct, narrowed, whole_list
+from smallfolk.workflows.research.quotes import Quote, best_first, distinct, narrowed, whole_list
 from smallfolk.workflows.research.report import Claim
 from smallfolk.workflows.research.tasks import Job
 from smallfolk.workflows.research.weighing import Verdict, weigh, without_model
@@ -28,7 +28,7 @@ async def answer_by_reader(run: Investigation) -> bool:
     if not evidence:
         return False
     second = await ask_reader(run.question, evidence)
-    answer = without_model(second, _best_first(evidence))
+    answer = without_model(second, best_first(evidence))
     # With no reader, only a quote that has every word of the question will do.
     has_all_words = set(keywords(run.question)) <= set(keywords(answer.quotes[0].in_context))
     if not (checking.settles(second) if second else has_all_words):
@@ -49,7 +49,7 @@ async def answer_question(run: Investigation, label: str) -> None:
     if run.report.depth == "deep" or (is_poor and not is_all_ranked):
         await _look_further(run, evidence)
 
-    read = list[Quote]()
+    read, reason = list[Quote](), NO_ANSWER
     for attempt in range(run.budget.attempts):
         if attempt:
             await _look_further(run, read)
@@ -63,15 +63,12 @@ async def answer_question(run: Investigation, label: str) -> None:
             _state(run, verdict.answer, verdict, evidence)
             await _elaborate(run, distinct([*verdict.answer.quotes, *evidence]))
             return
-        # A model that cannot tell a near miss from an answer gains nothing from more of them.
-        if not checking.model_finds_none(verdict.signals):
-            run.decline(NO_CLEAR_ANSWER)
-            return
-    run.decline(NO_ANSWER)
-
-
-def _best_first(quotes: list[Quote]) -> list[Quote]:
-    return sorted(quotes, key=lambda quote: -quote.score)
+        finds_none = checking.model_finds_none(verdict.signals)
+        reason = NO_ANSWER if finds_none else NO_CLEAR_ANSWER
+        # Off the subject, more passages only give a small model more to guess from.
+        if not finds_none and verdict.signals.relevance < checking.ON_THE_SUBJECT:
+            break
+    run.decline(reason)
 
 
 def _evidence(run: Investigation, attempt: int = 0, *, to_calculate: bool = False) -> list[Quote]:
@@ -103,7 +100,7 @@ async def _follow_references(run: Investigation) -> None:
 
 async def _look_further(run: Investigation, evidence: list[Quote]) -> None:
     """The question generators read the best of what was found, and the scrapers search for what they ask."""
-    best = _best_first(evidence)[:3]
+    best = best_first(evidence)[:3]
     jobs = [
         Job(
             "question generator",
@@ -130,7 +127,7 @@ async def _write_answer(run: Investigation, reading: Reading, label: str) -> Ans
             return await (reading.yes_or_no if label == planning.YES_OR_NO else reading.answer)(name)
         except (ReplyError, WindowError) as error:
             await notice(f"{error} The answer is taken from the quotes instead.")
-            return without_model(await ask_reader(run.question, evidence), _best_first(evidence))
+            return without_model(await ask_reader(run.question, evidence), best_first(evidence))
 
     def outcome(answer: Answer) -> str:
         return f"from {len(answer.quotes)} of {len(evidence)} quotes"
@@ -158,7 +155,7 @@ def _state(run: Investigation, answer: Answer, verdict: Verdict, evidence: list[
     cited: list[Quote] = []
     for quote in answer.quotes:
         cited = distinct([*cited, *(sorted(whole_list(quote, found), key=lambda one: one.start) or [quote])])
-    related = distinct([*cited, *_best_first(evidence)])[len(cited) : QUOTES_SHOWN]
+    related = distinct([*cited, *best_first(evidence)])[len(cited) : QUOTES_SHOWN]
     report.claims = [
         Claim.of(quote, part="answer", question=run.question, answer=answer.text) for quote in cited
     ]

@@ -126,6 +126,10 @@ def _introduces(quote: Quote, other: Quote) -> bool:
     return other.lead_in != quote.lead_in and other.lead_in.endswith(quote.line)
 
 
+def best_first(quotes: Iterable[Quote]) -> list[Quote]:
+    return sorted(quotes, key=lambda quote: -quote.score)
+
+
 def distinct(quotes: Iterable[Quote]) -> list[Quote]:
     """Each quote once, where it first stands."""
     first: dict[tuple[str, int, int], Quote] = {}

@@ -6,7 +6,7 @@ from smallfolk import emit
 from smallfolk.workflows.research import checking, planning
 from smallfolk.workflows.research.answering import MOST_WORDS, Answer, Reading, ask_reader
 from smallfolk.workflows.research.checking import Signals
-from smallfolk.workflows.research.quotes import Quote
+from smallfolk.workflows.research.quotes import Quote, best_first
 
 QUOTES_TRIED = 5
 """How many of the best quotes are tried for a denial."""
@@ -48,7 +48,9 @@ async def weigh(name: str, reading: Reading, answer: Answer) -> Verdict:
         return Verdict(denial, signals, remark)
     if checking.model_finds_none(signals) or checking.is_near_miss(answer, signals):
         return Verdict(None, signals)
-    return await _what_to_show(name, reading, answer, second, signals)
+    verdict = await _what_to_show(name, reading, answer, second, signals)
+    is_lost = verdict.answer and checking.is_near_miss(verdict.answer, verdict.signals)
+    return Verdict(None, signals) if is_lost else verdict
 
 
 async def _what_to_show(
@@ -60,9 +62,9 @@ async def _what_to_show(
 
     remark = ""
     if second and checking.reader_objects(answer, signals):
-        if await reading.accepts(name, second):
+        if checking.reader_prevails(signals, await reading.is_answer(name, second) or 0):
             first = f"“{answer.text}”" if checking.is_borne_out(answer, signals) else "another answer"
-            remark = f"The model first gave {first}, and then took the extractive reader's."
+            remark = f"The model first gave {first}, but did not hold to it against the extractive reader's."
             return Verdict(second, await measured(second, is_disputed=True), remark)
         remark = f"The extractive reader found another answer: “{second.text}”."
 
@@ -78,7 +80,8 @@ async def _what_to_show(
         return Verdict(answer, signals, remark)
 
     await emit("check", f"Replaced by a quote, as none bears it out: {answer.text}", outcome="replaced")
-    stand_in = without_model(second, answer.quotes)
+    # The search finds the right sentence more often than the words of a wavering model lead to it.
+    stand_in = without_model(second, best_first(reading.evidence) if signals.model_wavers else answer.quotes)
     remark = "The model's own answer was not borne out by any quote, and is left out."
     return Verdict(stand_in, await measured(stand_in, is_disputed=True), remark)
 
@@ -90,7 +93,7 @@ def _is_long(answer: Answer) -> bool:
 async def _denial(name: str, reading: Reading) -> Answer | None:
     """A quote that denies what the question takes for granted."""
     on_subject = [quote for quote in reading.evidence if quote.relevance >= checking.POOR_MATCH]
-    best = sorted(on_subject, key=lambda quote: -quote.score)[:QUOTES_TRIED]
+    best = best_first(on_subject)[:QUOTES_TRIED]
     if not best:
         return None
     quote = await checking.quote_that_says(await planning.denials(name, reading.question), best)
@@ -102,7 +105,7 @@ async def _weigh_yes_or_no(name: str, reading: Reading, answer: Answer, *, has_h
     signals = await checking.measure_yes_or_no(answer, statement, reading.evidence)
     signals.probability = await reading.holds_answer(name)
     remark = ""
-    if (signals.contradiction or 0) >= checking.ENTAILED:
+    if (signals.contradiction or 0) > checking.SUPPORTED:
         other = "No" if answer.text == "Yes" else "Yes"
         remark = f"The entailment model reads the quotes as “{other}”."
         # A small model leans to no whatever it reads, but it is seldom certain then.
