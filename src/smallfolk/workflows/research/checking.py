@@ -5,7 +5,7 @@ from itertools import product
 from pydantic import BaseModel
 
 from smallfolk import step, tell
-from smallfolk.library import contradiction, entailment
+from smallfolk.library import contradiction, entailment, supports
 from smallfolk.text import keywords, words
 from smallfolk.workflows.research.answering import Answer
 from smallfolk.workflows.research.quotes import Quote, as_text, numbers
@@ -30,6 +30,8 @@ class Signals(BaseModel):
     """The reranker's logit for the best passage that the answer rests on."""
     new_words: int = 0
     """How many of its keywords the question lacks. None, when it picks one of two things that are named."""
+    restates_question: bool = False
+    """It has most of the question's keywords, so it can be judged alone."""
     repeats_question: bool = False
     known_words: bool = False
     """It has no keyword but those of its quotes and the question."""
@@ -64,9 +66,11 @@ def measure(question: str, answer: Answer, second: Answer | None, evidence: list
     return Signals(
         relevance=max(quote.relevance for quote in answer.quotes),
         new_words=len(own - asked),
+        restates_question=len(own & asked) > len(asked) / 2,
         repeats_question=words(answer.text) == words(question),
         known_words=own <= set(keywords(known)),
-        known_numbers=numbers(answer.text) <= numbers(known),
+        # The claim check also takes "10" for "ten".
+        known_numbers=numbers(answer.text) <= numbers(known) or bool(supports(answer.text, quoted, tell)),
         reader_score=second.score if second else None,
         reader_answer=second.text if second else "",
         reader_agrees=answer.by != "reader" and _agree(own - asked, other - asked),
@@ -120,7 +124,7 @@ def is_sure(answer: Answer, signals: Signals) -> bool:
         return False
     if is_from_table(answer, signals):
         is_likely = signals.relevance >= ON_THE_SUBJECT and (signals.probability or 0) >= LIKELY
-        if is_likely and entailed >= PLAINLY_ENTAILED:
+        if is_likely and signals.restates_question and entailed >= PLAINLY_ENTAILED:
             return True
     return signals.reader_agrees and reader >= READER_FINDS_ONE
 
@@ -149,7 +153,8 @@ def may_rest_on_false_premise(answer: Answer, signals: Signals) -> bool:
     if answer.by != "model" or signals.entailment is None or signals.reader_score is None:
         return False
     is_doubted = signals.entailment < ENTAILED or model_finds_none(signals)
-    return is_doubted and signals.reader_score < READER_FINDS_ONE
+    stands = is_borne_out(answer, signals) and not signals.model_wavers
+    return is_doubted and not stands and signals.reader_score < READER_FINDS_ONE
 
 
 def model_finds_none(signals: Signals) -> bool:
@@ -160,7 +165,7 @@ def model_finds_none(signals: Signals) -> bool:
 
 def is_near_miss(answer: Answer, signals: Signals) -> bool:
     """The model is not certain, and the helper models do not find the answer in the evidence."""
-    if signals.entailment is None or not signals.model_wavers:
+    if signals.entailment is None or (answer.by == "model" and not signals.model_wavers):
         return False
     is_poor = signals.relevance < POOR_MATCH
     if answer.is_yes_or_no:

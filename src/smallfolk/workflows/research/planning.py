@@ -60,7 +60,7 @@ REWRITE = (
     "Rewrite the last message as one question that can be understood without the talk before it. "
     "Keep its language and its words, and do not answer it."
 )
-_FOLLOW_UP = "Talk:\n{}\n\nLast message: {}\nWhat does it ask, in full?"
+_FOLLOW_UP = "Talk:\n{}\n\nLast message: {}\nRewrite it as a full question."
 REWRITE_EXAMPLES = [
     (_FOLLOW_UP.format(f"Q: {asked}\nA: {answered}", message), rewritten)
     for asked, answered, message, rewritten in [
