@@ -126,6 +126,8 @@ def is_right(row, result):
         return False
     if row["kind"] == "yes-no":
         return words(answer)[:1] == row["answers"]
+    if (row["set"], row["kind"]) == ("everyday", "comparison"):  # A sentence may name both things.
+        answer = " ".join(answer.split()[:4])
     if row["kind"] == "arithmetic":
         gold = abs(float(row["answers"][0]))
         numbers = re.findall(r"\d+(?:\.\d+)?", answer.replace(",", ""))

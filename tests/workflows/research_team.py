@@ -33,7 +33,9 @@ def reading(answer=None, *, need="name", topic="everything", search=None, formul
     def reply(request):
         system, prompt = request.messages[0].content, request.messages[-1].content
         if request.agent == "task master":
-            return {planning.LABEL: need, planning.TOPIC: topic, planning.REWRITE: rewrite}[system]
+            label = "percentage" if need in planning.PERCENTAGES else need
+            replies = {planning.LABEL: label, planning.PERCENTAGE: need}
+            return {**replies, planning.TOPIC: topic, planning.REWRITE: rewrite}[system]
         if request.agent.startswith("memory curator"):
             return {"Get to the point": "short", "Be chatty": "casual"}.get(prompt, "other")
         if request.agent.startswith("question generator"):

@@ -112,6 +112,15 @@ def test_a_document_that_the_evidence_names_is_read_too(tmp_path):
     assert report.answer == "Tartu" and "question generator" not in {task.role for task in report.tasks}
 
 
+def test_a_named_document_is_searched_for_the_rest_of_the_question(tmp_path):
+    career = " ".join(f"Her bridge number {n} stands in the city of Osk." for n in range(40))
+    brandt = f"# Ilsa Brandt (engineer)\n\n{career}\n\n## Youth\n\nShe was born in Tartu."
+    docs = folder_of(tmp_path, bridge=BRIDGE, brandt=brandt)
+    model = ScriptedModel(reading("Tartu"))
+    ask("Where was the person born who designed the Velmora Bridge for the city of Osk?", docs, model=model)
+    assert "born in Tartu" in next(filter(is_for_answer, model.requests)).text
+
+
 FARES = """| | 2022 | 2023 | 2024 |
 |---|---|---|---|
 | Ferries: | | | |
@@ -145,14 +154,14 @@ def test_a_sentence_is_read_with_its_neighbours(tmp_path):
 def test_a_label_that_the_model_is_unsure_of_starts_no_calculation(docs):
     def model(request):
         if request.agent == "task master":
-            return Odds({"percentage": 0.5, "amount": 0.3, "average": 0.2})
-        return reading("three crowns", formula="1987 out of 2003")(request)
+            return Odds(addition=0.4, amount=0.3, name=0.3)
+        return reading("three crowns", formula="1987 + 2003")(request)
 
     assert ask("How much was the toll?", docs, model=model).result.answer == "three crowns"
 
 
 def test_a_task_is_done_though_the_model_cannot_tell_a_summary_from_a_draft(docs):
-    model = reading(need=Odds(summary=0.4, draft=0.3, name=0.3))
+    model = reading(need=Odds(summary=0.5, draft=0.4, name=0.1))
     assert ask("Write up these articles", docs, model=model).result.kind == "summary"
 
 
@@ -189,9 +198,9 @@ def test_a_summary_cannot_be_the_line_of_a_heading(reply, fits):
     ("label", "reply", "formula", "answer"),
     [
         ("addition", "1250 + 1100", "1250 + 1100", "2,350"),
-        ("percentage", "1100 out of 1250", "1100 / 1250 * 100", "88%"),
+        ("part", "1100 out of 1250", "1100 / 1250 * 100", "88%"),
         ("change", "from 1,250 to 1,100", "1,100 - 1,250", "-150"),
-        ("percentage", "from 1100 to 1250", "(1250 - 1100) / 1100 * 100", "13.64%"),
+        ("growth", "from 1100 to 1250", "(1250 - 1100) / 1100 * 100", "13.64%"),
     ],
 )
 def test_the_calculator_does_sums_on_cited_numbers(tmp_path, label, reply, formula, answer):

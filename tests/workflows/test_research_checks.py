@@ -74,27 +74,39 @@ def test_the_helper_models_weigh_an_answer_that_the_model_holds_to(
     assert not choice.sure
 
 
-def test_the_model_may_take_the_reader_s_answer_and_the_report_names_both(docs, helpers):
-    helpers("Ilsa Brandt", 9, entailed=0.9)
-    report = ask(WHO, docs, model=saying("The city of Osk", yields=True)).result
-    assert (report.answer, report.sure) == ("Ilsa Brandt", False)
-    assert "first gave “The city of Osk”" in report.method
+@pytest.mark.parametrize(
+    ("score", "yields", "shown"),
+    [(14, True, "Ilsa Brandt"), (14, False, "The city of Osk"), (9, True, "The city of Osk")],
+)
+def test_the_reader_prevails_only_if_it_is_firm_and_the_model_does_not_rule_it_out(
+    docs, helpers, score, yields, shown
+):
+    helpers("Ilsa Brandt", score, entailed=0.9)
+    report = ask(WHO, docs, model=saying("The city of Osk", yields=yields)).result
+    assert (report.answer, report.sure) == (shown, False)
+    assert ("“The city of Osk”" if shown == "Ilsa Brandt" else "“Ilsa Brandt”") in report.method
+
+
+def test_a_part_of_the_reader_s_answer_is_not_sure(docs, helpers):
+    helpers("Ilsa Brandt", 9, entailed=0.99)
+    assert not ask(WHO, docs, model=saying("Brandt designed the Velmora Bridge.")).result.sure
 
 
 def test_the_reader_is_not_heard_against_an_explanation(docs, helpers):
-    helpers("Divers", 9, entailed=0.9)
+    helpers("Divers", 14, entailed=0.9)
     why = "Salt from the winter roads corroded the cables."
     assert ask("Why the repairs?", docs, model=saying(why, yields=True)).result.answer == why
 
 
-@pytest.mark.parametrize(("entailed", "answer", "sure"), [(0.99, "Holm is 7.", True), (0.6, "4", False)])
-def test_the_reader_is_not_heard_against_a_row_that_bears_the_answer_out(
-    tmp_path, helpers, entailed, answer, sure
-):
-    helpers("4", 9, entailed)
+@pytest.mark.parametrize(
+    ("said", "entailed", "sure"),
+    [("The fare to Holm is 7.", 0.99, True), ("The fare to Holm is 7.", 0.6, False), ("7", 0.99, False)],
+)
+def test_the_reader_is_not_heard_against_a_row(tmp_path, helpers, said, entailed, sure):
+    helpers("4", 14, entailed)
     docs = folder_of(tmp_path, fares="| Route | Fare |\n|---|---|\n| Holm | 7 |\n| Holm Sound | 4 |\n")
-    report = ask("What is the fare to Holm?", docs, model=saying("Holm is 7.", yields=True)).result
-    assert (report.answer, report.sure) == (answer, sure)
+    report = ask("What is the fare to Holm?", docs, model=saying(said, yields=True)).result
+    assert (report.answer, report.sure) == (said, sure)
 
 
 @pytest.mark.parametrize(("entailed", "answered"), [(0.1, False), (0.7, True)])
@@ -140,8 +152,9 @@ def test_the_reader_s_words_may_stand_at_the_very_end_of_the_evidence(docs, monk
         (Odds(Yes=0.6, No=0.4), 0.95, "Yes", True),
         (Odds(Yes=0.4, No=0.6), 0.05, "No", True),
         (Odds(Yes=0.4, No=0.6), 0.5, "No", False),
-        (Odds(Yes=0.4, No=0.6), 0.95, "Yes", False),
-        (Odds(Yes=0.01, No=0.99), 0.95, "No", False),
+        (Odds(Yes=0.4, No=0.6), 0.9, "No", False),
+        (Odds(Yes=0.4, No=0.6), 0.97, "Yes", False),
+        (Odds(Yes=0.01, No=0.99), 0.97, "No", False),
     ],
 )
 def test_the_entailment_model_decides_a_yes_or_no_only_where_the_model_wavers(
@@ -151,7 +164,7 @@ def test_the_entailment_model_decides_a_yes_or_no_only_where_the_model_wavers(
     model = saying(odds, need="yes or no", wordings={planning.AFFIRM: "Yes, there is a toll."})
     report = ask("Is there a toll?", docs, model=model).result
     assert (report.answer, report.sure) == (shown, sure)
-    assert ("entailment model reads" in report.method) == (odds["No"] > 0.5 and entailed > 0.9)
+    assert ("entailment model reads" in report.method) == (odds["No"] > 0.5 and entailed >= 0.9)
 
 
 @pytest.mark.real

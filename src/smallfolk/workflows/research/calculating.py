@@ -40,13 +40,15 @@ OPERATIONS = {
         _CHANGE,
         [_example(_FUEL, "What is the change in fuel from 2021 to 2022?", "from 385 to 290")],
     ),
-    "percentage": Operation(
-        '"PART out of WHOLE" or "from OLD to NEW"',
-        _CHANGE | (_TERM + "out of " + _TERM),
-        [
-            _example(_COSTS, "What are repairs as a percentage of fuel?", "120 out of 385"),
-            _example(_FUEL, "What is the percentage change in fuel from 2021 to 2022?", "from 385 to 290"),
-        ],
+    "growth": Operation(
+        '"from OLD to NEW"',
+        _CHANGE,
+        [_example(_FUEL, "What is the percentage change in fuel from 2021 to 2022?", "from 385 to 290")],
+    ),
+    "part": Operation(
+        '"PART out of WHOLE"',
+        _TERM + "out of " + _TERM,
+        [_example(_COSTS, "What are repairs as a percentage of fuel?", "120 out of 385")],
     ),
     "average": Operation(
         _FORMULA,
@@ -98,7 +100,7 @@ def _formula(reply: str, operation: str) -> str:
     if "out of" in reply:
         return f"{first} / {second} * 100"
     change = f"{second} - {first}"
-    return f"({change}) / {first} * 100" if operation == "percentage" else change
+    return f"({change}) / {first} * 100" if operation == "growth" else change
 
 
 def _sources_of(wanted: set[str], evidence: list[Quote]) -> list[Quote]:

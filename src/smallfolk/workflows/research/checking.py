@@ -15,6 +15,8 @@ from smallfolk.workflows.research.quotes import Quote, as_text, numbers
 RULED_OUT, LIKELY, CERTAIN = 0.1, 0.7, 0.9
 # The reader's log-odds that the evidence holds an answer.
 READER_FINDS_NONE, READER_FINDS_ONE, READER_IS_CERTAIN = -2.5, 1, 6
+READER_PREVAILS = 11
+"""Below this, where the two differ, the model's answer is the right one as often as the reader's."""
 # The probability of entailment.
 UNSUPPORTED, SUPPORTED, ENTAILED, PLAINLY_ENTAILED = 0.15, 0.5, 0.85, 0.95
 # The reranker's logit. A poor match is on another subject, or uses other words than the question's.
@@ -29,7 +31,7 @@ class Signals(BaseModel):
     relevance: float = 0.0
     """The reranker's logit for the best passage that the answer rests on."""
     new_words: int = 0
-    """How many of its keywords the question lacks. None, when it picks one of two things that are named."""
+    """How many of its keywords the question lacks. It is 0 when it picks one of two things that are named."""
     restates_question: bool = False
     """It has most of the question's keywords, so it can be judged alone."""
     repeats_question: bool = False
@@ -40,6 +42,9 @@ class Signals(BaseModel):
     """The reader's log-odds that the evidence holds an answer."""
     reader_answer: str = ""
     reader_agrees: bool = False
+    """What one of the two adds to the question, the other has too."""
+    has_reader_words: bool = False
+    """It has all that the reader's answer adds to the question."""
     entailment: float | None = None
     """The probability that the quotes bear the answer out."""
     contradiction: float | None = None
@@ -74,6 +79,7 @@ def measure(question: str, answer: Answer, second: Answer | None, evidence: list
         reader_score=second.score if second else None,
         reader_answer=second.text if second else "",
         reader_agrees=answer.by != "reader" and _agree(own - asked, other - asked),
+        has_reader_words=other - asked <= own,
         entailment=entailment(claim, quoted, tell),
     )
 
@@ -94,12 +100,14 @@ def measure_yes_or_no(answer: Answer, statement: str, evidence: list[Quote]) -> 
 
 @step
 def quote_that_says(denials: list[str], quotes: list[Quote]) -> Quote | None:
-    """The first that bears one out. A text on another year would pass for a denial, so numbers must match."""
-    for quote, denial in product(quotes, denials):
-        has_numbers = numbers(denial) <= numbers(quote.in_context)
-        if has_numbers and (entailment(denial, quote.in_context, tell) or 0) >= ENTAILED:
-            return quote
-    return None
+    """The one that bears a denial out best. A text on another year would pass, so numbers must match."""
+    odds = [
+        (entailment(denial, quote.in_context, tell) or 0, quote)
+        for quote, denial in product(quotes, denials)
+        if numbers(denial) <= numbers(quote.in_context)
+    ]
+    entailed, quote = max(odds, key=lambda pair: pair[0], default=(0, None))
+    return quote if entailed >= ENTAILED else None
 
 
 def is_borne_out(answer: Answer, signals: Signals) -> bool:
@@ -122,17 +130,15 @@ def is_sure(answer: Answer, signals: Signals) -> bool:
     # The helper models cannot compare two things, yet they back whichever is picked.
     if answer.by != "model" or entailed < ENTAILED or not signals.new_words:
         return False
-    if is_from_table(answer, signals):
-        is_likely = signals.relevance >= ON_THE_SUBJECT and (signals.probability or 0) >= LIKELY
-        if is_likely and signals.restates_question and entailed >= PLAINLY_ENTAILED:
-            return True
-    return signals.reader_agrees and reader >= READER_FINDS_ONE
+    is_likely = signals.relevance >= ON_THE_SUBJECT and (signals.probability or 0) >= LIKELY
+    is_plain = signals.restates_question and entailed >= PLAINLY_ENTAILED
+    is_confirmed = signals.reader_agrees and signals.has_reader_words and reader >= READER_FINDS_ONE
+    return is_confirmed or (is_from_table(answer, signals) and is_likely and is_plain)
 
 
 def is_from_table(answer: Answer, signals: Signals) -> bool:
-    """Rows bear it out. The reader knows only prose, so its opinion does not count."""
-    is_in_rows = answer.quotes[0].kind == "row" and signals.known_words
-    return is_in_rows and (signals.entailment or 0) >= ENTAILED
+    """The reader knows only prose, so its opinion of such an answer does not count."""
+    return answer.quotes[0].kind == "row" and signals.known_words and signals.known_numbers
 
 
 def reader_objects(answer: Answer, signals: Signals) -> bool:
@@ -142,17 +148,14 @@ def reader_objects(answer: Answer, signals: Signals) -> bool:
     return is_comparable and differs and not is_from_table(answer, signals)
 
 
-def reader_prevails(signals: Signals, probability: float) -> bool:
-    """`probability` is the model's for the reader's answer. A model that rules it out keeps its own."""
-    is_strong = (signals.reader_score or 0) >= READER_IS_CERTAIN or (signals.entailment or 0) < UNSUPPORTED
-    return probability >= (RULED_OUT if is_strong else 0.5)
-
-
 def may_rest_on_false_premise(answer: Answer, signals: Signals) -> bool:
     """A small model answers "how many?" with a number, even where the source says that there are none."""
     if answer.by != "model" or signals.entailment is None or signals.reader_score is None:
         return False
-    is_doubted = signals.entailment < ENTAILED or model_finds_none(signals)
+    is_lone_fact = signals.new_words <= SHORT_FACT and not (
+        signals.reader_agrees or is_from_table(answer, signals)
+    )
+    is_doubted = signals.entailment < ENTAILED or is_lone_fact or model_finds_none(signals)
     stands = is_borne_out(answer, signals) and not signals.model_wavers
     return is_doubted and not stands and signals.reader_score < READER_FINDS_ONE
 
@@ -171,7 +174,7 @@ def is_near_miss(answer: Answer, signals: Signals) -> bool:
     if answer.is_yes_or_no:
         return is_poor and signals.entailment < SUPPORTED
     finds_none = (signals.reader_score or 0) < READER_FINDS_NONE
-    if signals.entailment >= UNSUPPORTED:
+    if signals.entailment >= (SUPPORTED if signals.is_disputed else UNSUPPORTED):
         return is_poor and finds_none and (signals.probability or 0) <= 0.5
     # Asked in other words than the source's, the reader scores every span low, but still picks the right one.
     return is_poor or (finds_none and not signals.reader_agrees)

@@ -68,20 +68,32 @@ def follow_references(question: str, found: list[Quote], corpus: Corpus) -> list
     titles, asked = corpus.titles(), _spaced(question)
     # A text leaves out the "(film)" or ", Ohio" of a title.
     names = {source: _spaced(re.split(r" \(|, ", title)[0]) for source, title in titles.items()}
-    best: list[list[Quote]] = []
+    links: dict[str, Quote] = {}
     for quote in naming:
         said = _spaced(quote.line)
-        named = [source for source, name in names.items() if name.strip() and name in said]
-        for source in named:
-            name = names.pop(source)
-            if name in asked or source == passages[0].source or len(best) == REFERENCES:
-                continue
-            rest = f"{name.strip()} {_words_beyond(question, quote.in_context)}"
-            own = corpus.passages(source)
-            hits = rank(rest, own, 1, tell) or [Hit(passage=one, score=0) for one in own[:1]]
-            quotes = _best_quotes(rest, hits, passages=1)
-            best.append([one.model_copy(update={"score": (one.score + quote.score) / 2}) for one in quotes])
-    return best_first(quote for quotes in best for quote in quotes)
+        for source, name in names.items():
+            if name.strip() and name in said and name not in asked and source != passages[0].source:
+                links.setdefault(source, quote)
+    return best_first(
+        quote
+        for source, link in list(links.items())[:REFERENCES]
+        for quote in _linked_quotes(question, link, names[source].strip(), corpus.passages(source))
+    )
+
+
+def _linked_quotes(question: str, link: Quote, name: str, passages: list[Passage]) -> list[Quote]:
+    """The quotes of a document's best passage. They are no more relevant than the `link` that names it."""
+    rest = f"{name} {_words_beyond(question, link.in_context)}"
+    hits = rank(rest, passages, 1, tell) or [Hit(passage=one, score=0) for one in passages[:1]]
+    return [
+        quote.model_copy(
+            update={
+                "score": (quote.score + link.score) / 2,
+                "relevance": min(quote.relevance, link.relevance),
+            }
+        )
+        for quote in _best_quotes(rest, hits, passages=1)
+    ]
 
 
 def _words_beyond(question: str, text: str) -> str:

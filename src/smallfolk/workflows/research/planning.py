@@ -4,7 +4,6 @@ from collections.abc import Sequence
 
 from smallfolk import Agent, ReplyError, WindowError, gather, notice
 from smallfolk.models.grammar import one_of
-from smallfolk.workflows.research.calculating import OPERATIONS
 from smallfolk.workflows.research.quotes import Quote
 from smallfolk.workflows.research.report import Turn
 
@@ -14,7 +13,8 @@ YES_OR_NO = "yes or no"
 TASKS = ("summary", "draft")
 # A plain question has several labels. Given just one, a small model takes "how much" for arithmetic.
 PLAIN = ("name", "date", "amount", "explanation")
-LABELS = (*PLAIN, YES_OR_NO, *OPERATIONS, *TASKS)
+ARITHMETIC = ("change", "percentage", "average", "addition", "ratio")
+LABELS = (*PLAIN, YES_OR_NO, *ARITHMETIC, *TASKS)
 LABEL = "Label each request with the kind of reply that it asks for."
 CLEAR_LABEL, CLEAR_TASK = 0.5, 0.85
 """Below these probabilities a request is a plain question. A summary that nobody asked for costs most."""
@@ -42,6 +42,16 @@ LABEL_EXAMPLES = [
     ("Write a letter to the council from my notes", "draft"),
     ("Resume el contrato", "summary"),
     ("How much is the average age?", "average"),
+]
+
+# Among the other labels, a small model cannot tell these two from a plain change.
+PERCENTAGES = ("growth", "part")
+PERCENTAGE = "Say growth if the question asks for a change over time, or part if for a part of a whole."
+PERCENTAGE_EXAMPLES = [
+    ("What is the percentage change in sales from 2021 to 2022?", "growth"),
+    ("What percentage of the total costs was rent in 2022?", "part"),
+    ("By what percent did the fees fall?", "growth"),
+    ("What is fuel as a share of all spending?", "part"),
 ]
 
 WHOLE = "everything"
@@ -137,21 +147,35 @@ ANGLES = {
 
 
 async def label_of(name: str, request: str) -> str:
-    """One of `LABELS`."""
-    agent = Agent(name, LABEL, temperature=0, max_tokens=8)
+    """One of `LABELS`, but for a percentage one of `PERCENTAGES`."""
     try:
-        label = await agent.ask(
-            request, returns=one_of(LABELS), examples=LABEL_EXAMPLES, probabilities=True, quiet=True
-        )
+        odds = await _odds(Agent(name, LABEL), request, LABELS, LABEL_EXAMPLES)
+        label = max(odds, key=odds.__getitem__)
+        # Two tasks or two calculations are easily mixed up, but neither is a plain question.
+        alike = next((kind for kind in (TASKS, ARITHMETIC) if label in kind), (label,))
+        if sum(odds.get(one, 0) for one in alike) < (CLEAR_TASK if label in TASKS else CLEAR_LABEL):
+            return PLAIN[0]
+        if label == "percentage":
+            odds = await _odds(Agent(name, PERCENTAGE), request, PERCENTAGES, PERCENTAGE_EXAMPLES)
     except (ReplyError, WindowError) as error:
         await notice(f"{error} The request is taken as a question.")
         return PLAIN[0]
-    odds = label.probabilities or {label.value: 1}
-    if label.value in TASKS:  # A summary and a draft are easily mixed up, but neither is a question.
-        is_clear = sum(odds.get(task, 0) for task in TASKS) >= CLEAR_TASK
-    else:
-        is_clear = odds[label.value] >= CLEAR_LABEL
-    return str(label.value) if is_clear else PLAIN[0]
+    return max(odds, key=odds.__getitem__)
+
+
+async def _odds(
+    agent: Agent, request: str, labels: Sequence[str], examples: Sequence[tuple[str, str]]
+) -> dict[str, float]:
+    label = await agent.ask(
+        request,
+        returns=one_of(labels),
+        examples=examples,
+        probabilities=True,
+        temperature=0,
+        max_tokens=8,
+        quiet=True,
+    )
+    return label.probabilities or {label.value: 1}
 
 
 async def topic_of(name: str, request: str) -> str:

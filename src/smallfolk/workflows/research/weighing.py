@@ -62,9 +62,10 @@ async def _what_to_show(
 
     remark = ""
     if second and checking.reader_objects(answer, signals):
-        if checking.reader_prevails(signals, await reading.is_answer(name, second) or 0):
+        is_firm = second.score >= checking.READER_PREVAILS
+        if is_firm and (await reading.is_answer(name, second) or 0) >= checking.RULED_OUT:
             first = f"“{answer.text}”" if checking.is_borne_out(answer, signals) else "another answer"
-            remark = f"The model first gave {first}, but did not hold to it against the extractive reader's."
+            remark = f"The model first gave {first}, but the extractive reader is certain of this one."
             return Verdict(second, await measured(second, is_disputed=True), remark)
         remark = f"The extractive reader found another answer: “{second.text}”."
 
@@ -105,11 +106,11 @@ async def _weigh_yes_or_no(name: str, reading: Reading, answer: Answer, *, has_h
     signals = await checking.measure_yes_or_no(answer, statement, reading.evidence)
     signals.probability = await reading.holds_answer(name)
     remark = ""
-    if (signals.contradiction or 0) > checking.SUPPORTED:
+    if (against := signals.contradiction or 0) >= checking.ENTAILED:
         other = "No" if answer.text == "Yes" else "Yes"
         remark = f"The entailment model reads the quotes as “{other}”."
         # A small model leans to no whatever it reads, but it is seldom certain then.
-        if answer.score < checking.CERTAIN:
+        if answer.score < checking.CERTAIN and against >= checking.PLAINLY_ENTAILED:
             remark += f" The language model was not sure, and leaned to “{answer.text}”."
             answer = Answer(text=other, quotes=answer.quotes, by="entailment model")
             signals.entailment, signals.contradiction = signals.contradiction, signals.entailment
