@@ -33,8 +33,8 @@ def reading(answer=None, *, need="name", topic="everything", search=None, formul
     def reply(request):
         system, prompt = request.messages[0].content, request.messages[-1].content
         if request.agent == "task master":
-            label = "percentage" if need in planning.PERCENTAGES else need
-            replies = {planning.LABEL: label, planning.PERCENTAGE: need}
+            kind = {"growth": "change", "share": "share"}.get(str(need))
+            replies = {planning.LABEL: "percentage" if kind else need, planning.PERCENTAGE: kind}
             return {**replies, planning.TOPIC: topic, planning.REWRITE: rewrite}[system]
         if request.agent.startswith("memory curator"):
             return {"Get to the point": "short", "Be chatty": "casual"}.get(prompt, "other")

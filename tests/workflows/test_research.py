@@ -198,7 +198,7 @@ def test_a_summary_cannot_be_the_line_of_a_heading(reply, fits):
     ("label", "reply", "formula", "answer"),
     [
         ("addition", "1250 + 1100", "1250 + 1100", "2,350"),
-        ("part", "1100 out of 1250", "1100 / 1250 * 100", "88%"),
+        ("share", "1100 out of 1250", "1100 / 1250 * 100", "88%"),
         ("change", "from 1,250 to 1,100", "1,100 - 1,250", "-150"),
         ("growth", "from 1100 to 1250", "(1250 - 1100) / 1100 * 100", "13.64%"),
     ],

@@ -44,7 +44,7 @@ def test_an_invented_answer_is_never_shown(docs, invented):
 
 
 def test_an_invented_number_is_not_shown_though_the_entailment_model_passes_it(docs, helpers):
-    helpers("1987", -1, entailed=0.99)
+    helpers("1987", 2, entailed=0.99)
     report = ask("When was it completed?", docs, model=saying("It was completed in 1802.")).result
     assert (report.answer, report.sure) == ("1987", False)
 

@@ -45,7 +45,7 @@ OPERATIONS = {
         _CHANGE,
         [_example(_FUEL, "What is the percentage change in fuel from 2021 to 2022?", "from 385 to 290")],
     ),
-    "part": Operation(
+    "share": Operation(
         '"PART out of WHOLE"',
         _TERM + "out of " + _TERM,
         [_example(_COSTS, "What are repairs as a percentage of fuel?", "120 out of 385")],

@@ -45,13 +45,19 @@ LABEL_EXAMPLES = [
 ]
 
 # Among the other labels, a small model cannot tell these two from a plain change.
-PERCENTAGES = ("growth", "part")
-PERCENTAGE = "Say growth if the question asks for a change over time, or part if for a part of a whole."
+PERCENTAGES = {"change": "growth", "share": "share"}
+"""Each label, with the operation that it stands for."""
+PERCENTAGE = (
+    "Label each question: change if it asks how much something rose or fell, "
+    "or share if it asks for a part of a whole."
+)
 PERCENTAGE_EXAMPLES = [
-    ("What is the percentage change in sales from 2021 to 2022?", "growth"),
-    ("What percentage of the total costs was rent in 2022?", "part"),
-    ("By what percent did the fees fall?", "growth"),
-    ("What is fuel as a share of all spending?", "part"),
+    ("What is the percentage change in sales from 2021 to 2022?", "change"),
+    ("In 2022, what percentage of the total costs was rent?", "share"),
+    ("By what percent did the fees fall?", "change"),
+    ("What is fuel as a proportion of all spending in 2021?", "share"),
+    ("What was the percentage increase in visitors?", "change"),
+    ("What percentage of the members come from Osk?", "share"),
 ]
 
 WHOLE = "everything"
@@ -147,7 +153,7 @@ ANGLES = {
 
 
 async def label_of(name: str, request: str) -> str:
-    """One of `LABELS`, but for a percentage one of `PERCENTAGES`."""
+    """One of `LABELS`, but for a percentage its operation."""
     try:
         odds = await _odds(Agent(name, LABEL), request, LABELS, LABEL_EXAMPLES)
         label = max(odds, key=odds.__getitem__)
@@ -156,11 +162,12 @@ async def label_of(name: str, request: str) -> str:
         if sum(odds.get(one, 0) for one in alike) < (CLEAR_TASK if label in TASKS else CLEAR_LABEL):
             return PLAIN[0]
         if label == "percentage":
-            odds = await _odds(Agent(name, PERCENTAGE), request, PERCENTAGES, PERCENTAGE_EXAMPLES)
+            odds = await _odds(Agent(name, PERCENTAGE), request, list(PERCENTAGES), PERCENTAGE_EXAMPLES)
+            label = PERCENTAGES[max(odds, key=odds.__getitem__)]
     except (ReplyError, WindowError) as error:
         await notice(f"{error} The request is taken as a question.")
         return PLAIN[0]
-    return max(odds, key=odds.__getitem__)
+    return label
 
 
 async def _odds(
