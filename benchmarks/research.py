@@ -23,7 +23,7 @@ from smallfolk.engine.pool import ModelPool
 from smallfolk.library import Library, searched_text
 from smallfolk.library.memory import WITHHELD
 from smallfolk.models.files import models_folder
-from smallfolk.models.protocol import Reply, Usage
+from smallfolk.models.protocol import Message, Reply, Usage
 from smallfolk.text import words
 from smallfolk.workflows.research import research
 
@@ -37,6 +37,8 @@ class CachedModel:
 
     def __init__(self, model, folder):
         self.model, self.folder = model, folder
+        self.prompts, self.tokens_alone = defaultdict(list), defaultdict(int)
+        """By run: its prompts, and the tokens that it would cost as the first run of a process."""
 
     def __getattr__(self, name):
         return getattr(self.model, name)
@@ -47,7 +49,19 @@ class CachedModel:
         if not file.exists():
             file.write_text(json.dumps(asdict(await self.model.generate(request, on_text))))
         stored = json.loads(file.read_text())
-        return Reply(**stored | {"usage": Usage(**stored["usage"])})
+        usage = Usage(**stored["usage"])
+        unread = usage.prompt_tokens - await self.shared_tokens(request)
+        self.tokens_alone[request.run_id] += max(0, unread) + usage.generated_tokens
+        return Reply(**stored | {"usage": usage})
+
+    async def shared_tokens(self, request):
+        """How many of its first tokens an earlier prompt of its run had, to within the template's few."""
+        earlier, (*head, last) = self.prompts[request.run_id], request.messages
+        starts = [
+            os.path.commonprefix([one[-1].content, last.content]) for one in earlier if [*one[:-1]] == head
+        ]
+        earlier.append(request.messages)
+        return await self.model.count((*head, Message("user", max(starts, key=len)))) if starts else 0
 
 
 @workflow
@@ -150,7 +164,8 @@ async def ask(row, model, options):
             run = await arun(research, arguments, model=model, seed=0)
             arguments = {"follow_up": run.id}
         result = run.result.model_dump(mode="json")
-    return {"row": row, "result": result, "usage": asdict(run.usage)}
+    alone = getattr(model, "tokens_alone", {}).get(run.id, 0)
+    return {"row": row, "result": result, "usage": asdict(run.usage) | {"alone": alone}}
 
 
 def summary(name, records):
@@ -165,8 +180,8 @@ def summary(name, records):
         + "".join(f"{kind} {sum(marks)}/{len(marks)}; " for kind, marks in kinds.items())
         + f"{sum(not one['result']['answered'] for one in records)} declined; "
         f"{len(sure)} sure, of which {sum(one in right for one in sure)} right; tokens a question: "
-        f"{mean(u['evaluated_tokens'] + u['generated_tokens'] for u in usages):.0f}, or with no cache "
-        f"{mean(u['prompt_tokens'] + u['generated_tokens'] for u in usages):.0f}"
+        f"{mean(u['evaluated_tokens'] + u['generated_tokens'] for u in usages):.0f}, or in a new process "
+        f"{mean(u['alone'] for u in usages):.0f}"
     )
 
 
