@@ -20,6 +20,7 @@ from research_models import gold_model, inventing_model
 
 from smallfolk import Agent, arun, workflow
 from smallfolk.engine.pool import ModelPool
+from smallfolk.engine.scheduler import common_length
 from smallfolk.library import Library, searched_text
 from smallfolk.library.memory import WITHHELD
 from smallfolk.models.files import models_folder
@@ -57,11 +58,11 @@ class CachedModel:
     async def shared_tokens(self, request):
         """How many of its first tokens an earlier prompt of its run had, to within the template's few."""
         earlier, (*head, last) = self.prompts[request.run_id], request.messages
-        starts = [
-            os.path.commonprefix([one[-1].content, last.content]) for one in earlier if [*one[:-1]] == head
-        ]
+        lengths = [common_length(one[-1].content, last.content) for one in earlier if [*one[:-1]] == head]
         earlier.append(request.messages)
-        return await self.model.count((*head, Message("user", max(starts, key=len)))) if starts else 0
+        return (
+            await self.model.count((*head, Message("user", last.content[: max(lengths)]))) if lengths else 0
+        )
 
 
 @workflow

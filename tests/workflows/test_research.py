@@ -160,6 +160,19 @@ def test_a_label_that_the_model_is_unsure_of_starts_no_calculation(docs):
     assert ask("How much was the toll?", docs, model=model).result.answer == "three crowns"
 
 
+@pytest.mark.parametrize(
+    ("question", "answer"),
+    [("Is the toll high?", "No"), ("Was kostete die Maut für die Brücke früher?", "three crowns")],
+)
+def test_a_label_must_be_clearer_in_another_language(docs, question, answer):
+    def model(request):
+        if is_for_answer(request):
+            return "No" if request.options else "three crowns"
+        return saying("", need=Odds({"yes or no": 0.7, "name": 0.3}))(request)
+
+    assert ask(question, docs / "bridge.md", model=model).result.answer == answer
+
+
 def test_a_task_is_done_though_the_model_cannot_tell_a_summary_from_a_draft(docs):
     model = reading(need=Odds(summary=0.5, draft=0.4, name=0.1))
     assert ask("Write up these articles", docs, model=model).result.kind == "summary"

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 from smallfolk import Agent, ReplyError, WindowError, gather, notice
+from smallfolk.library import language
 from smallfolk.models.grammar import one_of
 from smallfolk.workflows.research.quotes import Quote
 from smallfolk.workflows.research.report import Turn
@@ -16,7 +17,7 @@ PLAIN = ("name", "date", "amount", "explanation")
 ARITHMETIC = ("change", "percentage", "average", "addition", "ratio")
 LABELS = (*PLAIN, YES_OR_NO, *ARITHMETIC, *TASKS)
 LABEL = "Label each request with the kind of reply that it asks for."
-CLEAR_LABEL, CLEAR_TASK = 0.5, 0.85
+CLEAR, VERY_CLEAR = 0.5, 0.85
 """Below these probabilities a request is a plain question. A summary that nobody asked for costs most."""
 LABEL_EXAMPLES = [
     ("What was the rent in 2021 and 2022?", "amount"),
@@ -159,7 +160,9 @@ async def label_of(name: str, request: str) -> str:
         label = max(odds, key=odds.__getitem__)
         # Two tasks or two calculations are easily mixed up, but neither is a plain question.
         alike = next((kind for kind in (TASKS, ARITHMETIC) if label in kind), (label,))
-        if sum(odds.get(one, 0) for one in alike) < (CLEAR_TASK if label in TASKS else CLEAR_LABEL):
+        # The examples are English. A small model reads the German "Was ...?" as asking for a yes or no.
+        needed = VERY_CLEAR if label in TASKS or language(request) != "en" else CLEAR
+        if sum(odds.get(one, 0) for one in alike) < needed:
             return PLAIN[0]
         if label == "percentage":
             odds = await _odds(Agent(name, PERCENTAGE), request, list(PERCENTAGES), PERCENTAGE_EXAMPLES)
