@@ -167,6 +167,15 @@ def test_the_entailment_model_decides_a_yes_or_no_only_where_the_model_wavers(
     assert ("entailment model reads" in report.method) == (odds["No"] > 0.5 and entailed >= 0.9)
 
 
+@pytest.mark.parametrize(("contradicted", "is_denied"), [(0.99, True), (0.5, False)])
+def test_a_denial_must_also_contradict_the_premise(docs, helpers, monkeypatch, contradicted, is_denied):
+    helpers("Osk", -9, entailed=0.99)
+    monkeypatch.setattr(checking, "contradiction", lambda *_: contradicted)
+    model = saying(BRANDT, certainty=0.6, wordings={planning.DENY: "There is no set designer."})
+    report = ask(WHO, docs, model=model).result
+    assert (report.answer != BRANDT, "denies" in report.method) == (is_denied, is_denied)
+
+
 @pytest.mark.real
 @pytest.mark.parametrize(("said", "sure"), [("No", True), ("Yes", False)])
 def test_the_real_entailment_model_checks_a_yes_or_no(tmp_path, said, sure):
@@ -179,11 +188,12 @@ def test_the_real_entailment_model_checks_a_yes_or_no(tmp_path, said, sure):
 
 @pytest.mark.real
 @pytest.mark.parametrize(
-    ("first", "answered"), [("The club has no lockers.", True), ("Lockers are in the cellar.", False)]
+    ("first", "answered"),
+    [("The club does not give out a fixed number of lockers.", True), ("Lockers are in the cellar.", False)],
 )
 def test_a_source_that_denies_the_premise_is_the_answer(tmp_path, first, answered):
     docs = folder_of(tmp_path, club=f"{first} Bags may be left at the desk for 2 hours.")
-    denial = {planning.DENY: "There are no lockers."}
+    denial = {planning.DENY: "There is no set number of lockers."}
     model = saying("You get 3 lockers.", certainty=0.6, wordings=denial)
     report = ask("How many lockers does the club give me?", docs, model=model).result
     assert (report.answer, report.sure) == (first if answered else DECLINED, False)

@@ -1,7 +1,5 @@
 """The signals that speak for an answer, and the rules for how far to trust it."""
 
-from itertools import product
-
 from pydantic import BaseModel
 
 from smallfolk import step, tell
@@ -99,15 +97,20 @@ def measure_yes_or_no(answer: Answer, statement: str, evidence: list[Quote]) -> 
 
 
 @step
-def quote_that_says(denials: list[str], quotes: list[Quote]) -> Quote | None:
-    """The one that bears a denial out best. A text on another year would pass, so numbers must match."""
-    odds = [
-        (entailment(denial, quote.in_context, tell) or 0, quote)
-        for quote, denial in product(quotes, denials)
-        if numbers(denial) <= numbers(quote.in_context)
-    ]
-    entailed, quote = max(odds, key=lambda pair: pair[0], default=(0, None))
-    return quote if entailed >= ENTAILED else None
+def quote_that_denies(premise: str, quotes: list[Quote]) -> Quote | None:
+    """One that bears out that there is no such thing, and also speaks against there being one.
+
+    Either test alone passes too much, and a text on another year passes both, so numbers must match.
+    """
+    for quote in quotes:
+        text = quote.in_context
+        if (
+            numbers(premise) <= numbers(text)
+            and (entailment(f"There is no set {premise}", text, tell) or 0) >= PLAINLY_ENTAILED
+            and (contradiction(f"There is a set {premise}", text, tell) or 0) >= PLAINLY_ENTAILED
+        ):
+            return quote
+    return None
 
 
 def is_borne_out(answer: Answer, signals: Signals) -> bool:

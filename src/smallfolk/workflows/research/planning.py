@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from smallfolk import Agent, ReplyError, WindowError, gather, notice
+from smallfolk import Agent, ReplyError, WindowError, notice
 from smallfolk.library import language
 from smallfolk.models.grammar import one_of
 from smallfolk.workflows.research.quotes import Quote
@@ -116,8 +116,8 @@ DENY_EXAMPLES = [
     ("How much does the club pay towards travel?", "The club does not pay towards travel."),
     ("Where do I register my bike?", "You do not have to register your bike."),
 ]
-DENIAL_OPENINGS = ("", "There is no set")
-"""A source may say that there is no such thing, or that its amount or date is open."""
+DENIAL = "There is no set"
+"""Left to its own first words, a small model often answers the question, and denies nothing."""
 
 LOOK_UP = "Write a short search for {}. Use the words that a document would use. Reply with the search alone."
 MISSING = "what is still needed to answer the question"
@@ -212,11 +212,10 @@ async def as_statement(name: str, question: str) -> str:
     return reply.removeprefix("Yes,").strip() if reply.startswith("Yes,") else ""
 
 
-async def denials(name: str, question: str) -> list[str]:
-    """Sentences that deny what the question takes for granted."""
-    agent = Agent(name, DENY)
-    replies = await gather(*(_one_line(agent, question, DENY_EXAMPLES, start) for start in DENIAL_OPENINGS))
-    return list(dict.fromkeys(filter(None, replies)))
+async def premise_of(name: str, question: str) -> str:
+    """What the question takes for granted that there is, as in "number of sick days." Empty if not known."""
+    denial = await _one_line(Agent(name, DENY), question, DENY_EXAMPLES, opening=DENIAL)
+    return denial.removeprefix(DENIAL).strip() if denial.startswith(DENIAL) else ""
 
 
 async def look_up(name: str, angle: str, question: str, found: Sequence[Quote]) -> str:

@@ -95,9 +95,8 @@ async def _denial(name: str, reading: Reading) -> Answer | None:
     """A quote that denies what the question takes for granted."""
     on_subject = [quote for quote in reading.evidence if quote.relevance >= checking.POOR_MATCH]
     best = best_first(on_subject)[:QUOTES_TRIED]
-    if not best:
-        return None
-    quote = await checking.quote_that_says(await planning.denials(name, reading.question), best)
+    premise = await planning.premise_of(name, reading.question) if best else ""
+    quote = await checking.quote_that_denies(premise, best) if premise else None
     return Answer(text=quote.line, quotes=[quote], by="search") if quote else None
 
 
