@@ -6,6 +6,7 @@ from smallfolk import run, workflow
 from smallfolk.library import ratings
 from smallfolk.testing import ScriptedModel
 from smallfolk.workflows.research import research
+from tests.workflows.research_team import reading
 
 
 def test_add_search_list_and_remove(cli, tmp_path, monkeypatch):
@@ -66,11 +67,7 @@ def test_bad_usage_gets_a_message(cli, line):
 
 
 def test_a_rated_report_sets_the_style_of_the_next(tmp_path, cli):
-    def reply(request):
-        if request.agent == "task master":
-            return "question"
-        return {"answer": "nine", "lines": [1]} if "lines" in request.text else None
-
+    reply = reading("nine")
     (tmp_path / "ferry.txt").write_text("The last ferry leaves the north pier at nine in the evening.")
     arguments = {"question": "When does the last ferry leave?", "docs": [tmp_path], "depth": "normal"}
     run(research, arguments | {"style": "technical"}, model=ScriptedModel(reply))
