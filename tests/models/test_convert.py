@@ -40,6 +40,14 @@ def test_weights_keep_their_values_and_rotary_rows_become_neighbours(tmp_path):
     assert fields["tokenizer.chat_template"] == "{{ messages }}"
 
 
+def test_smollm3_keeps_its_own_architecture_and_its_layers_without_rope(tmp_path):
+    write_checkpoint(tmp_path / "m", model_type="smollm3", no_rope_layers=[1])
+    assert converted(tmp_path / "m")[1]["general.architecture"] == "smollm3"
+    write_checkpoint(tmp_path / "other", model_type="smollm3", no_rope_layers=[0])
+    with pytest.raises(Unconvertible, match="rotary"):
+        converted(tmp_path / "other")
+
+
 def test_llama_3_slows_only_its_long_waves(tmp_path):
     scaling = {"rope_type": "llama3", "factor": 8, "low_freq_factor": 1, "high_freq_factor": 4}
     write_checkpoint(tmp_path / "m", rope_scaling=scaling | {"original_max_position_embeddings": 128})

@@ -257,39 +257,48 @@ def test_checking_a_name_fetches_nothing(hub, weights):
 @pytest.mark.parametrize(
     ("machine", "best"),
     [
-        (LAPTOP, "qwen3-1.7b"),
-        (Hardware(8, 16 * 10**9, 8 * 10**9, gpu="RTX"), "8b"),
-        (Hardware(8, 8 * 10**9, 2 * 10**9, apple_silicon=True), "8b"),
-        (Hardware(4, 4 * 10**9, 3 * 10**9), "1.7b"),
-        (Hardware(4, 8 * 10**9, 10**9), "1.7b"),
+        (LAPTOP, "smol3-3b"),
+        (Hardware(4, int(7.3 * 10**9), 10**9), "smol3-3b"),
+        (Hardware(8, 16 * 10**9, 8 * 10**9, gpu="RTX"), "qwen3-4b"),
+        (Hardware(8, 8 * 10**9, 2 * 10**9, apple_silicon=True), "qwen3-4b"),
+        (Hardware(4, 6 * 10**9, 3 * 10**9), "qwen3-1.7b"),
+        (Hardware(4, 4 * 10**9, 3 * 10**9), "qwen3-0.6b"),
     ],
 )
 def test_auto_suits_the_hardware(machine, best):
-    names = [entry.name for entry in catalogue.shortlist(machine)]
+    shortlist = catalogue.shortlist(machine)
+    names = [entry.name for entry in shortlist]
     assert (names[0], names[-1]) == (best, "smol")
+    assert not any(entry.quant.startswith(("Q1", "Q2")) for entry in shortlist)
+    if "smol-1.7b" in names:
+        assert names.index("smol3-3b") < names.index("smol-1.7b")
 
 
-def test_auto_tries_the_larger_smol_first_where_memory_allows():
-    assert [entry.name for entry in catalogue.shortlist(LAPTOP)][-2:] == ["smol-1.7b", "smol"]
-    assert catalogue.find("smol-1.7b") not in catalogue.shortlist(Hardware(4, 8 * 10**9, 10**9))
+def test_a_checkpoint_stands_in_for_a_gguf_that_cannot_be_had(hub, weights):
+    publish(hub, "HuggingFaceTB/SmolLM3-3B", {"SmolLM3-3B-Q4_0.gguf": weights})
+    events = []
+    found = locate("smol3-3b", events.append)
+    assert (found.name, found.path.read_bytes()) == ("smol3-3b", weights)
+    assert "Converting HuggingFaceTB/SmolLM3-3B" in notices(events)[0]
+    hub.asked.clear()
+    assert locate("smol3-3b") == check_name("smol3-3b") == found
+    assert not hub.asked
 
 
 def test_auto_falls_back_in_one_line_remembers_and_can_try_again(hub, weights, monkeypatch):
     monkeypatch.setattr(hardware, "detect", lambda: LAPTOP)
     offer(hub, "smol", weights)
-    offer(hub, "qwen3-1.7b", weights)
-    hub.routes["/unsloth/Qwen3-1.7B-GGUF/resolve/main/model-Q4_0.gguf"] = as_json({}, 403)
+    offer(hub, "smol3-3b", weights)
+    hub.routes["/ggml-org/SmolLM3-3B-GGUF/resolve/main/model-Q4_K_M.gguf"] = as_json({}, 403)
     events = []
     assert locate("auto", events.append).name == "smol"
     (line,) = notices(events)
-    assert "qwen3-1.7b" in line and "403" in line and "Using smol" in line
-    with pytest.raises(ModelError, match="403"):
-        locate("qwen3-1.7b")
-    offer(hub, "qwen3-1.7b", weights)
+    assert "Cannot get smol3-3b" in line and "Using smol;" in line
+    offer(hub, "smol3-3b", weights)
     hub.asked.clear()
     assert locate("auto").name == "smol"
     assert not hub.asked
-    assert choose_auto().name == locate("auto").name == "qwen3-1.7b"
+    assert choose_auto().name == locate("auto").name == "smol3-3b"
 
 
 def test_offline_auto_takes_what_is_here(hub, weights, monkeypatch):

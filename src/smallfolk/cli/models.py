@@ -24,7 +24,7 @@ def list_(*, json: Annotated[bool, Parameter(negative=())] = False) -> None:
     auto = locate.auto_choice()
     rows: list[dict[str, Any]] = []
     for entry in catalogue.entries():
-        path = sources.downloaded(entry.repository, entry.quant)
+        path = entry.downloaded()
         row = {"name": entry.name, "title": entry.title, "gigabytes": entry.gigabytes}
         rows.append(row | {"path": path and str(path), "auto": entry == auto})
     listed = {row["path"] for row in rows}

@@ -10,6 +10,8 @@ from smallfolk.errors import ModelError
 
 QUANTS = ("Q8_0", "Q4_0", "F16")
 """What the converter can write."""
+ARCHITECTURES = {"llama": "LlamaForCausalLM", "smollm3": "SmolLM3ForCausalLM"}
+"""Those with Llama's layout of weights. Hugging Face and llama.cpp give each the same short name."""
 
 
 class Unconvertible(ModelError):
@@ -53,18 +55,29 @@ class Checkpoint:
 
     def _obstacle(self) -> str | None:
         config = self.config
-        architectures = config.get("architectures") or ["LlamaForCausalLM"]
-        if config.get("model_type") != "llama" or architectures != ["LlamaForCausalLM"]:
-            found = (config.get("architectures") or [config.get("model_type", "unknown")])[0]
-            return f"its architecture is {found}, and only Llama checkpoints are converted"
+        known = ARCHITECTURES.get(self.architecture)
+        found = config.get("architectures") or [known or self.architecture]
+        if found != [known]:
+            return f"its architecture is {found[0]}, and only Llama and SmolLM3 checkpoints are converted"
+        if self.architecture == "smollm3" and not self._every_fourth_layer_lacks_rope:
+            return "its rotary embeddings are not in the layers where llama.cpp expects them"
         if config.get("quantization_config") or config.get("quantization"):
             return "its weights are already quantised for another engine"
         if self.rope["rope_type"] not in ("default", "llama3") or self.rope["partial_rotary_factor"] != 1:
             return f"it has unusual rotary embeddings ({self.rope['rope_type']})"
         if config.get("hidden_act", "silu") != "silu":
             return f"its activation is {config['hidden_act']}"
-        unusual = ("attention_bias", "mlp_bias", "rope_interleaved", "auto_map")
+        unusual = ("attention_bias", "mlp_bias", "rope_interleaved", "use_sliding_window", "auto_map")
         return next((f"its configuration sets {key}" for key in unusual if config.get(key)), None)
+
+    @property
+    def _every_fourth_layer_lacks_rope(self) -> bool:
+        has_rope = self.config.get("no_rope_layers") or []  # Despite its name, 1 marks a layer that has it.
+        return has_rope == [int(layer % 4 != 3) for layer in range(self.layers)]
+
+    @property
+    def architecture(self) -> str:
+        return str(self.config.get("model_type", "unknown"))
 
     @property
     def layers(self) -> int:

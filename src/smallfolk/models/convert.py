@@ -41,7 +41,7 @@ def convert(checkpoint: Checkpoint, target: Path, quant: str = "Q8_0", listener:
     """Write a checkpoint to `target`, whole or not at all. The caller keeps other writers out."""
     partial = target.with_name(target.name + ".partial")
     try:
-        with closing(gguf.GGUFWriter(partial, "llama")) as writer:
+        with closing(gguf.GGUFWriter(partial, checkpoint.architecture)) as writer:
             tensors = list(_plan(checkpoint, gguf.GGMLQuantizationType[quant]))
             need_room(target.parent, sum(math.prod(tensor.bytes) for tensor in tensors), checkpoint.label)
             _describe(writer, checkpoint, quant)

@@ -56,7 +56,7 @@ def check_name(name: str) -> ModelFile | None:
     if name.lower() == "auto":
         return locate(name) if settled() else None
     if entry := catalogue.find(name):
-        return locate(name) if sources.downloaded(entry.repository, entry.quant) else None
+        return locate(name) if entry.downloaded() else None
     if named := _HUB_NAME.fullmatch(name):
         return locate(name) if sources.downloaded(named[1], named[2]) else None
     is_folder = os.path.isdir(os.path.expanduser(name))  # noqa: PTH111, PTH112  These never raise.
@@ -69,7 +69,7 @@ def settled() -> catalogue.Entry | None:
         entry = catalogue.find(json.loads((settings.home() / "auto.json").read_bytes())["model"])
     except (OSError, ValueError, KeyError, TypeError, AttributeError):
         return None
-    return entry if entry and sources.downloaded(entry.repository, entry.quant) else None
+    return entry if entry and entry.downloaded() else None
 
 
 def auto_choice() -> catalogue.Entry:
@@ -85,31 +85,25 @@ def choose_auto(listener: Listener = ignore) -> ModelFile:
     failures: list[ModelError] = []
     for entry in candidates:
         offline = any(isinstance(failure, Unreachable) for failure in failures)
-        if offline and not sources.downloaded(entry.repository, entry.quant):
+        if offline and not entry.downloaded():
             continue
-        # Held back until this model is known to be on its way, so that several refusals are one line.
-        news = []
+        tell = listener
         if failures:
-            cause = (
-                failures[0].cause if isinstance(failures[0], Unavailable) else str(failures[0]).rstrip(".")
-            )
-            news.append(
+            first = failures[0]
+            cause = first.cause if isinstance(first, Unavailable) else str(first).rstrip(".")
+            news = (
                 f"Cannot get {candidates[0].name}: {cause}. Using {entry.name}; "
                 "`smallfolk models pull auto` tries again."
             )
-
-        def tell(event: Event | None, news: list[str] = news) -> None:
-            if news:
-                listener(Event("notice", news.pop()))
-            if event:
-                listener(event)
-
+            if entry.downloaded():
+                listener(Event("notice", news))
+            else:
+                tell = _after_notice(news, listener)
         try:
             found = _from_catalogue(entry, tell)
         except ModelError as error:
             failures.append(error)
             continue
-        tell(None)
         with suppress(SmallfolkError):  # Forgetting only means choosing again.
             write_text(settings.folder() / "auto.json", json.dumps({"model": entry.name}))
         return found
@@ -117,9 +111,33 @@ def choose_auto(listener: Listener = ignore) -> ModelFile:
 
 
 def _from_catalogue(entry: catalogue.Entry, listener: Listener) -> ModelFile:
-    path = sources.from_hub(entry.repository, entry.quant, listener)
+    path = entry.downloaded() or _download(entry, listener)
     read_info(path)
     return ModelFile(entry.name, path, dict(entry.sampling), entry.parameters)
+
+
+def _download(entry: catalogue.Entry, listener: Listener) -> Path:
+    from smallfolk.models.hub import Unavailable, Unreachable
+
+    try:
+        return sources.from_hub(entry.repository, entry.quant, listener)
+    except Unavailable as error:
+        if not entry.checkpoint or isinstance(error, Unreachable):
+            raise
+        news = f"Cannot get {entry.repository}: {error.cause}. Converting {entry.checkpoint} instead."
+    return sources.from_hub(entry.checkpoint, catalogue.CONVERTED, _after_notice(news, listener))
+
+
+def _after_notice(text: str, listener: Listener) -> Listener:
+    """A listener that says this first. So a download that never starts is not announced."""
+    unsaid = [text]
+
+    def tell(event: Event) -> None:
+        if unsaid:
+            listener(Event("notice", unsaid.pop()))
+        listener(event)
+
+    return tell
 
 
 def _from_hub(name: str, listener: Listener) -> ModelFile:

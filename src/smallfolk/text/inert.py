@@ -9,6 +9,8 @@ _MARKERS = re.compile(
     r"<[|｜][^<>\s]{1,40}>|<[^<>\s]{1,40}[|｜]>|</?(?:s|think|tool_call|tool_response|bos|eos)>"
     r"|<(?:start|end)_of_\w+>|<</?SYS>>|\[/?(?:INST|SYSTEM_PROMPT|TOOL_CALLS|TOOL_RESULTS|AVAILABLE_TOOLS)\]"
 )
+# Words by which a message switches a template's mode, as in SmolLM3 and Qwen3.
+_SWITCHES = re.compile(r"/(?=think|no_?think|system_override)")
 BREAK = "\u200b"
 
 
@@ -20,6 +22,7 @@ def for_terminal(text: str) -> str:
 def for_prompt(text: str, control_tokens: Iterable[str] = ()) -> str:
     """Break up control tokens with a zero-width space, so that a tokenizer reads them as text."""
     text = _MARKERS.sub(lambda found: found[0][0] + BREAK + found[0][1:], text)
+    text = _SWITCHES.sub("/" + BREAK, text)
     for token in control_tokens:
         if len(token) > 1 and token in text:
             text = text.replace(token, token[0] + BREAK + token[1:])

@@ -26,7 +26,7 @@ def suggest(name: str, arguments: dict[str, Any], served: Served) -> dict[str, l
 @router.get("/models")
 def list_models(served: Served) -> dict[str, Any]:
     """The catalogue and what is on this device. A run may also name any other that `--model` takes."""
-    paths = {entry.name: sources.downloaded(entry.repository, entry.quant) for entry in catalogue.entries()}
+    paths = {entry.name: entry.downloaded() for entry in catalogue.entries()}
     models = [
         {
             "name": one.name,
