@@ -16,7 +16,7 @@ from smallfolk.events import Event, Listener, ignore
 from smallfolk.library import memory, side_indexes, stored, vectors
 from smallfolk.library.folders import no_documents, places, shown, survey, within
 from smallfolk.library.passages import Passage
-from smallfolk.library.search import CANDIDATES, Hit, fuse, match_words
+from smallfolk.library.search import CANDIDATES, Hit, copies_last, fuse, match_words
 from smallfolk.library.updating import Changes, Update
 from smallfolk.store import (
     DamagedError,
@@ -30,6 +30,7 @@ from smallfolk.store import (
     transaction,
 )
 
+MOST_CANDIDATES = 1000
 EMBEDDED_IN_PASSING = 1000  # A question waits for no more than these; `add` embeds everything.
 
 P = ParamSpec("P")
@@ -174,15 +175,22 @@ class Library:
 
     @_rebuilt_if_damaged
     def search(self, query: str, limit: int = 5) -> list[Hit]:
-        """The passages that best match any text, best first. Unrelated ones are left out."""
+        """The passages that best match any text, best first and copies last. Unrelated ones are left out."""
         self._fill()
         vectors.fill_for(self._db, query, self._listener, EMBEDDED_IN_PASSING)
         count = max(limit, CANDIDATES)
+        while True:
+            hits, distinct = copies_last(self._candidates(query, count))
+            if distinct >= limit or len(hits) < count or count >= MOST_CANDIDATES:
+                return hits[:limit]
+            count *= 5  # Copies have taken the places of other passages.
+
+    def _candidates(self, query: str, count: int) -> list[Hit]:
         self._db.execute("BEGIN")  # One view of the library, whatever other processes write.
         try:
             by_words = match_words(self._db, query, count, vectors.SEARCHED)
             by_meaning = self._matrix.nearest(query, count, by_words, self._listener)
-            best = dict(fuse(by_words, by_meaning)[:limit])
+            best = dict(fuse(by_words, by_meaning)[:count])
             passages = stored.passages_by_id(self._db, best)
         finally:
             self._db.rollback()

@@ -1,16 +1,18 @@
 """Ranking passages by their words (FTS5) and their meaning (embeddings) together."""
 
 import math
+import re
 import sqlite3
 from collections.abc import Mapping, Sequence
 from contextlib import closing
+from itertools import pairwise
 
 from pydantic import BaseModel
 
 from smallfolk.events import Listener, ignore
 from smallfolk.library.embeddings import similarities
 from smallfolk.library.passages import Passage
-from smallfolk.library.terms import query_terms, terms
+from smallfolk.library.terms import codes, query_terms, terms
 
 CANDIDATES = 40
 MAX_QUERY_TERMS = 64
@@ -33,10 +35,11 @@ class Hit(BaseModel, frozen=True):
     """The cosine between query and passage, if both have an embedding."""
 
 
-def indexed_words(passage: Passage, file_name: str = "") -> tuple[str, str]:
+def indexed_words(passage: Passage, file_names: str = "") -> tuple[str, str]:
     """The two columns of the full-text index: the text, and the names that it stands under."""
-    names = dict.fromkeys([file_name, passage.title, passage.context])
-    return " ".join(terms(passage.text)), " ".join(terms(" ".join(names)))
+    names = " ".join(dict.fromkeys([file_names, passage.title, passage.heading]))
+    context = [*terms(f"{names} {passage.date}"), *codes(names)]
+    return " ".join(terms(passage.text) + codes(passage.text)), " ".join(context)
 
 
 def embedded_text(heading: str, text: str) -> str:
@@ -62,7 +65,13 @@ def match_words(db: sqlite3.Connection, query: str, count: int, only: str = "1")
         rows, oldest = db.execute(sql, (expression, most)).fetchone()
         return rows, oldest
 
-    counts = {f'"{term}"': newest(f'"{term}"')[0] for term in query_terms(query)[:MAX_QUERY_TERMS]}
+    words = query_terms(query)[:MAX_QUERY_TERMS]
+    counts = {f'"{word}"': newest(f'"{word}"')[0] for word in words}
+    # Other spellings count only where some passage has them.
+    spellings = {other: rows for other in _other_spellings(query, words) if (rows := newest(other)[0])}
+    if any(other.endswith("*") for other in spellings):  # The code is found, so its words are not missing.
+        counts = {term: rows for term, rows in counts.items() if rows or not re.search(r"\d", term)}
+    counts |= spellings
     present = sorted(filter(counts.__getitem__, counts), key=counts.__getitem__)
     if not present:
         return {}
@@ -84,6 +93,13 @@ def match_words(db: sqlite3.Connection, query: str, count: int, only: str = "1")
     return {row: score / full for row, score in scores.items()}
 
 
+def _other_spellings(query: str, words: Sequence[str]) -> list[str]:
+    """Neighbouring words run together, as in `parttime`, and the codes that end as one in the query does."""
+    joined = [f'"{first}{second}"' for first, second in pairwise(words) if (first + second).isalpha()]
+    without_years = re.sub(r"(?<![\w/.-])(?<![A-Z0-9] )(?:19|20)\d\d(?![\w/-]| \d)", "", query)
+    return joined + [f'"{code}"*' for code in codes(without_years, shortest=4)[:MAX_QUERY_TERMS]]
+
+
 def _rarity(rows: int, total: int) -> float:
     """The inverse document frequency of a word in `rows` of `total` rows, as FTS5 reckons it."""
     return max(1e-6, math.log((total - rows + 0.5) / (rows + 0.5)))
@@ -97,6 +113,17 @@ def fuse(by_words: Mapping[int, float], by_meaning: Mapping[int, float]) -> list
     return sorted(scores.items(), key=lambda scored: (-scored[1], scored[0]))
 
 
+def copies_last(hits: Sequence[Hit]) -> tuple[list[Hit], int]:
+    """The hits in their order, but with copies of a better hit at the end; and how many are no copies."""
+    firsts: dict[tuple[str, ...], Hit] = {}
+    copies = [
+        hit
+        for hit in hits
+        if firsts.setdefault((hit.passage.context, *hit.passage.text.split()), hit) is not hit
+    ]
+    return [*firsts.values(), *copies], len(firsts)
+
+
 def rank(query: str, passages: Sequence[Passage], limit: int = 5, listener: Listener = ignore) -> list[Hit]:
     """Search passages that are in no library, such as those of a fetched page."""
     with closing(sqlite3.connect(":memory:")) as db:
@@ -108,7 +135,6 @@ def rank(query: str, passages: Sequence[Passage], limit: int = 5, listener: List
     chosen = list(dict.fromkeys([*by_words, *range(len(passages))]))[: max(limit, MOST_EMBEDDED)]
     texts = [embedded_text(passages[row].context, passages[row].text) for row in chosen]
     by_meaning = dict(zip(chosen, similarities(query, texts, listener) or [], strict=False))
-    return [
-        Hit(passage=passages[row], score=score, similarity=by_meaning.get(row))
-        for row, score in fuse(by_words, by_meaning)[:limit]
-    ]
+    scores = fuse(by_words, by_meaning)
+    hits = [Hit(passage=passages[row], score=score, similarity=by_meaning.get(row)) for row, score in scores]
+    return copies_last(hits)[0][:limit]

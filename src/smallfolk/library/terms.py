@@ -13,6 +13,10 @@ _UNSPACED = "\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u30fa\u30fc-\u30ff\u
 _UNSPACED += "\U00020000-\U0003134f"
 _TERM = re.compile(rf"([{_UNSPACED}]+)|(?:[^\W_{_UNSPACED}]|[\u0900-\u0963\u0966-\u0dff])+(?:\+\+|#(?!\w))?")
 _ASCII_TERM = re.compile(r"[a-z0-9]+(?:\+\+|#(?!\w))?")
+# A code has four digits or more. Its groups are joined by signs, or are capitals and digits between spaces.
+_SIGNS = r"\-‐‑–/._"
+_CODE = re.compile(rf"(?<![A-Za-z0-9{_SIGNS}])(?=(?:[A-Za-z{_SIGNS}]*+[0-9]){{4}})[A-Za-z0-9{_SIGNS}]+")
+_SPACED_CODE = re.compile(r"\b[A-Z0-9]{2,6}(?: [A-Z]{0,4}[0-9][A-Z0-9]{1,7}\b){1,8}")
 _ACCENTS = re.compile("[\u00ad\u0300-\u036f\u0591-\u05c7\u064b-\u065f]")
 _PLAIN_LETTERS = str.maketrans({"ø": "o", "ł": "l", "đ": "d", "ı": "i", "æ": "ae", "œ": "oe"})
 
@@ -29,6 +33,18 @@ def terms(text: str) -> list[str]:
     if "+" in text or "#" in text:
         return [term.replace("++", "plusplus").replace("#", "sharp") for term in found]
     return found
+
+
+def codes(text: str, shortest: int = 7) -> list[str]:
+    """A term for each invoice number, account number or the like, whatever parts its groups.
+
+    It is spelled backwards, since the index finds a term by its start, and people quote a code's end.
+    """
+    if not re.search("[0-9][0-9]", text):
+        return []
+    found = [code for code in _CODE.findall(text) if not re.fullmatch(r"\d+\.\d+\.?", code)]  # No amounts.
+    bare = (re.sub(r"[\W_]", "", code).lower() for code in found + _SPACED_CODE.findall(text))
+    return [f"0z{code[::-1]}" for code in dict.fromkeys(bare) if shortest <= len(code) <= 40]
 
 
 def query_terms(query: str) -> list[str]:
