@@ -78,7 +78,9 @@ def test_an_update_reads_only_what_changed(library, notes, monkeypatch):
     (notes / "bees.md").unlink()
     (notes / "new.txt").write_text("Wasps took the hive.")
     read, real = [], reading.read_document
-    monkeypatch.setattr(reading, "read_document", lambda path: read.append(path.name) or real(path))
+    monkeypatch.setattr(
+        reading, "read_document", lambda path, *more: read.append(path.name) or real(path, *more)
+    )
     changes = library.update()
     assert read == ["car.txt", "new.txt"]
     assert (changes.added, changes.changed, changes.removed, changes.unchanged) == (1, 1, 1, 4)

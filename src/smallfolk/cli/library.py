@@ -34,7 +34,7 @@ def add(*paths: Paths, json: AsJson = False) -> None:
         changes = library.add(paths)
         readable = [document for document in library.documents() if document.passages and not document.away]
         empty = [path for path in paths if not library.holds(path)]
-    _report(changes)
+    _report(changes, {document.source for document in readable})
     if json:
         print_json(changes.model_dump())
     else:
@@ -107,13 +107,13 @@ def remove(*paths: Paths) -> None:
         print(f"Removed {counted(library.remove(paths), 'document')} from the library.")
 
 
-def _report(changes: "Changes") -> None:
+def _report(changes: "Changes", read: set[str]) -> None:
     by_reason: dict[str, list[str]] = {}
     for unread in changes.unread:
         by_reason.setdefault(unread.reason, []).append(unread.source)
     for reason, sources in by_reason.items():
         for source in sources[:NAMED_FOR_EACH_REASON]:
-            _say(f"Could not read {source}: {reason}.")
+            _say(f"Could not read {'all of ' * (source in read)}{source}: {reason}.")
         if more := len(sources[NAMED_FOR_EACH_REASON:]):
             _say(f"The same holds for {counted(more, 'more file')}. See `smallfolk library list`.")
     if changes.other_kinds:

@@ -3,8 +3,7 @@
 import hashlib
 import json
 import sqlite3
-from collections.abc import Collection, Sequence
-from pathlib import Path
+from collections.abc import Collection
 
 from smallfolk.library.memory import current_run
 from smallfolk.library.passages import Passage
@@ -32,25 +31,40 @@ def known_vectors(db: sqlite3.Connection, digest: bytes) -> dict[str, bytes]:
     return dict(db.execute(sql, (digest,)).fetchall())
 
 
-def put_document(db: sqlite3.Connection, path: str, reading: Reading, stamp: str) -> None:
-    """Inside a transaction: store a reading in place of the document's old one, whose vectors it keeps."""
+def bookmark_of(db: sqlite3.Connection, path: str) -> str:
+    row = db.execute(
+        "SELECT bookmark FROM documents WHERE path = ? AND reader = ?", (path, version())
+    ).fetchone()
+    return row[0] if row else ""
+
+
+def put_document(db: sqlite3.Connection, path: str, reading: Reading, stamp: str, names: str) -> None:
+    """Inside a transaction: store a reading in place of the document's old one, whose vectors it keeps.
+
+    `names` are those of its file and folders, by which it is also found.
+    """
     sql = "SELECT 1 FROM documents WHERE path = ? AND reader = ?"
+    if reading.continues:
+        if bookmark_of(db, path) != reading.continues:  # Another process has read on meanwhile.
+            return
+        _store_passages(db, path, reading, names)
     # A file that was saved again with the same words is no reason to scrub the database.
-    if not db.execute(sql, (path, version())).fetchone() or passages_of(db, path) != reading.passages:
-        _replace_passages(db, path, reading.title, reading.passages)
-    sql = "UPDATE documents SET stamp = ?, reader = ?, problem = ?, away = 0 WHERE path = ?"
-    db.execute(sql, (stamp, version(), reading.problem, path))
+    elif not db.execute(sql, (path, version())).fetchone() or passages_of(db, path) != reading.passages:
+        _store_passages(db, path, reading, names)
+    sql = "UPDATE documents SET stamp = ?, reader = ?, problem = ?, bookmark = ?, away = 0 WHERE path = ?"
+    db.execute(sql, (stamp, version(), reading.problem, reading.bookmark, path))
 
 
-def _replace_passages(db: sqlite3.Connection, path: str, title: str, passages: Sequence[Passage]) -> None:
+def _store_passages(db: sqlite3.Connection, path: str, reading: Reading, names: str) -> None:
+    passages = reading.passages
     digests = [digest_of(passage) for passage in passages]
     vectors = {digest: known_vectors(db, digest) for digest in digests}
-    db.execute("DELETE FROM documents WHERE path = ?", (path,))
+    if not reading.continues:
+        db.execute("DELETE FROM documents WHERE path = ?", (path,))
+        db.execute("INSERT INTO documents (path, stamp, title) VALUES (?, '', ?)", (path, reading.title))
+    (document,) = db.execute("SELECT id FROM documents WHERE path = ?", (path,)).fetchone()
     # Earlier runs have not read this, so they no longer keep a side index from being deleted.
     db.execute("DELETE FROM used_by WHERE run != ?", (current_run(),))
-    sql = "INSERT INTO documents (path, stamp, title) VALUES (?, '', ?)"
-    document = db.execute(sql, (path, title)).lastrowid
-    name = Path(path).stem.replace("_", " ")
     for passage, digest in zip(passages, digests, strict=True):
         details = passage.model_dump_json(exclude=_IN_COLUMNS, exclude_defaults=True)
         place = (document, passage.position, passage.page, passage.line)
@@ -58,7 +72,7 @@ def _replace_passages(db: sqlite3.Connection, path: str, title: str, passages: S
             "INSERT INTO passages VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?)",
             (*place, passage.heading, passage.text, digest, details),
         ).lastrowid
-        words = indexed_words(passage, name)
+        words = indexed_words(passage, names)
         db.execute("INSERT INTO words (rowid, body, context) VALUES (?, ?, ?)", (row, *words))
         for model, vector in vectors[digest].items():
             db.execute("INSERT INTO vectors VALUES (?, ?, ?)", (row, model, vector))

@@ -34,7 +34,7 @@ class Changes(BaseModel):
     removed: int = 0
     unchanged: int = 0
     unread: list[Unread] = []
-    """All that cannot be read, or only in part, whether or not that is new."""
+    """All that cannot be read, or only in part, whether or not that is new. Left-out things only if it is."""
     other_kinds: dict[str, int] = {}
     """Files that are no documents, counted by suffix."""
 
@@ -46,6 +46,8 @@ class Update:
         self._db, self._listener = db, listener
         self.outdated: dict[str, str | None] = {}
         """The new stamp of each document that was edited, and None for each that was deleted."""
+        self._readable: set[str] = set()
+        """The files that gave passages, or were read on, in this update."""
 
     def run(self) -> Changes:
         db, reader = self._db, reading.version()
@@ -71,9 +73,15 @@ class Update:
             for root, anchor in found.anchors.items() - anchors.items():
                 db.execute("UPDATE roots SET anchor = ? WHERE path = ?", (anchor, root))
         sql = "SELECT path, problem FROM documents WHERE problem IS NOT NULL AND NOT away"
-        problems = dict(db.execute(sql).fetchall()) | found.problems
+        # Most documents have a picture or a comment. That is said when they are read, and not at every use.
+        told = {
+            path: why
+            for path, why in db.execute(sql)
+            if path in stale or not why.startswith(reading.LEFT_OUT)
+        }
+        problems = told | found.problems
         return Changes(
-            added=len(stale - misfits - known.keys()),
+            added=len(self._readable - known.keys()),
             changed=len((stale - misfits) & known.keys()),
             removed=len(missing - away),
             unchanged=len(found.stamps) - len(stale),
@@ -90,7 +98,7 @@ class Update:
         misfits: set[str] = set()
         for done, path in enumerate(paths):
             self._listener(progress("Reading", done, len(paths), unit="files"))
-            if len(misfits) >= MOST_MISFITS or not self._read(path, found.stamps[path], path in edited):
+            if len(misfits) >= MOST_MISFITS or not self._read(path, found, path in edited):
                 misfits.add(path)
         if paths:
             self._listener(progress("Reading", len(paths), len(paths), unit="files"))
@@ -99,26 +107,30 @@ class Update:
             self._listener(Event("notice", f"The disk has no room to index {min(misfits)}{others}."))
         return misfits
 
-    def _read(self, path: str, stamp: str, is_edited: bool) -> bool:
+    def _read(self, path: str, found: Survey, is_edited: bool) -> bool:
         """False if the document does not fit on the disk."""
-        title = Path(path).stem.replace("_", " ")
+        title, stamp = Path(path).stem.replace("_", " "), found.stamps[path]
         try:
-            document = reading.read_document(Path(path))
+            document = reading.read_document(Path(path), stored.bookmark_of(self._db, path))
         except reading.Unreadable as error:
             document = reading.Reading(title, [], str(error))
         except OSError as error:
             document, stamp = reading.Reading(title, [], f"it cannot be read: {error.strerror}"), ""
         try:
             # A file that cannot be opened for now, or is only read by a newer reader, still says the same.
-            if is_edited and stamp and path in self._remembered:
+            if is_edited and stamp and not document.continues and path in self._remembered:
                 memory.forget_outdated({path: "\n".join(passage.text for passage in document.passages)})
             if not self._has_room_for(document.passages):
                 return False
             with transaction(self._db):
-                stored.put_document(self._db, path, document, stamp)
+                stored.put_document(self._db, path, document, stamp, _names(path, found.anchors))
         except UnwritableError:
             empty_log(self._db)  # The part that was written fills the disk.
             return False
+        if document.continues:  # It has only grown, so none of its words are outdated.
+            self.outdated.pop(path, None)
+        if document.passages or document.continues:
+            self._readable.add(path)
         return True
 
     def _has_room_for(self, passages: Sequence[Passage]) -> bool:
@@ -145,3 +157,10 @@ class Update:
                 self._db.executemany("DELETE FROM documents WHERE path = ?", [(path,) for path in gone])
                 flags = [(path in away, path) for path in away ^ were_away]
                 self._db.executemany("UPDATE documents SET away = ? WHERE path = ?", flags)
+
+
+def _names(path: str, roots: Collection[str]) -> str:
+    """The names of a file and its folders, up to the outermost that was added, or else its own."""
+    top = min((place for place in places(path) if place in roots), key=len, default=path)
+    folders = Path(path).parent.parts[len(Path(top).parts) - 1 - (top == path) :]
+    return " ".join([*folders, Path(path).stem]).replace("_", " ")

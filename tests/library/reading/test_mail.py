@@ -23,7 +23,10 @@ def test_a_mailbox_gives_each_message_its_subject_date_and_attachments(document)
         ("message 2", "Größe, 2024-04-02", "See the terms."),
         ("message 2, attachment terms.docx", "Größe > terms.docx > Terms, 2024-04-02", "Pay in May."),
     ]
-    assert found.problem == "message 2, attachment bad.pdf: it is damaged, or is no PDF"
+    assert (
+        found.problem
+        == "message 2, attachment bad.pdf: it is damaged, or is no PDF; left out: 1 attached .png file"
+    )
 
 
 def test_a_line_that_starts_with_from_does_not_start_a_message(said):

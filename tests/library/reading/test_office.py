@@ -180,7 +180,7 @@ def test_opendocument_numbers_styles_equations_and_footers_are_as_shown(read):
     <o:body><t:h t:outline-level="1">Lease</t:h><t:section t:display="none"><t:p>Hidden.</t:p></t:section>
     <t:p t:style-name="P">Old<t:span t:style-name="Live">New:</t:span></t:p>
     <t:list t:style-name="L"><t:list-item><t:p>Pets</t:p><t:list><t:list-item>
-    <t:p>Take <o:object o:href="./F"/></t:p></t:list-item></t:list></t:list-item></t:list>
+    <t:p>Take <o:frame><o:object o:href="./F"/></o:frame></t:p></t:list-item></t:list></t:list-item></t:list>
     </o:body></o:content>"""
     formula = "<math><mfrac><mi>a</mi><mn>2</mn></mfrac></math>"
     parts = {"content.xml": content, "styles.xml": styles, "F/content.xml": formula}

@@ -9,7 +9,7 @@ from openpyxl.styles import Font
 from openpyxl.xml.constants import SHEET_DRAWING_NS
 
 from smallfolk.library.reading.cutting import MAX_CHARS
-from smallfolk.library.reading.sheets import formatted
+from smallfolk.library.reading.number_formats import formatted
 from tests.library.documents import saved, zipped
 
 PEOPLE = "name,phone\nAl Roe,555-0101\nBo Lind,555-0102\n"

@@ -1,5 +1,6 @@
 """Reading a file into passages. Each format's reader gives blocks, and passages are cut from those."""
 
+from collections import Counter
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -11,14 +12,18 @@ from smallfolk.library.reading.cutting import cut
 from smallfolk.library.reading.dates import date_in
 from smallfolk.library.reading.formats import Format
 from smallfolk.library.reading.isolation import isolated
-from smallfolk.library.reading.sections import sections
+from smallfolk.library.reading.mailboxes import Bookmark, digest_of, is_mailbox, messages_in
+from smallfolk.library.reading.sections import Section, sections
 from smallfolk.library.reading.typography import one_line
+from smallfolk.text.phrases import counted
 
 __all__ = [
+    "LEFT_OUT",
     "OTHER_DOCUMENTS",
     "READABLE",
     "Reading",
     "Unreadable",
+    "is_mailbox",
     "read_bytes",
     "read_document",
     "read_passages",
@@ -28,6 +33,9 @@ __all__ = [
 READABLE = frozenset(formats.FORMATS)
 OTHER_DOCUMENTS = frozenset(formats.SAVE_AS)
 """The suffixes of documents that cannot be read, and are named as such."""
+
+LEFT_OUT = "left out: "
+"""Starts the last part of a problem, which counts the things of kinds that are never read."""
 
 SECONDS = 60
 SECONDS_PER_MB = 15
@@ -43,18 +51,25 @@ class Reading:
     passages: list[Passage]
     problem: str | None = None
     """What part of it could not be read, or may be wrong."""
+    bookmark: str = ""
+    """Of a mailbox: given to `read_document`, it has only newer mail read."""
+    continues: str = ""
+    """The bookmark that these passages follow, if they are not the whole document."""
 
 
 def version() -> str:
     """Changes when the same file would be read differently, so that an index knows to read it again."""
-    return "4 with OCR" if formats.has_ocr() else "4"
+    return "5 with OCR" if formats.has_ocr() else "5"
 
 
-def read_document(path: Path) -> Reading:
+def read_document(path: Path, bookmark: str = "") -> Reading:
     """Read a file by its suffix. Raises `Unreadable` with the reason, or `OSError`."""
-    kind = formats.format_of(path.name, path.stat().st_size)
+    unnamed = formats.MAIL if is_mailbox(str(path)) else formats.CODE
+    kind = formats.format_of(path.name, path.stat().st_size, unnamed)
     with path.open("rb") as file:
         data = file.read(kind.max_bytes)
+    if kind is formats.MAIL and len(messages := messages_in(data)) > 1:
+        return _read_mailbox(messages, path, bookmark)
     return read_bytes(data, kind, source=str(path), name=path.stem)
 
 
@@ -74,8 +89,11 @@ def read_bytes(
     """`name` gives the title and the date where the document itself does not."""
     if kind in _NOTES and len(data) <= SMALL_NOTE_BYTES:  # Too small to take long, and read by Python alone.
         return _read(data, kind, source, name, charset)
-    seconds = min(SECONDS + SECONDS_PER_MB * len(data) / 1e6, MAX_SECONDS)
-    return isolated(_read, data, kind, source, name, charset, seconds=seconds)
+    return isolated(_read, data, kind, source, name, charset, seconds=_seconds_for(len(data)))
+
+
+def _seconds_for(size: int) -> float:
+    return min(SECONDS + SECONDS_PER_MB * size / 1e6, MAX_SECONDS)
 
 
 def _read(data: bytes, kind: Format, source: str, name: str, charset: str | None) -> Reading:
@@ -83,12 +101,51 @@ def _read(data: bytes, kind: Format, source: str, name: str, charset: str | None
         document = formats.parse(data, kind, charset)
         title = one_line(document.title or _opening_heading(document))[:200] or name.replace("_", " ")
         passages = cut(sections(document, date_in(document.title) or date_in(name)), source, title)
-    problem = "; ".join(document.problems[:MAX_PROBLEMS])
-    if len(document.problems) > MAX_PROBLEMS:
-        problem += f"; and {len(document.problems) - MAX_PROBLEMS} more"
+    problem = _problem(document.problems, document.left_out)
     if not passages:
         raise Unreadable(problem or "it holds no text")
-    return Reading(title, passages, problem or None)
+    return Reading(title, passages, problem)
+
+
+def _read_mailbox(messages: list[bytes], path: Path, bookmark: str) -> Reading:
+    """From the bookmark on, if the messages before it are still the same."""
+    mark = Bookmark.model_validate_json(bookmark or "{}")
+    if mark.digest != digest_of(messages[: mark.messages]):
+        mark, bookmark = Bookmark(), ""
+    new, title = messages[mark.messages :], path.stem.replace("_", " ")
+    passages, mark = isolated(
+        _read_messages, new, mark, str(path), title, seconds=_seconds_for(sum(map(len, new)))
+    )
+    mark.digest = digest_of(messages)
+    return Reading(title, passages, _problem(mark.problems, mark.left_out), mark.model_dump_json(), bookmark)
+
+
+def _read_messages(
+    messages: list[bytes], mark: Bookmark, source: str, title: str
+) -> tuple[list[Passage], Bookmark]:
+    """Each is cut by itself, so that later mail changes no passage of earlier mail."""
+    from smallfolk.library.reading.mail import add_message
+
+    found: list[Section] = []
+    with formats.failures_explained(formats.MAIL):
+        for message in messages:
+            mark.messages += 1
+            add_message(document := Document([]), message, f"message {mark.messages}")
+            found += sections(document, date_in(title))
+            mark.problems += document.problems
+            mark.left_out += document.left_out
+        passages = cut(found, source, title, first=mark.passages)
+    mark.passages += len(passages)
+    return passages, mark
+
+
+def _problem(problems: list[str], left_out: Counter[str]) -> str | None:
+    parts = problems[:MAX_PROBLEMS]
+    if len(problems) > MAX_PROBLEMS:
+        parts.append(f"and {len(problems) - MAX_PROBLEMS} more")
+    if kinds := [counted(count, kind) for kind, count in left_out.most_common() if count]:
+        parts.append(LEFT_OUT + ", ".join(kinds))
+    return "; ".join(parts) or None
 
 
 def _opening_heading(document: Document) -> str:

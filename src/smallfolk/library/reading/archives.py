@@ -1,8 +1,10 @@
 """Opening the formats that are zip files, within a limit on what they unpack to."""
 
 import io
+import posixpath
 import zipfile
 from typing import Any
+from urllib.parse import unquote
 
 from smallfolk.library.reading.blocks import Unreadable
 
@@ -26,7 +28,16 @@ def open_archive(data: bytes) -> zipfile.ZipFile:
 
 
 def read_xml(archive: zipfile.ZipFile, name: str) -> Any:
+    return parse_xml(archive.read(name))
+
+
+def parse_xml(data: bytes) -> Any:
     from lxml import etree
 
     parser = etree.XMLParser(resolve_entities=False, remove_comments=True, remove_pis=True)
-    return etree.fromstring(archive.read(name), parser)
+    return etree.fromstring(data, parser)
+
+
+def target(name: str, link: str) -> str:
+    """The name of the part that a link in the part `name` leads to."""
+    return posixpath.normpath(posixpath.join(posixpath.dirname(name), unquote(link))).lstrip("/")

@@ -1,5 +1,6 @@
 """The one structure that every format is read into: headings, paragraphs, list items and tables."""
 
+from collections import Counter
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
@@ -7,6 +8,7 @@ from smallfolk.errors import UsageError
 
 GUESSED_LEVEL = 7  # A line that only looks like a heading ranks below the six marked levels.
 PAGE_NUMBER = "\ufdd2"  # Stands for that field in a header or footer.
+INSERT = "\ufdd3"  # A paragraph of just this stands where a chart or an inserted document goes.
 
 
 class Unreadable(UsageError):
@@ -75,6 +77,23 @@ class Document:
     date: str = ""
     problems: list[str] = field(default_factory=list)
     """What could not be read, or may be read wrongly."""
+    left_out: Counter[str] = field(default_factory=Counter)
+    """How many things of each kind are never read, such as `comment` or `hidden row`."""
+
+    def take_in(self, other: "Document", part: str) -> None:
+        """Add an attached or inserted document at the end."""
+        self.blocks += in_part(other.blocks, part)
+        self.problems += [f"{part}: {problem}" for problem in other.problems]
+        self.left_out += other.left_out
+
+    def extend(self, blocks: list[Block], inserts: list[tuple[str, "Document"]]) -> None:
+        """Add blocks, with the next of the named `inserts` in place of each `INSERT`."""
+        for block in blocks:
+            if isinstance(block, Paragraph) and block.text == INSERT:
+                part, inserted = inserts.pop(0)
+                self.take_in(inserted, part)
+            else:
+                self.blocks.append(block)
 
 
 def margin_paragraphs(lines: list[str]) -> list[Paragraph]:

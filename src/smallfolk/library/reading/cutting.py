@@ -20,7 +20,7 @@ MAX_LEAD_IN_CHARS = 250
 _CAPTION = re.compile(r"(?:Tab(?:le|la|elle|leau|ella|el|\.)|Exhibit|Таблица|表) ?[A-Z]?\d", re.IGNORECASE)
 
 
-def cut(sections: Iterable[Section], source: str, title: str) -> list[Passage]:
+def cut(sections: Iterable[Section], source: str, title: str, first: int = 0) -> list[Passage]:
     """A passage ends where a paragraph or a row does if it can, and never spans a page or a heading."""
     passages: list[Passage] = []
     for section in sections:
@@ -33,7 +33,7 @@ def cut(sections: Iterable[Section], source: str, title: str) -> list[Passage]:
                     date=section.date,
                     text=piece.text,
                     table=table,
-                    position=len(passages),
+                    position=first + len(passages),
                     line_starts=piece.line_starts,
                     **piece.place._asdict(),
                 )

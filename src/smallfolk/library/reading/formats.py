@@ -44,6 +44,8 @@ FORMATS = {
     **dict.fromkeys([".eml", ".mbox"], MAIL),
     **dict.fromkeys([".xlsx", ".xlsm"], _binary("Excel file", "sheets:read_workbook")),
     **dict.fromkeys([".png", ".jpg", ".jpeg", ".tif", ".tiff", ".bmp", ".webp"], PICTURE),
+    **dict.fromkeys([".ics", ".ical"], Format("calendar", "calendars:read_calendar", is_text=False)),
+    **dict.fromkeys([".mht", ".mhtml"], _binary("saved web page", "mail:read_web_archive")),
     ".org": Format("Org file", "markup:read_org"),
     ".adoc": Format("AsciiDoc file", "markup:read_asciidoc"),
     ".rst": Format("reStructuredText file", "markup:read_rst"),
@@ -59,7 +61,8 @@ SAVE_AS = {
     **dict.fromkeys([".doc", ".rtf", ".pages"], "DOCX or PDF"),
     **dict.fromkeys([".ppt", ".odp"], "PPTX or PDF"),
     **dict.fromkeys([".xls", ".ods", ".numbers"], "XLSX or CSV"),
-    ".msg": "EML",
+    **dict.fromkeys([".msg", ".emlx"], "EML"),
+    **dict.fromkeys([".pst", ".ost", ".olm"], "MBOX"),
     ".heic": "JPEG",
 }
 
@@ -69,12 +72,12 @@ def has_ocr() -> bool:
     return find_spec("rapidocr") is not None
 
 
-def format_of(name: str, size: int) -> Format:
+def format_of(name: str, size: int, otherwise: Format = CODE) -> Format:
     """By the name's suffix. A file of an unknown kind is read as text."""
     suffix = PurePath(name).suffix.lower()
     if suffix in SAVE_AS:
         raise Unreadable(f"{suffix} files cannot be read; save it as {SAVE_AS[suffix]}")
-    found = FORMATS.get(suffix, CODE)
+    found = FORMATS.get(suffix, otherwise)
     if found is PICTURE and not has_ocr():
         raise Unreadable(f"it is a picture; {OCR_ADVICE} pictures")
     if size > found.max_bytes:
@@ -95,6 +98,16 @@ def failures_explained(kind: Format) -> Iterator[None]:
         raise Unreadable("reading it takes too much memory") from None
     except Exception as error:  # A damaged file makes a library raise nearly anything.
         raise Unreadable(f"it is damaged, or is no {kind.name}") from error
+
+
+def parse_inner(name: str, data: bytes) -> Document:
+    """A document inside another. If it cannot be read, that is only a problem of the outer one."""
+    try:
+        kind = format_of(name, len(data))
+        with failures_explained(kind):
+            return parse(data, kind)
+    except Unreadable as error:
+        return Document([], problems=[str(error)])
 
 
 def parse(data: bytes, kind: Format, charset: str | None = None) -> Document:

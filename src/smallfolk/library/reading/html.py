@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from smallfolk.library.reading.blocks import GUESSED_LEVEL, Block, Grid, Heading, Paragraph, Place, Row
+from smallfolk.library.reading.css import apply_styles
 from smallfolk.library.reading.equations import linear
 from smallfolk.library.reading.html_tree import (
     BLOCKS,
@@ -12,7 +13,6 @@ from smallfolk.library.reading.html_tree import (
     LINE,
     NOTE,
     UNSEEN,
-    apply_styles,
     field_value,
     has_labels,
     holds_data,

@@ -1,13 +1,11 @@
-"""Reading a tree of HTML: which tags make blocks, and what styles, notes and table marks mean."""
+"""Reading a tree of HTML: which tags make blocks, and what notes and table marks mean."""
 
 import re
-from collections import Counter, defaultdict
 from collections.abc import Iterator
 from copy import copy
-from string import ascii_letters
 from typing import Any
 
-from smallfolk.library.reading.typography import numeral_style, one_line
+from smallfolk.library.reading.typography import one_line
 
 LINE = "data-line"  # In HTML that was made from another format, an element's line or paragraph there.
 NOTE = "data-note"  # Marks a footnote's text, standing where it is referred to, and holds its number.
@@ -20,58 +18,6 @@ BLOCKS = {
     *("section", "article", "main", "header", "footer", "aside", "figure", "figcaption"),
     *("ul", "ol", "li", "dl", "dt", "dd", "table", "caption", "tr", "td", "th"),
 }
-_STYLES = {
-    UNSEEN: re.compile(r"display: *none|visibility: *hidden", re.IGNORECASE),
-    "del": re.compile(r"line-through", re.IGNORECASE),
-    "sup": re.compile(r"vertical-align: *super", re.IGNORECASE),
-    "sub": re.compile(r"vertical-align: *sub", re.IGNORECASE),
-}
-
-
-def apply_styles(root: Any) -> None:
-    """Change the tag of whatever a style hides, strikes out, raises or lowers."""
-    rules = _style_rules(root)
-    for element in root.xpath(".//*[@style or @class or @id or @hidden]|.//dialog[not(@open)]"):
-        names = element.get("class", "").split()
-        own = [f"#{element.get('id')}", *(f".{name}" for name in names)]
-        selectors = [*own, *(element.tag + selector for selector in own)]
-        style = element.get("style", "") + "".join(rules.get(selector, "") for selector in selectors)
-        tag = next((tag for tag, pattern in _STYLES.items() if pattern.search(style)), None)
-        if (
-            tag == UNSEEN
-            and re.search(r"display: *+(?!none)", style)
-            and "none" not in element.get("style", "")
-        ):
-            tag = None  # Another of its classes shows it.
-        is_wiki_clutter = "mw-editsection" in names or (element.tag == "sup" and "reference" in names)
-        is_closed = element.tag == "dialog" and element.get("open") is None
-        if element.get("hidden") not in (None, "until-found") or is_wiki_clutter or is_closed:
-            tag = UNSEEN
-        if "mwe-math-mathml-a11y" in names:  # A wiki's equation, hidden in favour of its picture.
-            continue
-        if element.tag == "ol" and (numerals := re.search(r"(?:lower|upper)-(?:alpha|roman)", style)):
-            element.set("type", numeral_style(numerals[0]))
-        is_gone = tag in (UNSEEN, "del")
-        if is_gone and element.tag in ("td", "th"):
-            element[:], element.text = [], None
-        elif (is_gone and element.tag != "body") or (tag and element.tag not in BLOCKS):
-            element.tag = tag
-
-
-def _style_rules(root: Any) -> dict[str, str]:
-    """What the page's own style sheets say, by selector. Only those of one class or id are looked up."""
-    sheet = re.sub(r"(?s)/\*.*?(?:\*/|\Z)", "", "".join(style.text or "" for style in root.iter("style")))
-    mentions = Counter(re.findall(r"[.#][\w-]+", sheet))
-    may_change = root.find(".//script") is not None or "@media" in sheet
-    rules: dict[str, str] = defaultdict(str)
-    for rule in sheet.split("}"):
-        selectors, _, style = rule.partition("{")
-        for selector in map(str.strip, selectors.split(",")):
-            # What a rule hides, a script or another rule may show.
-            may_show = may_change or mentions[selector.lstrip(ascii_letters)] > 1
-            if not (may_show and _STYLES[UNSEEN].search(style)):
-                rules[selector] += f";{style}"
-    return rules
 
 
 def move_notes(root: Any) -> None:

@@ -4,69 +4,74 @@ import codecs
 import email
 import email.policy
 import re
-from email.message import EmailMessage
+from collections.abc import Iterator
 from pathlib import PurePath
 from typing import Any
 
 from smallfolk.library.reading import deadline, formats
-from smallfolk.library.reading.blocks import Block, Document, Heading, Paragraph, Unreadable, in_part
+from smallfolk.library.reading.blocks import Block, Document, Heading, Paragraph, in_part
 from smallfolk.library.reading.dates import date_in
 from smallfolk.library.reading.html import html_blocks, parse
+from smallfolk.library.reading.mailboxes import messages_in
 from smallfolk.library.reading.plain import read_plain
 from smallfolk.text.files import decode
-
-_MESSAGE_START = re.compile(
-    rb"^From \S+ +\w{3},? +(?:\w{3} +\d+|\d+ \w{3} \d+) \d+:\d\d.*\n(?=[\w-]+:)", re.MULTILINE
-)
 
 
 def read_mail(data: bytes) -> Document:
     if data.startswith((codecs.BOM_UTF8, codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):  # Saved by an editor.
         data = decode(data).text.encode()
-    messages = [message for message in _MESSAGE_START.split(data) if message.strip()]
-    document = Document([])
+    messages, document = messages_in(data), Document([])
     for number, raw in enumerate(messages, 1):
-        part = f"message {number}" if len(messages) > 1 else ""
-        deadline.renew()
-        try:
-            message = email.message_from_bytes(raw, policy=email.policy.default)
-            _add_message(document, message, part)
-        except (ValueError, LookupError, AttributeError):  # What the header parser raises on bad mail.
-            document.problems.append(f"{part or 'the message'} is damaged")
+        add_message(document, raw, f"message {number}" if len(messages) > 1 else "")
     return document
 
 
-def _add_message(document: Document, message: EmailMessage, part: str) -> None:
-    subject = Heading(str(message.get("Subject", "")), -1, date=date_in(str(message.get("Date", ""))))
-    header = "\n".join(f"{name}: {message[name]}" for name in ("From", "To", "Cc", "Date") if message[name])
-    document.blocks += in_part([subject, Paragraph(header), *_body(message)], part)
-    for attachment in message.walk():
-        if attachment.get_content_type() == "message/rfc822":
-            forwarded = attachment.get_content()
-            heading = Heading(
-                str(forwarded.get("Subject", "")), 0, date=date_in(str(forwarded.get("Date", "")))
-            )
-            document.blocks += in_part([heading, *_body(forwarded)], part)
-        elif (name := attachment.get_filename()) and isinstance(
-            data := attachment.get_payload(decode=True), bytes
-        ):
-            _add_attachment(document, name, data, ", ".join(filter(None, (part, f"attachment {name}"))))
+def read_web_archive(data: bytes) -> Document:
+    """A web page that was saved as one file has the form of a mail."""
+    return Document(in_part(_body(email.message_from_bytes(data, policy=email.policy.default)), ""))
 
 
-def _add_attachment(document: Document, name: str, data: bytes, part: str) -> None:
-    """Pictures are left out: most are logos."""
-    suffix = PurePath(name).suffix.lower()
-    if suffix not in formats.SAVE_AS and formats.FORMATS.get(suffix) in (None, formats.PICTURE):
-        return
+def add_message(document: Document, raw: bytes, part: str) -> None:
+    deadline.renew()
     try:
-        kind = formats.format_of(name, len(data))
-        with formats.failures_explained(kind):
-            attached = formats.parse(data, kind)
-    except Unreadable as error:
-        attached = Document([], problems=[str(error)])
-    if attached.blocks:
-        document.blocks += in_part([Heading(name, 0), *attached.blocks], part)
-    document.problems += [f"{part}: {problem}" for problem in attached.problems]
+        _add(document, email.message_from_bytes(raw, policy=email.policy.default), part, is_forwarded=False)
+    except (ValueError, LookupError, AttributeError):  # What the header parser raises on bad mail.
+        document.problems.append(f"{part or 'the message'} is damaged")
+
+
+def _add(document: Document, message: Any, part: str, is_forwarded: bool) -> None:
+    subject, date = str(message.get("Subject", "")), date_in(str(message.get("Date", "")))
+    if is_forwarded and (sender := message["From"]):  # Each of its passages must say whose words they are.
+        subject = f"{subject[:100]} (from {sender})".strip()
+    header = "\n".join(f"{name}: {message[name]}" for name in ("From", "To", "Cc", "Date") if message[name])
+    heading = Heading(subject, 0 if is_forwarded else -1, date=date)
+    document.blocks += in_part([heading, Paragraph(header), *_body(message)], part)
+    seen = set()  # An invitation comes twice: as a form of the text, and as a file.
+    for attachment in _leaves(message):
+        name, kind = attachment.get_filename() or "", attachment.get_content_type()
+        if kind == "text/calendar" and not name.lower().endswith(".ics"):
+            name = "invitation.ics"
+        suffix, data = PurePath(name).suffix.lower(), attachment.get_payload(decode=True) or b""
+        if kind == "message/rfc822":
+            _add(document, attachment.get_content(), part, is_forwarded=True)
+        elif suffix == ".eml":
+            _add(document, email.message_from_bytes(data, policy=message.policy), part, is_forwarded=True)
+        elif suffix in formats.SAVE_AS or formats.FORMATS.get(suffix) not in (None, formats.PICTURE):
+            if (content := b"".join(data.split()) if suffix == ".ics" else data) not in seen:
+                attached = formats.parse_inner(name, data)
+                attached.blocks[:0] = [Heading(name, 0, date=date)] if attached.blocks else []
+                document.take_in(attached, ", ".join(filter(None, (part, f"attachment {name}"))))
+            seen.add(content)
+        elif attachment.is_attachment() and "signature" not in kind:  # Not the logos amid the text.
+            document.left_out[f"attached {suffix[:8]} file" if suffix else "attachment"] += 1
+
+
+def _leaves(message: Any) -> Iterator[Any]:
+    """Its parts, without those of the messages that it forwards."""
+    if message.get_content_maintype() != "multipart":
+        yield message
+    for part in message.iter_parts():
+        yield from _leaves(part)
 
 
 def _body(message: Any) -> list[Block]:

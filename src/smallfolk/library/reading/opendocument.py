@@ -2,12 +2,20 @@
 
 import posixpath
 import zipfile
-from collections import ChainMap
+from collections import ChainMap, Counter
 from collections.abc import Iterator
 from typing import Any
 
 from smallfolk.library.reading.archives import open_archive, read_xml
-from smallfolk.library.reading.blocks import PAGE_NUMBER, Document, Heading, Unreadable, margin_paragraphs
+from smallfolk.library.reading.blocks import (
+    INSERT,
+    PAGE_NUMBER,
+    Document,
+    Heading,
+    Unreadable,
+    margin_paragraphs,
+)
+from smallfolk.library.reading.charts import opendocument_chart
 from smallfolk.library.reading.equations import linear, local_name
 from smallfolk.library.reading.html import html_blocks
 from smallfolk.library.reading.html_tree import LINE, NOTE, UNSEEN, number_or
@@ -25,6 +33,7 @@ _TAGS = {
     "table-cell": "td",
     **dict.fromkeys(["tracked-changes", "annotation", "note-citation", "hidden-text", "binary-data"], UNSEEN),
     **dict.fromkeys(["title", "desc", "table-of-content-source", "covered-table-cell", "number"], UNSEEN),
+    "ruby-text": "rt",
 }
 
 Styles = dict[str, Any]
@@ -44,7 +53,8 @@ def read_opendocument(data: bytes) -> Document:
     etree.strip_tags(body, "{*}table-rows", "{*}table-row-group")
     for number, paragraph in enumerate(body.iter("{*}p", "{*}h"), 1):
         paragraph.set(LINE, str(number))
-    _write_equations(body, archive)
+    document = Document([], left_out=Counter(comment=len(body.findall(".//{*}annotation"))))
+    inserts = list(_read_frames(body, archive, document.left_out))
     _number_headings(body, shared.find(".//{*}outline-style"))
     _number_lists(body, styles)
     margins = margin_paragraphs(list(_margin_lines(shared)))
@@ -55,16 +65,30 @@ def read_opendocument(data: bytes) -> Document:
     for element, look in elements:
         element.sourceline = 0
         _rename(element, look)
-    return Document([*html_blocks(body), Heading("", 0), *margins])
+    document.extend([*html_blocks(body), Heading("", 0), *margins], inserts)
+    return document
 
 
-def _write_equations(body: Any, archive: zipfile.ZipFile) -> None:
-    """Each is a document of its own in the archive."""
+def _read_frames(
+    body: Any, archive: zipfile.ZipFile, left_out: Counter[str]
+) -> Iterator[tuple[str, Document]]:
+    """Write out the equations, and give the charts. Each is a document of its own in the archive."""
     names = set(archive.namelist())
-    for embedded in body.iter("{*}object"):
-        name = posixpath.normpath(f"{attribute(embedded, 'href')}/content.xml")
-        if name in names and local_name(formula := read_xml(archive, name)) == "math":
-            embedded.text = linear(formula)
+    for embedded in body.findall(".//{*}frame/*"):
+        kind, name = local_name(embedded), posixpath.normpath(f"{attribute(embedded, 'href')}/content.xml")
+        is_gone = next(embedded.iterancestors("{*}tracked-changes"), None) is not None
+        if is_gone or kind not in ("object", "object-ole", "image") or embedded.getprevious() is not None:
+            continue  # A picture after an object only stands in for it.
+        inner = read_xml(archive, name) if name in names else embedded
+        if local_name(inner) == "math":
+            embedded.text = linear(inner)
+        elif (table := inner.find(".//{*}chart/{*}table")) is not None:
+            *_, holder = embedded.getparent(), *embedded.iterancestors("{*}p", "{*}h", "{*}table", "{*}list")
+            holder.addnext(mark := body.makeelement("p"))
+            mark.text = INSERT
+            yield "chart", Document([opendocument_chart(table)])
+        else:
+            left_out["picture" if kind == "image" else "embedded file"] += 1
 
 
 def _margin_lines(shared: Any) -> Iterator[str]:

@@ -7,9 +7,15 @@ from itertools import groupby, pairwise
 from smallfolk.library.reading.blocks import Grid, Row
 from smallfolk.library.reading.tables import holds_values, is_amount
 
+_LABEL = re.compile(r"(?!n/?a$)[^\W\d]|\d{4}-\d\d|\d\d?:\d\d", re.IGNORECASE)  # A name, a date or a time.
+
 
 def tables_in(rows: Sequence[Row]) -> list[Grid]:
-    return [_grid(table) for side in _beside(rows) for table in _stacked(side)]
+    tables = []
+    for side in _beside(rows):
+        bands = _stacked(side)
+        tables += bands if len(bands) == 1 else [table for band in bands for table in _beside(band)]
+    return [_grid(table) for table in tables]
 
 
 def _filled(row: Row) -> set[int]:
@@ -21,8 +27,8 @@ def _is_wide(row: Row) -> bool:
 
 
 def _beside(rows: Sequence[Row]) -> Iterator[list[Row]]:
-    """An empty column parts two tables if they do not share their rows. Otherwise it is only a spacer."""
-    used = set().union(*map(_filled, rows))
+    """An empty column parts two tables, unless only more figures for the same rows follow it."""
+    used = set().union(*map(_filled, filter(_is_wide, rows)))  # A title may be merged across both tables.
     runs = groupby(range(max(used, default=0) + 1), key=used.__contains__)
     spans = [list(columns) for is_used, columns in runs if is_used]
     start = 0
@@ -36,9 +42,10 @@ def _beside(rows: Sequence[Row]) -> Iterator[list[Row]]:
 def _stands_alone(rows: Sequence[Row], start: int, columns: list[int]) -> bool:
     """It starts with a column of labels, or it has rows of values where the table on its left has none."""
     pairs = [(row.cells[start : columns[0]], row.cells[columns[0] : columns[-1] + 1]) for row in rows]
-    valued = [(left, right) for left, right in pairs if any(map(is_amount, right))]
-    labelled = sum(bool(re.match(r"[^\W\d]{2}", right[0])) for _, right in valued)
-    return labelled > max(1, 0.8 * len(valued)) or sum(not any(left) for left, _ in valued) >= 2
+    valued = [(left, right) for left, right in pairs if _is_wide(Row(right))]
+    labelled = sum(bool(_LABEL.match(right[0])) for _, right in valued[1:])
+    overhang = sum(not any(left) for left, right in valued if any(map(is_amount, right)))
+    return labelled > max(1, 0.8 * (len(valued) - 1)) or overhang >= 2
 
 
 def _stacked(rows: Sequence[Row]) -> list[list[Row]]:

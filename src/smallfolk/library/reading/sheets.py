@@ -1,21 +1,23 @@
 """Spreadsheets and CSV files, with each value as its cell shows it."""
 
 import csv
-import datetime
 import io
 import re
 import warnings
 import zipfile
 from collections import Counter
 from collections.abc import Iterator
-from decimal import ROUND_HALF_UP, Decimal, localcontext
 from typing import Any
 
-from smallfolk.library.reading.archives import open_archive, read_xml
+from smallfolk.library.reading.archives import open_archive, parse_xml, read_xml
 from smallfolk.library.reading.blocks import Block, Document, Heading, Paragraph, Place, Row, in_part
+from smallfolk.library.reading.drawings import drawn_text, never_read
+from smallfolk.library.reading.number_formats import shown_value
 from smallfolk.library.reading.sheet_tables import tables_in
-from smallfolk.library.reading.slides import drawn_text
 from smallfolk.library.reading.typography import lowered, raised
+from smallfolk.text.phrases import counted
+
+_FILTERS = ("filters", "customFilters", "top10", "dynamicFilter", "colorFilter", "iconFilter")
 
 
 def read_csv(text: str) -> Document:
@@ -53,25 +55,71 @@ def _regularity(sample: str, separator: str) -> tuple[int, int]:
 
 
 def read_workbook(data: bytes) -> Document:
-    import openpyxl
-
-    archive = open_archive(data)
-    with warnings.catch_warnings(action="ignore"):  # It warns of each feature that it does not keep.
-        workbook = openpyxl.load_workbook(io.BytesIO(data), data_only=True, rich_text=True, keep_links=False)
-    blocks: list[Block] = []
+    archive, document = open_archive(data), Document([])
+    workbook = _calculated(data, document.problems) if _lacks_results(archive) else _load(data)
     for sheet in workbook.worksheets:
-        if sheet.sheet_state == "visible":
-            blocks += _sheet_blocks(sheet.title, _rows(sheet))
-            blocks += in_part(list(_text_boxes(archive, sheet)), f"sheet {sheet.title}")
-    return Document(blocks)
+        if sheet.sheet_state != "visible":
+            document.left_out["hidden sheet"] += 1
+            continue
+        document.blocks += _sheet_blocks(sheet.title, _rows(sheet, document.left_out))
+        document.left_out["comment"] += sum(bool(cell.comment) for cell in sheet._cells.values())
+        for drawing in _drawings(archive, sheet):
+            texts: list[Block] = [
+                Paragraph(drawn_text(each)) for each in drawing.iterfind(".//{*}txBody/{*}p")
+            ]
+            document.blocks += in_part(texts, f"sheet {sheet.title}")
+            document.left_out += never_read(drawing)
+    return document
 
 
-def _text_boxes(archive: zipfile.ZipFile, sheet: Any) -> Iterator[Block]:
+def _load(data: bytes, as_formulas: bool = False) -> Any:
+    from openpyxl import load_workbook
+
+    with warnings.catch_warnings(action="ignore"):  # It warns of each feature that it does not keep.
+        return load_workbook(io.BytesIO(data), data_only=not as_formulas, rich_text=True, keep_links=False)
+
+
+def _lacks_results(archive: zipfile.ZipFile) -> bool:
+    """Programs that cannot calculate save a formula with no result, or with 0 and a request to calculate."""
+    parts = [
+        archive.read(name) for name in archive.namelist() if re.search(r"(sheets/|workbook).*\.xml$", name)
+    ]
+    asks = any(b'fullCalcOnLoad="1"' in part or b'fullCalcOnLoad="true"' in part for part in parts)
+    for part in parts:
+        for formula in parse_xml(part).iterfind("{*}sheetData/*/*/{*}f") if b"f>" in part else []:
+            result, is_text = formula.getparent().findtext("{*}v"), formula.getparent().get("t") == "str"
+            if result is None or (not result and not is_text) or (asks and result in ("", "0", "0.0")):
+                return True
+    return False
+
+
+def _calculated(data: bytes, problems: list[str]) -> Any:
+    try:
+        import formualizer
+
+        done = formualizer.recalculate_xlsx_bytes(data)
+    except (ImportError, OSError):  # It has no build for Android, and refuses links to other files.
+        workbook = _load(data)
+        for sheet in _load(data, as_formulas=True).worksheets:
+            for place, cell in sheet._cells.items():
+                if cell.data_type == "f" and not (saved := workbook[sheet.title].cell(*place)).value:
+                    saved.value = None
+        problems.append(
+            "its formulas were saved without results; open it in a spreadsheet program and save it"
+        )
+        return workbook
+    if errors := done["summary"]["errors"]:
+        problems.append(
+            f"{counted(errors, 'formula')} in it had no saved result, and could not be calculated"
+        )
+    return _load(done["bytes"])
+
+
+def _drawings(archive: zipfile.ZipFile, sheet: Any) -> Iterator[Any]:
     """openpyxl keeps a sheet's link to its drawing, but not the words in it."""
     for link in sheet._rels:
         if link.Type.endswith("/drawing") and link.Target in archive.namelist():
-            for paragraph in read_xml(archive, link.Target).iterfind(".//{*}txBody/{*}p"):
-                yield Paragraph(drawn_text(paragraph))
+            yield read_xml(archive, link.Target)
 
 
 def _sheet_blocks(name: str, rows: dict[int, list[str]]) -> list[Block]:
@@ -85,7 +133,7 @@ def _sheet_blocks(name: str, rows: dict[int, list[str]]) -> list[Block]:
     return [Heading("" if is_unnamed else name, 1), *tables_in(placed)] if placed else []
 
 
-def _rows(sheet: Any) -> dict[int, list[str]]:
+def _rows(sheet: Any, left_out: Counter[str]) -> dict[int, list[str]]:
     """Hidden columns are left out. So are hidden rows, unless a filter hides them for the moment."""
     # The public ways to list cells create every empty one up to the last that has a style.
     texts = {place: text for place, cell in sheet._cells.items() if (text := _shown(cell))}
@@ -100,10 +148,27 @@ def _rows(sheet: Any) -> dict[int, list[str]]:
     used = {column for _, column in texts}
     spaced = used | {column + 1 for column in used}  # One empty column may part two tables.
     columns = sorted(n for n in spaced if not any(n in span for span in hidden))
-    is_filtered = bool(sheet.auto_filter.ref or sheet.tables)
-    folded = {n for n, row in sheet.row_dimensions.items() if row.hidden and not row.outlineLevel}
-    numbers = {row for row, _ in texts} - (set() if is_filtered else folded)
-    return {row: [texts.get((row, column), "") for column in columns] for row in numbers}
+    filled, filtered = {row for row, _ in texts}, list(_filtered_rows(sheet))
+    unseen = {
+        n
+        for n, row in sheet.row_dimensions.items()
+        if (row.hidden or row.height == 0)
+        and not row.outlineLevel
+        and not any(n in span for span in filtered)
+    }
+    left_out.update({"hidden row": len(filled & unseen), "hidden column": len(used - set(columns))})
+    return {row: [texts.get((row, column), "") for column in columns] for row in filled - unseen}
+
+
+def _filtered_rows(sheet: Any) -> Iterator[range]:
+    """The rows under each filter that has a condition. Its arrows alone hide nothing."""
+    from openpyxl.utils import range_boundaries
+
+    for found in [sheet.auto_filter, *(table.autoFilter for table in sheet.tables.values())]:
+        columns = [] if found is None or not found.ref else found.filterColumn
+        if any(getattr(column, kind) is not None for column in columns for kind in _FILTERS):
+            _, first, _, last = range_boundaries(found.ref)
+            yield range(first or 1, (last or sheet.max_row) + 1)
 
 
 def _shown(cell: Any) -> str:
@@ -114,19 +179,7 @@ def _shown(cell: Any) -> str:
         return "".join(_run_text(run) for run in value)
     if cell.has_style and cell.font.strike:
         return ""
-    if isinstance(value, bool):
-        return str(value).upper()
-    if isinstance(value, int | float):
-        return formatted(value, cell.number_format)
-    if isinstance(value, datetime.datetime):
-        codes = re.sub(r'\[.*?\]|".*?"', "", cell.number_format.lower())
-        return value.strftime("%Y-%m-%d %H:%M" if "h" in codes else "%Y-%m-%d" if "d" in codes else "%Y-%m")
-    if isinstance(value, datetime.time):
-        return value.isoformat("seconds" if value.second else "minutes")
-    if isinstance(value, datetime.timedelta):
-        minutes, seconds = divmod(round(value.total_seconds()), 60)
-        return f"{minutes // 60}:{minutes % 60:02}:{seconds:02}".removesuffix(":00")
-    return str(value)
+    return shown_value(value, cell.number_format)
 
 
 def _run_text(run: Any) -> str:
@@ -134,44 +187,3 @@ def _run_text(run: Any) -> str:
         return run
     shift = {"superscript": raised, "subscript": lowered}.get(run.font.vertAlign, str)
     return "" if run.font.strike else shift(run.text)
-
-
-def formatted(number: float, number_format: str) -> str:
-    """A number as Excel shows it: `15%`, `£1,234.50`, `00042`, `(5)`."""
-    from babel.numbers import format_decimal
-
-    sections = number_format.split(";")
-    has_own_sign = number < 0 and len(sections) > 1
-    section = re.sub(r"\[\$([^\]-]*)[^\]]*\]", r'"\1"', sections[has_own_sign])  # A currency and its locale.
-    tokens = re.findall(r'"[^"]*"|\[[^\]]*\]|[\\_*].|[#0?][#0?,.]*|.', section)
-    patterns = [token for token in tokens if token[0] in "#0?"]
-    if len(patterns) != 1 or re.search(r"\[[<>=]", number_format):
-        digits = f"{number:.15g}"
-        if number >= 0 and len(patterns) > 1 and digits.isdigit() and not {"/", "E"} & set(tokens):
-            return _fill_digits(digits, tokens)
-        return digits
-    pattern = patterns[0].rstrip(",")
-    thousands = len(patterns[0]) - len(pattern)
-    amount = abs(Decimal(str(number))) * 100 ** tokens.count("%") / 1000**thousands
-    with localcontext(rounding=ROUND_HALF_UP, prec=400):
-        digits = format_decimal(amount, pattern.replace("?", "#"), locale="en")
-    text = "".join(digits if token in patterns else _literal(token) for token in tokens).strip()
-    return f"-{text}" if number < 0 and not re.search(r"[-(−]", text) else text
-
-
-def _fill_digits(digits: str, tokens: list[str]) -> str:
-    """For a pattern in several parts, such as a telephone number's `000-0000`."""
-    left = digits.zfill(sum(token.count("0") for token in tokens if token[0] in "#0?"))
-    first = next(index for index, token in enumerate(tokens) if token[0] in "#0?")
-    text = ""
-    for index, token in reversed(list(enumerate(tokens))):
-        if token[0] in "#0?":
-            count = len(left) if index == first else len(token)
-            left, text = left[:-count], left[-count:] + text
-        else:
-            text = _literal(token) + text
-    return text
-
-
-def _literal(token: str) -> str:
-    return "" if token[0] in "[_*" else token.strip('"').removeprefix("\\")

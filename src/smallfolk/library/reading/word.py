@@ -3,18 +3,36 @@
 import io
 import re
 import zipfile
+from collections.abc import Iterator
 from typing import Any
 
-from smallfolk.library.reading.archives import open_archive, read_xml
-from smallfolk.library.reading.blocks import PAGE_NUMBER, Document, Heading, Paragraph, margin_paragraphs
+from smallfolk.library.reading import formats
+from smallfolk.library.reading.archives import open_archive, read_xml, target
+from smallfolk.library.reading.blocks import (
+    INSERT,
+    PAGE_NUMBER,
+    Document,
+    Heading,
+    Paragraph,
+    margin_paragraphs,
+)
+from smallfolk.library.reading.drawings import never_read, read_graphic
 from smallfolk.library.reading.equations import linear, local_name
-from smallfolk.library.reading.html import html_blocks, parse_converted
+from smallfolk.library.reading.html import html_blocks, parse, parse_converted
 from smallfolk.library.reading.html_tree import LINE, number_or
 from smallfolk.library.reading.word_styles import Numbering, Styles, attribute, is_on, value
+from smallfolk.text.files import decode
 
 # mammoth passes on no attributes. So a paragraph's number, role and list label travel at the start of its
 # text, between characters that XML allows and documents do not use.
 _TAG = re.compile("\ufdd0(\\d+) (\\w+) (\\d+) ([^\ufdd1]*)\ufdd1")
+# An inserted document is told by its start, since programs give its part any name.
+_INSERTED = {
+    rb"PK": ".docx",
+    rb"\{\\rtf": ".rtf",
+    rb"(?is)[\w-]+:.*boundary=": ".mht",
+    rb"(?s).*<\0?\w": ".html",
+}
 _MARGIN_TAGS = ("{*}t", "{*}tab", "{*}ptab", "{*}br")
 _TEXT_PART = re.compile(r"word/(?:document\d?|footnotes|endnotes)\.xml")
 
@@ -25,8 +43,9 @@ def read_word(data: bytes) -> Document:
     archive = open_archive(data)
     styles = Styles(_part(archive, "word/styles.xml"))
     no_pictures = mammoth.images.img_element(lambda _: {})
+    document, inserts = Document([]), list[tuple[str, Document]]()
     html = mammoth.convert_to_html(
-        _prepared(archive, styles),
+        _prepared(archive, styles, document, inserts),
         convert_image=no_pictures,
         include_default_style_map=False,
         include_embedded_style_map=False,
@@ -34,7 +53,8 @@ def read_word(data: bytes) -> Document:
     root = parse_converted(html.value)
     for paragraph in list(root.iter("p")):
         _apply_tag(paragraph)
-    return Document([*html_blocks(root), Heading("", 0), *_margins(archive, styles)])
+    document.extend([*html_blocks(root), Heading("", 0), *_margins(archive, styles)], inserts)
+    return document
 
 
 def _part(archive: zipfile.ZipFile, name: str) -> Any:
@@ -43,7 +63,10 @@ def _part(archive: zipfile.ZipFile, name: str) -> Any:
     return read_xml(archive, name) if name in archive.namelist() else etree.Element("none")
 
 
-def _prepared(archive: zipfile.ZipFile, styles: Styles) -> io.BytesIO:
+def _prepared(
+    archive: zipfile.ZipFile, styles: Styles, document: Document, inserts: list[tuple[str, Document]]
+) -> io.BytesIO:
+    """The file for mammoth. What that cannot convert is put into `inserts`, or counted in `document`."""
     from lxml import etree
 
     numbering = Numbering(_part(archive, "word/numbering.xml"), styles)
@@ -52,12 +75,42 @@ def _prepared(archive: zipfile.ZipFile, styles: Styles) -> io.BytesIO:
             if _TEXT_PART.fullmatch(name):
                 root = read_xml(archive, name)
                 _write_out(root, styles)
+                document.left_out += never_read(root)
                 if "document" in name:
                     _tag_paragraphs(root, styles, numbering)
+                    inserts += _inserts(root, archive, name)
                 output.writestr(name, etree.tostring(root))
             elif name.endswith((".xml", ".rels")) and name not in ("word/styles.xml", "word/numbering.xml"):
                 output.writestr(name, archive.read(name))
     return prepared
+
+
+def _inserts(root: Any, archive: zipfile.ZipFile, name: str) -> Iterator[tuple[str, Document]]:
+    """Charts, SmartArt and inserted documents. Each leaves a mark after its paragraph or table."""
+    links = _part(archive, f"word/_rels/{name.removeprefix('word/')}.rels")
+    names = {link.get("Id"): target(name, link.get("Target", "")) for link in links}
+    for holder in root.findall("{*}body/*"):
+        for link in holder.iter("{*}chart", "{*}relIds", "{*}altChunk"):
+            if next(link.iterancestors("{*}del", "{*}moveFrom"), None) is not None:
+                continue
+            holder.addnext(mark := root.makeelement(_name(root, "p")))
+            mark.append(_run(root, INSERT))
+            if local_name(link) == "altChunk":
+                yield "inserted part", _inserted(archive.read(names[attribute(link, "id")]))
+            else:
+                graphic = read_graphic(link, lambda key: archive.read(names[key]))
+                yield "chart" if local_name(link) == "chart" else "diagram", graphic
+
+
+def _inserted(data: bytes) -> Document:
+    suffix = next((suffix for start, suffix in _INSERTED.items() if re.match(start, data[:2000])), ".txt")
+    if suffix != ".html":
+        return formats.parse_inner(f"part{suffix}", data)
+    blocks = html_blocks(parse(decode(data).text))  # All of it, and not only a site's article.
+    for block in blocks:
+        if isinstance(block, Heading):
+            block.level += 1  # In a Word file, the first level is the title's.
+    return Document(blocks)
 
 
 def _write_out(root: Any, styles: Styles) -> None:
@@ -67,6 +120,7 @@ def _write_out(root: Any, styles: Styles) -> None:
     for choice in list(root.iter("{*}AlternateContent")):
         if choice.find("{*}Fallback") is not None:  # It repeats the choice, and is what mammoth reads.
             etree.strip_elements(choice, "{*}Choice")
+    _drop_readings(root)
     for run in list(root.iter(_name(root, "r"))):
         if is_on(styles.run_property(run, "vanish")):
             run.getparent().remove(run)
@@ -85,6 +139,15 @@ def _write_out(root: Any, styles: Styles) -> None:
         for _ in range(min(int(value(skipped) or 0), 63)):
             skipped.getparent().addnext(etree.Element(_name(root, "tc")))
     etree.strip_tags(root, "{*}fldSimple")
+
+
+def _drop_readings(root: Any) -> Any:
+    """Of ruby, keep the characters and not the reading over them."""
+    for ruby in list(root.iter("{*}ruby")):
+        for run in ruby.findall("{*}rubyBase/*"):
+            ruby.getparent().addprevious(run)
+        ruby.getparent().remove(ruby)
+    return root
 
 
 def _is_struck(run: Any, styles: Styles) -> bool:
@@ -149,7 +212,9 @@ def _margins(archive: zipfile.ZipFile, styles: Styles) -> list[Paragraph]:
     lines = []
     for name in sorted(archive.namelist()):
         if re.fullmatch(r"word/(?:header|footer)\d*\.xml", name):
-            paragraphs = (p for p in read_xml(archive, name).iter("{*}p") if p.find(".//{*}p") is None)
+            paragraphs = (
+                p for p in _drop_readings(read_xml(archive, name)).iter("{*}p") if p.find(".//{*}p") is None
+            )
             lines += ["".join(_margin_text(run, styles) for run in p.iter("{*}r")) for p in paragraphs]
     return margin_paragraphs(lines)
 
