@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated, Literal
 from cyclopts import App, Parameter
 
 from smallfolk.errors import UsageError
-from smallfolk.store import open_store
+from smallfolk.store import open_store, room_to_delete
 from smallfolk.text.inert import for_terminal
 
 if TYPE_CHECKING:
@@ -80,9 +80,10 @@ def forget(
 
     if bool(ids) == all:
         raise UsageError("Give either the numbers of memories, from `smallfolk memory list`, or --all.")
-    with closing(open_store()) as db:
+    with room_to_delete(), closing(open_store()) as db:
         if all:
             print(f"Forgot everything ({memory.forget_all(db):,} in all).")
+            return
         for gone in memory.forget(db, ids):
             print(for_terminal(f"Forgot {gone.id}: {_told(gone)}"))
 
@@ -101,7 +102,7 @@ def gc(
 
     if keep is not None and keep < 0:
         raise UsageError(f"--keep is {keep}; use 0 or more.")
-    with closing(open_store()) as db:
+    with room_to_delete(), closing(open_store()) as db:
         done = memory.collect(db, memory.MAX_MEMORIES if keep is None else keep)
     if json:
         print_json(done.model_dump())

@@ -17,7 +17,7 @@ from smallfolk.library import memory, side_indexes, stored, vectors
 from smallfolk.library.folders import no_documents, places, shown, survey, within
 from smallfolk.library.passages import Passage
 from smallfolk.library.search import CANDIDATES, Hit, copies_last, fuse, match_words
-from smallfolk.library.updating import Changes, Update
+from smallfolk.library.updating import Changes, Update, drop_documents
 from smallfolk.store import (
     DamagedError,
     UnwritableError,
@@ -26,12 +26,14 @@ from smallfolk.store import (
     explained,
     is_writable,
     open_database,
+    room_to_delete,
     scrub,
     transaction,
 )
 
 MOST_CANDIDATES = 1000
 EMBEDDED_IN_PASSING = 1000  # A question waits for no more than these; `add` embeds everything.
+MERGED_PAGES = 100
 
 P = ParamSpec("P")
 T = TypeVar("T")
@@ -85,7 +87,7 @@ class Library:
 
         Call `update` before searching it.
         """
-        if not paths:
+        if not paths or [*map(Path, paths)] == [settings.home().joinpath(*side_indexes.WHOLE_LIBRARY)]:
             return cls(listener)
         roots = sorted(set(_existing(paths)))
         with explained(settings.home()):
@@ -118,8 +120,14 @@ class Library:
         return self._update(embed_at_most)
 
     @_rebuilt_if_damaged
-    def remove(self, paths: Sequence[str | Path]) -> int:
-        """Take files or folders out of the library, and say how many documents went. No file is touched."""
+    @room_to_delete()
+    def remove(self, paths: Sequence[str | Path], *, replaced: bool = False) -> int:
+        """Take files or folders out of the library, and say how many documents went. No file is touched.
+
+        Runs lose what they read of them and did not show, unless they are only `replaced` by newer versions.
+        """
+        self.close()
+        self._open()  # On a full disk, it was opened only to be read.
         gone = {_absolute(path) for path in paths}
         roots, known = self.roots(), self._paths("documents")
         # A file that did not fit on the disk has no row, but can be kept out all the same.
@@ -128,15 +136,15 @@ class Library:
             raise UsageError(f"{min(unknown)} is not in the library. `smallfolk library list` shows what is.")
         documents = [path for path in known if within(path, gone)]
         left = {root for root in roots if not within(root, gone)}
-        memory.forget_outdated(dict.fromkeys(documents, ""))
+        drop_documents(self._db, () if replaced else documents, documents if replaced else ())
         with transaction(self._db):
-            self._db.executemany("DELETE FROM documents WHERE path = ?", [(path,) for path in documents])
             self._db.executemany("DELETE FROM roots WHERE path = ?", [(r,) for r in set(roots) - left])
             excluded = [(path,) for path in self._paths("exclusions") | gone if within(path, left)]
             self._db.execute("DELETE FROM exclusions")
             self._db.executemany("INSERT INTO exclusions VALUES (?)", excluded)
-        self._matrix.renew()
+        self._matrix.discard()  # It may be the room that clearing needs.
         self._clear_traces(dict.fromkeys(documents))
+        self._matrix.renew()
         return len(documents)
 
     @_rebuilt_if_damaged
@@ -266,9 +274,15 @@ class Library:
             with explained(settings.home()):
                 side_indexes.delete_outdated(outdated)
         if self._db.execute("SELECT 1 FROM scrub_due").fetchone():
-            with suppress(UnwritableError):  # The next update tries again.
-                # FTS5 only marks words as deleted, until it merges its segments.
-                self._db.execute("INSERT INTO words (words) VALUES ('optimize')")
+            with room_to_delete(), suppress(UnwritableError):  # The next update tries again.
+                # FTS5 only marks words as deleted, until it merges its segments. A negative count of pages
+                # begins that, and it goes on in steps that a full disk has room to log.
+                pages, changes = -MERGED_PAGES, -2
+                while self._db.total_changes - changes > 1:
+                    empty_log(self._db)
+                    changes = self._db.total_changes
+                    self._db.execute("INSERT INTO words (words, rank) VALUES ('merge', ?)", (pages,))
+                    pages = MERGED_PAGES
                 if scrub(self._db):
                     self._db.execute("DELETE FROM scrub_due")
 

@@ -6,7 +6,7 @@ A function that a step may call takes a connection to the main store, to write i
 import sqlite3
 import time
 from collections import Counter
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from contextlib import closing
 from contextvars import ContextVar
 from pathlib import Path
@@ -19,8 +19,9 @@ from smallfolk.events import Listener, ignore
 from smallfolk.library.passages import Passage
 from smallfolk.library.search import RELATED, rank
 from smallfolk.library.terms import terms
+from smallfolk.runs.erasing import Removed, erase_from_runs
 from smallfolk.runs.scope import nearest
-from smallfolk.store import open_store, scrub, store_path, transaction
+from smallfolk.store import Statement, open_store, scrub, store_path, transaction, write_in_parts
 
 MAX_MEMORIES = 2000
 MAX_PREFERENCE_CHARS = 500
@@ -93,13 +94,24 @@ def forget_outdated(texts: Mapping[str, str]) -> None:
         findings = db.execute("SELECT id, source, quote FROM memories WHERE kind = 'finding'").fetchall()
         now = {source: _key(texts[source]) for source in texts.keys() & {row["source"] for row in findings}}
         outdated = [
-            (number,)
+            number
             for number, source, quote in findings
             if source in now and not (now[source] and _key(quote) in now[source])
         ]
         if outdated:
-            with transaction(db):
-                db.executemany("DELETE FROM memories WHERE id = ?", outdated)
+            write_in_parts(db, _deletion(outdated))
+            scrub(db)
+
+
+def forget_documents(paths: Collection[str], texts: Iterable[str]) -> None:
+    """Delete the findings from these documents, and what runs read of them but never showed."""
+    if not paths or not store_path().exists():
+        return
+    with closing(open_store()) as db:
+        removed = Removed(texts, paths)
+        findings = db.execute("SELECT id, source FROM memories WHERE kind = 'finding'").fetchall()
+        write_in_parts(db, outdated := _deletion(row["id"] for row in findings if row["source"] in paths))
+        if erase_from_runs(db, removed) or outdated:
             scrub(db)
 
 
@@ -170,25 +182,22 @@ def mark_used(db: sqlite3.Connection, ids: Iterable[int]) -> None:
 
 
 def forget(db: sqlite3.Connection, ids: Iterable[int]) -> list[Memory]:
-    """Delete these memories: all of them, or none if one does not exist."""
-    with transaction(db):
-        known = {memory.id: memory for memory in memories(db)}
-        chosen = list(dict.fromkeys(ids))
-        if unknown := [number for number in chosen if number not in known]:
-            raise UsageError(f"There is no memory {unknown[0]}. `smallfolk memory list` shows their numbers.")
-        db.executemany("DELETE FROM memories WHERE id = ?", [(number,) for number in chosen])
-    if chosen and not db.in_transaction:
-        scrub(db)
-    return [known[number] for number in chosen]
+    """Delete these memories, and runs' unshown copies of them. None goes if one does not exist."""
+    known = {memory.id: memory for memory in memories(db)}
+    chosen = list(dict.fromkeys(ids))
+    if unknown := [number for number in chosen if number not in known]:
+        raise UsageError(f"There is no memory {unknown[0]}. `smallfolk memory list` shows their numbers.")
+    gone = [known[number] for number in chosen]
+    erase_from_runs(db, Removed(text for memory in gone for text in (memory.text, memory.quote)))
+    write_in_parts(db, _deletion(chosen))
+    scrub(db)
+    return gone
 
 
 def forget_all(db: sqlite3.Connection) -> int:
     """Delete every memory, and the list of stories seen. Returns how many memories there were."""
-    with transaction(db):
-        db.execute("DELETE FROM seen_stories")
-        count = db.execute("DELETE FROM memories").rowcount
-    scrub(db)
-    return count
+    db.execute("DELETE FROM seen_stories")
+    return len(forget(db, (memory.id for memory in memories(db))))
 
 
 def seen(db: sqlite3.Connection) -> set[str]:
@@ -233,10 +242,16 @@ def collect(db: sqlite3.Connection, cap: int = MAX_MEMORIES) -> Collected:
                 dropped["duplicate"].append(memory.id)
             elif is_finding:
                 claims.add(_key(memory.text))
-        forget(db, (number for numbers in dropped.values() for number in numbers))
+        write_in_parts(db, _deletion(number for numbers in dropped.values() for number in numbers))
         over_cap = _trim(db, cap)
         (kept,) = db.execute("SELECT count(*) FROM memories").fetchone()
+    if over_cap or any(dropped.values()):
+        scrub(db)
     return Collected(**{why: len(numbers) for why, numbers in dropped.items()}, over_cap=over_cap, kept=kept)
+
+
+def _deletion(ids: Iterable[int]) -> list[Statement]:
+    return [("DELETE FROM memories WHERE id = ?", (number,)) for number in ids]
 
 
 def _is_deleted(source: str) -> bool:

@@ -12,6 +12,8 @@ from smallfolk import settings
 from smallfolk.store import delete_database
 
 UNUSED_DAYS = 30
+WHOLE_LIBRARY = ("cache", "Your library")
+"""An empty folder in the home, by which a follow-up names the library. With no paths, it keeps the last."""
 FOLDER: ContextVar[Path | None] = ContextVar("side_indexes", default=None)
 """Where they lie, if not in the cache."""
 

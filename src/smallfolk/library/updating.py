@@ -13,7 +13,15 @@ from smallfolk.events import Event, Listener, progress
 from smallfolk.library import memory, reading, stored
 from smallfolk.library.folders import Survey, places, shown, survey, within
 from smallfolk.library.passages import Passage
-from smallfolk.store import Database, UnwritableError, empty_log, transaction
+from smallfolk.store import (
+    Database,
+    Statement,
+    UnwritableError,
+    empty_log,
+    room_to_delete,
+    transaction,
+    write_in_parts,
+)
 
 RESERVED_BYTES = 20_000_000  # Left free, so that runs can still be stored.
 BYTES_PER_CHARACTER = 6  # The text, its words and its vectors, in the log and then in the database.
@@ -37,6 +45,23 @@ class Changes(BaseModel):
     """All that cannot be read, or only in part, whether or not that is new. Left-out things only if it is."""
     other_kinds: dict[str, int] = {}
     """Files that are no documents, counted by suffix."""
+
+
+def drop_documents(db: Database, removed: Collection[str], outdated: Collection[str]) -> None:
+    """Delete documents and their findings. Runs lose their unshown copies of the removed ones only."""
+    memory.forget_outdated(dict.fromkeys(outdated, ""))
+    texts = ("\n".join(passage.text for passage in stored.passages_of(db, path)) for path in removed)
+    memory.forget_documents(set(removed), texts)
+    passages = "SELECT passages.id FROM passages JOIN documents ON documents.id = document WHERE path = ?"
+    statements: list[Statement] = []
+    for path in (*removed, *outdated):
+        # Row by row, so that a full disk can take it in parts. If that is cut off, the file is read again.
+        statements.append(("UPDATE documents SET stamp = '', reader = '' WHERE path = ?", (path,)))
+        statements += [
+            ("DELETE FROM passages WHERE id = ?", tuple(row)) for row in db.execute(passages, (path,))
+        ]
+        statements.append(("DELETE FROM documents WHERE path = ?", (path,)))
+    write_in_parts(db, statements)
 
 
 class Update:
@@ -68,7 +93,7 @@ class Update:
         away = {path for path in missing if within(path, found.away)}
         self._report_away(away, found)
         self.outdated |= dict.fromkeys(missing - away)
-        self._drop((missing - away) | (misfits & self.outdated.keys()), away)
+        self._drop(missing - away, misfits & self.outdated.keys(), away)
         with suppress(UnwritableError):
             for root, anchor in found.anchors.items() - anchors.items():
                 db.execute("UPDATE roots SET anchor = ? WHERE path = ?", (anchor, root))
@@ -148,13 +173,13 @@ class Update:
                 )
                 self._listener(Event("notice", f"{folder}: {reason}."))
 
-    def _drop(self, gone: set[str], away: set[str]) -> None:
-        """Delete the documents that are gone, and set aside just those that are away."""
+    def _drop(self, gone: set[str], outdated: set[str], away: set[str]) -> None:
+        """Delete the documents that are gone or outdated, and set aside just those that are away."""
         were_away = {path for (path,) in self._db.execute("SELECT path FROM documents WHERE away")}
-        if gone or away != were_away:
-            memory.forget_outdated(dict.fromkeys(gone, ""))
+        if gone or outdated or away != were_away:
+            with room_to_delete():
+                drop_documents(self._db, gone, outdated)
             with transaction(self._db):
-                self._db.executemany("DELETE FROM documents WHERE path = ?", [(path,) for path in gone])
                 flags = [(path in away, path) for path in away ^ were_away]
                 self._db.executemany("UPDATE documents SET away = ? WHERE path = ?", flags)
 

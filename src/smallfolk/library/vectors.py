@@ -125,11 +125,14 @@ class Matrix:
             nearest.update(zip(passages[rows].tolist(), found[rows].tolist(), strict=True))
         return nearest
 
-    def renew(self) -> None:
-        """After a change: keep nothing deleted in the file, and spare the next search the work."""
+    def discard(self) -> None:
         self._records = None
         with suppress(OSError):  # Windows keeps a file that another process is reading.
             self._file.unlink()
+
+    def renew(self) -> None:
+        """After a change: keep nothing deleted in the file, and spare the next search the work."""
+        self.discard()
         if self._has_vectors():
             with transaction(self._db):
                 self._current()

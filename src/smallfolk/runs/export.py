@@ -17,7 +17,7 @@ from smallfolk.runs.journal import Journal, StoredRun
 from smallfolk.runs.past import load_run
 from smallfolk.settings import home
 from smallfolk.text.code import visible
-from smallfolk.text.inert import for_markdown
+from smallfolk.text.inert import for_markdown, for_terminal
 from smallfolk.text.phrases import counted
 from smallfolk.text.tables import BOM, Rows, csv_text, xlsx_bytes
 
@@ -89,7 +89,7 @@ def transcript(journal: Journal, run: StoredRun, result: object) -> str:
             lines += [f"**{numbers.get(event.path)}. {who}:** {_plain(event.text)}", ""]
         if code := event.data.get("code"):
             lines += [_block(visible(code)), ""]
-    return "\n".join(lines)
+    return for_terminal("\n".join(lines))
 
 
 def without_upload_folders(text: str) -> str:
@@ -147,16 +147,25 @@ def rows(result: object) -> Rows | None:
 
 
 def render(result: object, form: str) -> str:
-    """A result as text in a form such as `html`, by its `to_html` method. Any has a `markdown` form."""
+    """A result as text in a form such as `html`, by its `to_html` method. Any has a `markdown` form.
+
+    A file is often printed, so it holds no character that a terminal would obey.
+    """
     if form != "json" and (method := getattr(result, f"to_{form}", None)):
-        return str(method()).removeprefix(BOM)
+        return _inert(str(method()))
     if form in ("markdown", "json"):
-        plain = as_json(result)
-        is_text = form == "markdown" and isinstance(plain, str)
-        return str(plain) if is_text else json.dumps(plain, indent=2, ensure_ascii=False)
+        if isinstance(plain := as_json(result), str) and form == "markdown":
+            return _inert(plain)
+        written = json.dumps(plain, indent=2, ensure_ascii=False)
+        obeyed = [letter for letter in set(written) if for_terminal(letter) != letter]
+        return written.translate({ord(letter): json.dumps(letter)[1:-1] for letter in obeyed})
     if form == "csv" and (table := rows(result)) is not None:
-        return csv_text(table).removeprefix(BOM)
+        return _inert(csv_text(table))
     raise UsageError(f"This result has no {form.upper()} form. Use Markdown or JSON.")
+
+
+def _inert(text: str) -> str:
+    return "\r\n".join(map(for_terminal, text.removeprefix(BOM).split("\r\n")))
 
 
 def file_content(result: object, form: str) -> bytes:

@@ -13,7 +13,7 @@ from smallfolk.errors import ArgumentError, EditError, ReplayError, UsageError
 from smallfolk.events import Event, Question, ignore
 from smallfolk.models.scripted import ScriptedModel
 from smallfolk.runs.definition import Workflow
-from smallfolk.runs.journal import Journal, StoredRun, StoredStep, Write
+from smallfolk.runs.journal import ERASED, Journal, StoredRun, StoredStep, Write, erased_error
 from smallfolk.runs.loading import describe, load_workflow
 from smallfolk.runs.scope import Execution, Scope
 from smallfolk.runs.steps import NobodyThere
@@ -44,6 +44,8 @@ def fork(
         kept = [s for s in steps if _stands_without(s, chosen) or (s.path.startswith(inside) and not redo)]
         if not redo:
             kept.append(chosen if reply is None else _edited(chosen, reply))
+        if any(step.request == ERASED for step in kept):
+            raise erased_error(run.id)
         if reply is not None and chosen.kind == "ask":
             _check_edit(workflow or load_workflow(run.source), run, _Replay(kept, chosen.path))
         paths = {step.path for step in kept}

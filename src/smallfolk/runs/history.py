@@ -3,15 +3,16 @@
 import json
 import re
 import unicodedata
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from contextlib import suppress
 from typing import Any
 
 from smallfolk.errors import UsageError
 from smallfolk.runs.definition import Workflow
+from smallfolk.runs.erasing import Notes, Removed, erase_from_runs
 from smallfolk.runs.journal import Journal, StoredRun
 from smallfolk.runs.loading import load_workflow
-from smallfolk.store import scrub
+from smallfolk.store import Statement, scrub, write_in_parts
 
 _HOLDS = """(
     instr(id || ' ' || workflow || ' ' || lower(model), ?{n})
@@ -79,23 +80,54 @@ class History(Journal):
         values = [] if among is None else [json.dumps(list(among))]
         return bool(self._rows(sql, json.dumps(text)[1:-1], *values))
 
-    def delete(self, *run_ids: str) -> None:
-        """Delete runs from the journal: all, or none if one is running. Views call `delete_runs`."""
-        with self.together():
-            for run_id in run_ids:
-                with self.own(run_id):
-                    self._db.execute("DELETE FROM runs WHERE id = ?", (run_id,))
+    def followed(self, run_ids: Collection[str]) -> list[StoredRun]:
+        """Those of these runs that another run of the same workflow has among its arguments."""
+        sql = """WITH chosen AS (SELECT value FROM json_each(?))
+                 SELECT * FROM runs WHERE id IN chosen AND (source, id) IN (
+                     SELECT source, atom FROM runs AS later, json_each(later.arguments)
+                     WHERE later.id NOT IN chosen)"""
+        return [self._run(row) for row in self._rows(sql, json.dumps(list(run_ids)))]
 
-    def scrub(self) -> bool:
-        return scrub(self._db)
+    def delete(self, run_ids: Collection[str], later_turns: Sequence[StoredRun]) -> None:
+        """Delete runs, and store the turns after them anew. Nothing changes if one of all these is running.
+
+        Findings, ratings and seen stories go with their runs, by the schema's triggers.
+        """
+        memories = "SELECT iif(kind = 'finding', question, text) FROM memories WHERE kind != 'stated'"
+        before = {text for (text,) in self._rows(memories)}
+        for run_id in (*run_ids, *(turn.id for turn in later_turns)):
+            with self.own(run_id):  # One at a time, since a process may open only so many files.
+                pass
+        statements: list[Statement] = []
+        if later_turns:
+            sql = "UPDATE runs SET arguments = ?, result = ? WHERE id = ?"
+            turns = [(json.dumps(turn.arguments), json.dumps(turn.result), turn.id) for turn in later_turns]
+            write_in_parts(self._db, [(sql, turn) for turn in turns])
+            said = Removed(text for run_id in run_ids for text in Notes(self._db, run_id).shown)
+            statements += [each for turn in later_turns for each in Notes(self._db, turn.id).erasure(said)]
+        for run_id in run_ids:
+            for table in ("steps", "events"):  # Row by row, so that a full disk can take it in parts.
+                rows = self._rows(f"SELECT run, number FROM {table} WHERE run = ?", run_id)
+                sql = f"DELETE FROM {table} WHERE run = ? AND number = ?"
+                statements += [(sql, tuple(row)) for row in rows]
+            statements.append(("DELETE FROM runs WHERE id = ?", (run_id,)))
+        write_in_parts(self._db, statements)
+        erase_from_runs(self._db, Removed(before - {text for (text,) in self._rows(memories)}))
+
+    def scrub(self) -> None:
+        scrub(self._db)
+
+
+def any_workflow(run: StoredRun) -> Workflow[..., Any] | None:
+    """A run's workflow, if it is still there. This may import a user's file."""
+    with suppress(UsageError):
+        return load_workflow(run.source)
+    return None
 
 
 def built_in_workflow(run: StoredRun) -> Workflow[..., Any] | None:
     """A run's workflow, if it is built in and still there. Looking at a run never runs a user's file."""
-    with suppress(UsageError):
-        if run.source.startswith("smallfolk.workflows."):
-            return load_workflow(run.source)
-    return None
+    return any_workflow(run) if run.source.startswith("smallfolk.workflows.") else None
 
 
 def _holds(text: bytes, word: str) -> bool:

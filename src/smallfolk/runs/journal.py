@@ -21,6 +21,8 @@ from smallfolk.store import DamagedError, explained, open_store, transaction
 
 Status = Literal["running", "waiting", "interrupted", "failed", "done"]
 Write = Callable[[sqlite3.Connection], object]
+ERASED = ""
+"""The `request` of a step whose result was erased, with the document or memory that it held."""
 _USAGE = ("calls", "prompt_tokens", "evaluated_tokens", "generated_tokens")
 
 
@@ -50,6 +52,15 @@ class StoredRun:
     error: str | None = None
     question: Question | None = None
     forked_from: str | None = None
+
+
+def erased_error(run_id: str) -> UsageError:
+    error = UsageError(
+        f"Run {run_id} read something that has since been removed, so it keeps only what it showed, "
+        "and cannot be resumed or forked. Start it again."
+    )
+    error.add_note(f"To start again with the same arguments: smallfolk runs restart {run_id}")
+    return error
 
 
 def new_id() -> str:
@@ -215,6 +226,10 @@ class Journal:
             raise DamagedError(self._db.path, "a stored value is garbled") from error
 
     def _add_step(self, run_id: str, step: StoredStep) -> None:
+        last = "SELECT request FROM steps WHERE run = ? AND kind = 'step' ORDER BY number DESC LIMIT 1"
+        # A run that was going on during a removal still holds the words, and must not store them again.
+        if step.kind == "step" and any(request == ERASED for (request,) in self._rows(last, run_id)):
+            step = replace(step, request=ERASED, result="null")
         self._db.execute(
             "INSERT OR REPLACE INTO steps VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
             (

@@ -19,7 +19,7 @@ from smallfolk.engine.pool import ModelPool
 from smallfolk.errors import ModelError, ReplayError, ReplyError, SmallfolkError, WindowError
 from smallfolk.events import Answerer, Event, Listener
 from smallfolk.models.protocol import Model, Usage
-from smallfolk.runs.journal import Recorder, StoredRun, StoredStep, Write
+from smallfolk.runs.journal import ERASED, Recorder, StoredRun, StoredStep, Write, erased_error
 
 T = TypeVar("T")
 
@@ -169,6 +169,8 @@ async def journaled(
     execution, scope, asked = outer.execution, outer.next(), digest(kind, name, request)
     run_id = execution.run.id
     if stored := execution.journal.step(run_id, scope.path):
+        if stored.request == ERASED:  # It is not done anew, since it may have been an action.
+            raise erased_error(run_id)
         if stored.request == asked:
             scope.spend(stored.usage)
             if kind == "ask":

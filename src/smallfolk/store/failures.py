@@ -1,6 +1,7 @@
 """What SQLite's and the disk's failures mean for the user."""
 
 import errno
+import os
 import sqlite3
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -8,6 +9,7 @@ from pathlib import Path
 from typing import Any, Self
 
 from smallfolk.errors import StoreError
+from smallfolk.store.reserve import keep_reserve
 
 
 class DamagedError(StoreError):
@@ -25,6 +27,11 @@ class UnwritableError(StoreError):
     """The disk is full, or may not be written. What is stored can still be read."""
 
 
+def is_writable(path: Path) -> bool:
+    """Whether a database may be written, and with it the log that SQLite keeps beside it."""
+    return os.access(path.parent, os.W_OK) and (not path.exists() or os.access(path, os.W_OK))
+
+
 def explain(error: sqlite3.DatabaseError | OSError, place: Path) -> Exception:
     """The error to raise in place of this one."""
     if isinstance(error, sqlite3.IntegrityError | sqlite3.ProgrammingError):
@@ -36,7 +43,9 @@ def explain(error: sqlite3.DatabaseError | OSError, place: Path) -> Exception:
         return DamagedError(place, cause if name else "it holds bytes that are not text")
     if name.startswith("SQLITE_BUSY"):
         return StoreError(f"Another program has kept {place} locked for a minute. Let it end, and try again.")
-    if name.startswith("SQLITE_READONLY") or getattr(error, "errno", 0) in (errno.EACCES, errno.EROFS):
+    if name.startswith("SQLITE_READONLY") and is_writable(place):
+        cause = "the disk had no room to open it for writing"
+    elif name.startswith("SQLITE_READONLY") or getattr(error, "errno", 0) in (errno.EACCES, errno.EROFS):
         return UnwritableError(f"Cannot write {place}: it is read-only. Mend that, or set SMALLFOLK_HOME.")
     if name == "SQLITE_ERROR":
         return StoreError(f"Cannot use the store at {place}: {cause}.")
@@ -66,6 +75,10 @@ class Database(sqlite3.Connection):
     def executemany(self, sql: str, rows: Any, /) -> sqlite3.Cursor:
         with explained(self.path):
             return super().executemany(sql, rows)
+
+    def close(self) -> None:
+        super().close()
+        keep_reserve()  # The file may have grown.
 
 
 class _Cursor(sqlite3.Cursor):

@@ -7,9 +7,12 @@ from fastapi import HTTPException
 
 from smallfolk.errors import ArgumentError, UsageError
 from smallfolk.library import library_paths
+from smallfolk.library.side_indexes import WHOLE_LIBRARY
 from smallfolk.runs import Workflow, export
+from smallfolk.runs.history import History
 from smallfolk.runs.journal import StoredRun
-from smallfolk.settings import default_model
+from smallfolk.runs.threads import threads
+from smallfolk.settings import default_model, folder
 from smallfolk.workflows.registry import find_workflow, sources
 
 
@@ -64,10 +67,8 @@ class ServedWorkflows:
     def of(self, run: StoredRun) -> Workflow[..., Any] | None:
         return self._workflows.get(self.name_of(run) or "")
 
-    def thread_parameters(self) -> dict[str, str]:
-        """By a workflow's source, its parameter that names the run before in a conversation."""
-        flows = self._workflows.values()
-        return {flow.source: name for flow in flows for name in flow.parameters if flow.declared(name).thread}
+    def threads(self, history: History) -> dict[str, list[str]]:
+        return threads(history, self._workflows.values())
 
     def result(self, run: StoredRun) -> object:
         return export.result_of(run, self.of(run))
@@ -79,5 +80,5 @@ def _form(flow: Workflow[..., Any]) -> dict[str, Any]:
     schema["properties"] = {name: field for name, field in fields if not flow.declared(name).terminal_only}
     for name, field in schema["properties"].items():
         if flow.declared(name).implicit is library_paths:
-            field["x-library"] = True
+            field["x-library"] = str(folder(*WHOLE_LIBRARY))
     return schema

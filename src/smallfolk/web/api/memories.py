@@ -8,7 +8,7 @@ from pydantic import BaseModel, Field
 
 from smallfolk.library import memory, ratings
 from smallfolk.library.memory import Memory
-from smallfolk.store import open_store
+from smallfolk.store import open_store, room_to_delete
 from smallfolk.web.api.shared import Served, TheRun, Words
 
 router = APIRouter(tags=["memories"])
@@ -38,7 +38,7 @@ def state_preference(preference: Preference) -> Memory:
 
 @router.delete("/memories/{number}", status_code=204)
 def forget_memory(number: int) -> None:
-    with closing(open_store()) as db:
+    with room_to_delete(), closing(open_store()) as db:
         memory.forget(db, [number])
 
 

@@ -22,7 +22,6 @@ from smallfolk.web.active_runs import ActiveRuns
 from smallfolk.web.api.shared import Active, Json, Served, TheRun, Words
 from smallfolk.web.document import document
 from smallfolk.web.served_workflows import ServedWorkflows
-from smallfolk.web.threads import threads
 from smallfolk.web.watching import question_id, standing, stream
 
 router = APIRouter(prefix="/runs", tags=["runs"])
@@ -68,7 +67,7 @@ def list_runs(
 ) -> Json:
     """Runs, newest first, without their results."""
     with History() as history:
-        runs, known = history.search(q, before=before, limit=limit), threads(history, served)
+        runs, known = history.search(q, before=before, limit=limit), served.threads(history)
         listed = [_summary(active, history, run, known) for run in runs]
     return Json([{key: value for key, value in run.items() if key != "result"} for run in listed])
 
@@ -91,7 +90,7 @@ async def start_run(start: Start, active: Active, served: Served) -> Started:
 def show_run(run: TheRun, active: Active, served: Served) -> Json:
     """What `--json` prints, with the result as a `document` to show, and what can be done with it."""
     with History() as history:
-        summary = _summary(active, history, run, threads(history, served))
+        summary = _summary(active, history, run, served.threads(history))
     result, workflow, shown = served.result(run), served.of(run), None
     citations = getattr(result, "citations", ())
     write = getattr(result, "to_ending", None) or getattr(result, "to_markdown", None)
@@ -209,7 +208,7 @@ async def delete_run(
         runs = _thread_of(run, history, served) if thread else [run]
     for each in runs:
         await stop_run(each, active)
-    await in_thread(delete_runs, [each.id for each in runs])
+    await in_thread(delete_runs, [each.id for each in runs], served.of)
 
 
 async def _check_model(name: str | None) -> None:
@@ -228,7 +227,7 @@ def _summary(
 
 
 def _thread_of(run: StoredRun, history: History, served: ServedWorkflows) -> list[StoredRun]:
-    return [history.find(run_id) for run_id in threads(history, served).get(run.id, [run.id])]
+    return [history.find(run_id) for run_id in served.threads(history).get(run.id, [run.id])]
 
 
 def _by_names(value: Any) -> Any:
