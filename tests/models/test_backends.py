@@ -339,6 +339,22 @@ async def test_an_address_in_a_name_comes_back_but_draws_out_no_key(mock, monkey
     assert connect(OllamaModel("m:1b", mock.url).name).name == f"ollama:m:1b@{mock.url}"
 
 
+@pytest.mark.parametrize("words", ["Unknown name store", "Bad request"])
+async def test_a_server_is_told_not_to_store_unless_it_refuses_the_field(words, mock):
+    fine, refusal = saying(OpenAI, "Hi"), as_json({"error": {"message": words}}, 400)
+    mock.routes[CHAT] = lambda asked: refusal if "store" in asked.body else fine
+    assert (await OpenAIModel("m").generate(HELLO, lambda _: None)).text == "Hi"
+    assert mock.bodies(CHAT)[0]["store"] is False
+
+
+async def test_openai_itself_is_never_asked_without_store_false(mock, monkeypatch):
+    monkeypatch.setattr("smallfolk.models.backends.openai.OPENAI", f"{mock.url}/v1")
+    mock.routes[CHAT] = as_json({"error": {"message": "Unknown name store"}}, 400)
+    with pytest.raises(ModelError):
+        await OpenAIModel("m").generate(HELLO, lambda _: None)
+    assert {body.get("store") for body in mock.bodies(CHAT)} == {False}
+
+
 async def test_nothing_goes_to_openai_without_a_key(monkeypatch):
     monkeypatch.delenv("OPENAI_BASE_URL")
     monkeypatch.delenv("OPENAI_API_KEY")

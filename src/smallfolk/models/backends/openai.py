@@ -28,6 +28,7 @@ OPTIONAL = {
     "response_format": "cannot be held to this schema, so its replies are only checked against it",
     "temperature": "does not take a temperature, so it uses its own",
     "seed": "",
+    "store": "",
     "stop": "",
     "logprobs": "gives no probabilities for its choices",
 }
@@ -149,7 +150,7 @@ class OpenAIModel(ServedModel):
     def _adapt(self, refusal: Refusal, draft: Draft) -> bool:
         if refusal.status not in (400, 403, 422) or any(field in refusal.words for field in self.options):
             return False
-        ours = draft.sent.keys() - self.options.keys()
+        ours = draft.sent.keys() - self.options.keys() - ({"store"} if self._server.url == OPENAI else set())
         named = [field for field in OPTIONAL if field in ours and field in refusal.words]
         if named and _REFUSING.search(refusal.words):
             field = named[0]
@@ -162,7 +163,7 @@ class OpenAIModel(ServedModel):
         if "reasoning_effort" in ours and "reasoning" in refusal.words.lower():
             self._efforts = [effort for effort in self._efforts if effort != draft.sent["reasoning_effort"]]
             return True
-        hints = ours & {"reasoning_effort", "chat_template_kwargs"}
+        hints = ours & {"reasoning_effort", "chat_template_kwargs"} or ours & {"store"}
         if hints and refusal.status != 403 and not self._has_answered:  # Not all say what they refuse.
             self._left_out |= hints
             return True
@@ -173,6 +174,7 @@ class OpenAIModel(ServedModel):
         body: dict[str, Any] = {
             "model": self._model,
             "stream": True,
+            "store": False,
             "stream_options": {"include_usage": True},
             "max_completion_tokens" if "max_tokens" in self._left_out else "max_tokens": draft.limit,
             "temperature": request.temperature,
