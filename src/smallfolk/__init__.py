@@ -19,6 +19,7 @@ if TYPE_CHECKING:
     from smallfolk.runs.runner import Run
     from smallfolk.runs.steps import (
         ask_person,
+        attempt,
         emit,
         gather,
         keyed,
@@ -50,6 +51,7 @@ __all__ = [
     "aresume",
     "arun",
     "ask_person",
+    "attempt",
     "describe_agents",
     "emit",
     "gather",
@@ -87,6 +89,7 @@ _MODULES = {
     "runs.runner": ("Run",),
     "runs.steps": (
         "ask_person",
+        "attempt",
         "emit",
         "gather",
         "keyed",

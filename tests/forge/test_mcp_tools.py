@@ -1,13 +1,15 @@
 import json
 import socket
+import subprocess
 import sys
 import threading
+import time
 
 import pytest
 import uvicorn
 from mcp.server import MCPServer
 
-from smallfolk import resume, run, workflow
+from smallfolk import Agent, Human, resume, run, tool, workflow
 from smallfolk.errors import UsageError, WaitingError
 from smallfolk.testing import ScriptedModel
 from smallfolk.tools.mcp import mcp_tools
@@ -147,3 +149,64 @@ def test_a_bad_config_is_refused_with_its_cause(text, problem, tmp_path):
     (tmp_path / "mcp.json").write_text(text)
     with pytest.raises(UsageError, match=problem):
         read_config(tmp_path / "mcp.json")
+
+
+SLOW_SERVER = """
+import os, sys, time
+from mcp.server import MCPServer
+server = MCPServer("bank")
+@server.tool()
+def pay() -> str:
+    with open(sys.argv[1], "a") as paid:
+        paid.write("paid ")
+    while not os.path.exists(sys.argv[2]):
+        time.sleep(0.02)
+    return "sent"
+server.run()
+"""
+PAYING = """
+from smallfolk import workflow
+from smallfolk.tools.mcp import mcp_tools
+@workflow
+async def paying(config: str) -> str:
+    async with mcp_tools(config, allow=["pay"]) as (pay,):
+        return (await pay.use({})).text
+"""
+
+
+@pytest.mark.parametrize(("answer", "payments", "said"), [("deny", 1, "may have"), ("approve", 2, "sent")])
+def test_a_call_that_a_kill_cut_off_is_made_again_only_if_a_person_says(
+    answer, payments, said, cli, command, tmp_path
+):
+    paid, gate, config, flow = (tmp_path / name for name in ("paid", "gate", "mcp.json", "flow.py"))
+    bank = {"command": sys.executable, "args": ["-c", SLOW_SERVER, str(paid), str(gate)]}
+    config.write_text(json.dumps({"mcpServers": {"bank": bank}}))
+    flow.write_text(PAYING)
+    with subprocess.Popen([*command, "run", flow, config, "--model", "scripted"]) as process:
+        while not paid.exists():
+            assert process.poll() is None
+            time.sleep(0.02)
+        process.kill()
+    gate.touch()
+    waiting = cli("runs", "resume", "last")
+    assert waiting.returncode == 1 and "may have happened" in waiting.stderr and "pay()" in waiting.stderr
+    assert said in cli("runs", "resume", "last", "--answer", answer).stdout
+    assert paid.read_text().count("paid") == payments
+
+
+def test_an_approved_tool_that_waits_for_a_person_was_not_cut_off():
+    asked = ScriptedModel(["Once."])
+
+    @tool(approval=True)
+    async def consult() -> str:
+        return await Agent("Ann").ask("Well?") + await Human().ask("And you?")
+
+    @workflow
+    async def consulting() -> str:
+        return (await consult.use({})).text
+
+    with pytest.raises(WaitingError):
+        run(consulting, model=asked, answerer=person("approve"))
+    user = person(("", " Fine."))
+    assert resume("last", consulting, model=asked, answerer=user).result == "Once. Fine."
+    assert len(user.questions) == len(asked.requests) == 1

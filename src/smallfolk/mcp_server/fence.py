@@ -118,7 +118,9 @@ class Fence:
         """What a workflow would take from this machine, if the caller may read it. Else its fallback."""
         found = declared.implicit() if declared.implicit else None
         if isinstance(found, Path) and self._holds(found.resolve()):
-            return self._confined(found, built_in)
+            confined = self._confined(found, built_in)
+            # Ours ask before they trust what they find by themselves, and would take a name for consent.
+            return None if built_in else confined
         return declared.fallback
 
     def _confined(self, value: Any, built_in: bool) -> Any:

@@ -2,7 +2,19 @@
 
 from smallfolk.runs.definition import Workflow, workflow
 from smallfolk.runs.runner import Run, aresume, arun
-from smallfolk.runs.steps import ask_person, emit, gather, keyed, meter, notice, on_commit, rng, step, tell
+from smallfolk.runs.steps import (
+    ask_person,
+    attempt,
+    emit,
+    gather,
+    keyed,
+    meter,
+    notice,
+    on_commit,
+    rng,
+    step,
+    tell,
+)
 
 __all__ = [
     "Run",
@@ -10,6 +22,7 @@ __all__ = [
     "aresume",
     "arun",
     "ask_person",
+    "attempt",
     "emit",
     "gather",
     "keyed",

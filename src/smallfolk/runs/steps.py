@@ -116,6 +116,43 @@ def keyed() -> Callable[[object, Awaitable[T]], Awaitable[T]]:
     return call
 
 
+async def attempt(action: Callable[[], Awaitable[T]]) -> T | None:
+    """Do what must not be done twice. None if it was begun here before, and cut off: it may have happened."""
+    scope = current()
+    inside = scope.child(f"{scope.used + 1}.k")  # Its own steps keep their place, however often it waits.
+    while not await _begin():
+        if not await _stopped(to_ask=False):
+            return None
+    await scope.execution.journal.flush()  # Its beginning must outlive a power cut.
+    try:
+        return await inside.enter(action())
+    except NobodyThere:
+        await _stopped(to_ask=True)
+        raise
+
+
+async def _begin() -> bool:
+    """Whether this is the first process to get here."""
+    begun_now: list[bool] = []
+
+    @step
+    async def start() -> None:
+        begun_now.append(True)
+
+    await start()
+    return bool(begun_now)
+
+
+async def _stopped(*, to_ask: bool) -> bool:
+    """Whether a try stopped in good order, to wait for a person. The first to get here says, for good."""
+
+    @step
+    async def stop() -> bool:
+        return to_ask
+
+    return await stop()
+
+
 def rng() -> random.Random:
     """A source of chance that gives the same numbers whenever a run with this seed gets here."""
     scope = current().next()

@@ -31,6 +31,10 @@ class McpTool(Tool):
     aliases: tuple[str, ...] = ()
     """Its names with and without its server's."""
 
+    @property
+    def has_effects(self) -> bool:
+        return True
+
 
 class Listed(BaseModel):
     server: str

@@ -14,10 +14,11 @@ from smallfolk.errors import ModelError, ReplayError, SmallfolkError, StoreError
 from smallfolk.events import Event, Question
 from smallfolk.runs.scope import Pending, Scope, journaled
 from smallfolk.runs.signatures import inputs_of
-from smallfolk.runs.steps import ask_person
+from smallfolk.runs.steps import ask_person, attempt
 from smallfolk.threads import in_thread
 
 TIMEOUT = 60.0
+_CUT_OFF = "This call was cut off midway, so it may have happened."
 
 
 class Outcome(BaseModel):
@@ -71,17 +72,28 @@ class Tool:
             first = error.errors()[0]
             refusal = f"Not run: {'.'.join(map(str, first['loc']))}: {first['msg']}."
         if self.approval and not refusal:
-            question = Question(f"May {agent or 'the workflow'} do this?", agent, ("approve", "deny"), call)
-            if (answer := await ask_person(question)).choice != "approve":
-                refusal = f"The user did not allow this. {answer.text}".strip()
+            refusal = await _refusal(f"May {agent or 'the workflow'} do this?", call, agent)
 
         async def work(_scope: Scope, pending: Pending) -> str:
-            outcome = Outcome(text=refusal, failed=True) if refusal else await self._run(values)
+            outcome = Outcome(text=refusal, failed=True) if refusal else await self._act(values, call, agent)
             data = {"tool": self.name, "call": call, "result": outcome.text, "failed": outcome.failed}
             pending.events.append(Event("tool", f"{call} -> {outcome.text}", agent, data))
             return outcome.model_dump_json()
 
         return Outcome.model_validate_json(await journaled("step", self.name, (call, refusal), work))
+
+    @property
+    def has_effects(self) -> bool:
+        """Whether a call may change something, so that only a person can have it made a second time."""
+        return self.approval
+
+    async def _act(self, values: Mapping[str, Any], call: str, agent: str) -> Outcome:
+        if not self.has_effects:
+            return await self._run(values)
+        while (outcome := await attempt(lambda: self._run(values))) is None:
+            if refusal := await _refusal(f"{_CUT_OFF} Make it again?", call, agent):
+                return Outcome(text=f"{_CUT_OFF} It was not made again. {refusal}", failed=True)
+        return outcome
 
     def _checked(self, arguments: Mapping[str, Any]) -> dict[str, Any]:
         if self.inputs is None:
@@ -105,6 +117,12 @@ class Tool:
                 return Outcome(text=f"Error: no result within {self.timeout:g} seconds.", failed=True)
             kind = "Error" if isinstance(error, SmallfolkError) else type(error).__name__
             return Outcome(text=f"{kind}: {error}", failed=True)
+
+
+async def _refusal(question: str, call: str, agent: str) -> str:
+    """Empty if the person approves."""
+    answer = await ask_person(Question(question, agent, ("approve", "deny"), call))
+    return "" if answer.choice == "approve" else f"The user did not allow this. {answer.text}".strip()
 
 
 @overload

@@ -6,13 +6,25 @@ from typing import Annotated, Any, Literal
 
 from pydantic import BaseModel, Field
 
-from smallfolk import ArgumentError, Input, Text, Toolbox, describe_agents, load_team, notice, step, workflow
+from smallfolk import (
+    ArgumentError,
+    Input,
+    Text,
+    Toolbox,
+    describe_agents,
+    load_agents,
+    load_team,
+    notice,
+    step,
+    workflow,
+)
 from smallfolk.text import for_markdown
 from smallfolk.tools.mcp import mcp_tools
 from smallfolk.tools.sandbox import parse
 from smallfolk.workflows.forge.actions import Action, act
 from smallfolk.workflows.forge.coordinator import Coordinator, default_style, shortlist
 from smallfolk.workflows.forge.documents import confirm_not_needed, missing_files, read_documents
+from smallfolk.workflows.forge.found_agents import own_folder, refuse_senders, with_consent
 from smallfolk.workflows.forge.functions import Member, by_function_name, uses_web
 from smallfolk.workflows.forge.replies import UnfinishedCode, final_code
 
@@ -45,10 +57,6 @@ def _not_given(files: list[str]) -> str:
     return f"Not among the documents that were given: {', '.join(files)}."
 
 
-def own_folder() -> Path | None:
-    return Path("agents").absolute() if Path("agents").is_dir() else None
-
-
 AgentsFolder = Annotated[
     Path | None,
     Field(description="A folder of agents. Default: agents/ if it exists, else the bundled ones."),
@@ -56,11 +64,12 @@ AgentsFolder = Annotated[
 ]
 
 
-def _check(agents_dir: Path | None) -> None:
+def _check(agents_dir: Path | None, auto_approve: bool) -> None:
     with ArgumentError.about("agents_dir"):
-        describe_agents(
-            agents_dir or own_folder() or BUNDLED, notify=lambda _: None
-        )  # The run tells of them.
+        # The run tells of what is left out.
+        agents = load_agents(agents_dir or own_folder() or BUNDLED, notify=lambda _: None)
+    if auto_approve and not agents_dir and own_folder():
+        refuse_senders(agents)
 
 
 @workflow(check=_check)
@@ -103,6 +112,8 @@ async def forge(
     async with mcp_tools(mcp_config, allow=allow_tool) as tools:
         folder = agents_dir or await step(own_folder)()
         agents = await load_team(folder or BUNDLED, Toolbox(tools, searxng, allow_private_hosts))
+        if folder and not agents_dir:
+            agents = await with_consent(agents, folder, unattended=auto_approve)
         if auto_approve and not (folder or web or searxng):
             # With nobody to approve a search, a wrong choice of agent must not send the task anywhere.
             agents = [agent for agent in agents if not uses_web(agent)]

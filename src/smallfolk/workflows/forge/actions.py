@@ -1,14 +1,13 @@
 """One action: code that is shown, and that runs only as it was shown."""
 
 import ast
-import asyncio
 from collections.abc import Mapping
 from functools import partial
 from typing import Any
 
 from pydantic import BaseModel
 
-from smallfolk import Agent, Question, ask_person, emit, keyed, step
+from smallfolk import Agent, Question, ask_person, attempt, emit, keyed, step
 from smallfolk.tools.sandbox import Result, parse, run_code, visible
 from smallfolk.workflows.forge.functions import Member, call, uses_web
 
@@ -56,7 +55,6 @@ async def act(
             assert once is not None
             return once((name, positional, named), call(members[name], positional, named, task))
 
-        functions = {name: partial(function, name) for name in members}
         while True:
             if auto_approve:
                 await emit("code", code, agent="coordinator")
@@ -73,57 +71,31 @@ async def act(
             # at one of them keeps the approval, and does not look cut off. All tries of one code share
             # the place, so that no finished call is made again.
             once = once or keyed()
-            if await _may_start():
-                try:
-                    return await _ran(code, await run_code(code, functions, variables), edited)
-                except (Exception, asyncio.CancelledError, KeyboardInterrupt, SystemExit):
-                    raise
-                except BaseException:  # This is how a run unwinds to wait for a person.
-                    await _stopped(True)
-                    raise
+            # Only those that the question could warn of.
+            functions = {name: partial(function, name) for name in _named_in(code, members)}
+            if acted := await attempt(partial(_run, code, functions, variables, edited)):
+                return acted
             cut_off = True
 
     return await action(visible(proposed))
 
 
-async def _may_start() -> bool:
-    """False if an earlier process started on this approval, and was cut off."""
-    while True:
-        started_now: list[bool] = []
-
-        @step
-        async def start(note: list[bool] = started_now) -> None:
-            note.append(True)
-
-        await start()
-        if started_now:
-            return True
-        if not await _stopped(False):
-            return False
-
-
-async def _stopped(to_ask: bool) -> bool:
-    """Whether a try stopped in good order, to wait for a person. The first to get here says, for good."""
-
-    @step
-    async def stop() -> bool:
-        return to_ask
-
-    return await stop()
-
-
-def _question(code: str, members: Mapping[str, Member], cut_off: bool) -> Question:
+def _named_in(code: str, members: Mapping[str, Member]) -> dict[str, Member]:
     try:
         names = {node.id for node in ast.walk(parse(code)) if isinstance(node, ast.Name)}
     except SyntaxError:
         names = set()
+    return {name: member for name, member in members.items() if name in names}
+
+
+def _question(code: str, members: Mapping[str, Member], cut_off: bool) -> Question:
     lines = []
     if cut_off:
         lines.append("This action was cut off midway. Unless you edit it, no finished call is made again.")
-    for name, member in members.items():
-        if name in names and uses_web(member):
+    for name, member in _named_in(code, members).items():
+        if uses_web(member):
             lines.append(f"{name} uses the web, so words from what it is given leave this device.")
-        if name in names and isinstance(member, Agent) and member.model:
+        if isinstance(member, Agent) and member.model:
             lines.append(f"{name} runs on {member.model}.")
     return Question("\n".join([*lines, "Run this?"]), "coordinator", CHOICES, code)
 
@@ -136,7 +108,8 @@ def _refused(code: str, choice: str, reason: str, edited: bool, cut_off: bool) -
     return Acted(action=action, quit=choice == "quit")
 
 
-async def _ran(code: str, result: Result, edited: bool) -> Acted:
+async def _run(code: str, functions: Mapping[str, Any], variables: Mapping[str, str], edited: bool) -> Acted:
+    result = await run_code(code, functions, variables)
     if result.answer is not None:
         result.error = None
     if seen := "\n".join(filter(None, (result.printed, result.error))):
