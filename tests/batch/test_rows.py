@@ -10,7 +10,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from smallfolk.batch.rows import read_rows
-from smallfolk.batch.scoring import interval, is_right
+from smallfolk.batch.scoring import Scorer, interval
 from smallfolk.errors import UsageError
 from smallfolk.runs.loading import load_workflow
 
@@ -198,8 +198,9 @@ def test_json_lines_are_read_back(read, texts):
         ("4 million", "4", False),
         ("4 million", "4,000,000", True),
         ("At 3:45.", "3", False),
-        ("On 3/4/2027", "2027", True),
-        ("1,2,3", "2", True),
+        ("On 3/4/2027", "3/4/2027", True),
+        ("5 + 7 = 12", "12", True),
+        ("It is 12. Yes, 12.0 apples.", "12", True),
         (0.00001, "0.00001", True),
         ("It is 18.", "18", True),
         ("-18", "18", False),
@@ -215,7 +216,34 @@ def test_json_lines_are_read_back(read, texts):
     ],
 )
 def test_scoring(answer, expected, right):
-    assert is_right(answer, expected) is right
+    assert Scorer([expected]).verdict(answer, expected) == ("right" if right else "wrong")
+
+
+@pytest.mark.parametrize(
+    ("answer", "expected", "verdict"),
+    [
+        ("15, not 12", "12", "unclear"),
+        ("12 ist falsch, es sind 15", 12, "unclear"),
+        ("12 or 15", "12", "unclear"),
+        ("12 + 3 = 15", "12", "unclear"),
+        ("1,2,3", "2", "unclear"),
+        ("15 kg, not 12 kg", "12 kg", "unclear"),
+        ("Rome, not Paris", "Paris", "unclear"),
+        ("York", "New York", "wrong"),
+        ("It is New York.", "New York", "right"),
+        ("Paris, since 987, and no other", "Paris", "right"),
+        ("Rome, or Roma", ["Rome", "Roma"], "right"),
+    ],
+)
+def test_an_answer_with_a_second_value_is_not_right(answer, expected, verdict):
+    column = ["Rome", "Paris", "York", "987", "no", expected]
+    assert Scorer(column).verdict(answer, expected) == verdict
+
+
+@given(st.integers(0, 10**6), st.integers(0, 10**6), st.text("abc ,;", max_size=10))
+def test_no_answer_is_right_for_two_different_numbers(first, second, between):
+    answer = f"{first} a{between}a {second}"
+    assert (Scorer().verdict(answer, first) == "right") == (first == second)
 
 
 def test_the_interval_is_wilsons():

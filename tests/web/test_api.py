@@ -9,6 +9,7 @@ from PIL import Image, ImageChops
 from smallfolk import run
 from smallfolk.errors import WaitingError
 from smallfolk.runs.loading import load_workflow
+from smallfolk.runs.outputs import OwnFiles
 from smallfolk.testing import ScriptedModel
 from smallfolk.web import watching
 from smallfolk.web.document import document
@@ -156,6 +157,8 @@ def test_exports_are_files_to_save_and_deleting_stops_a_run_and_its_viewers(api,
     messages = api.watch(run_id)
     said = next(value for name, value in messages if not name)["text"]
     saved = api.get(f"/runs/{run_id}/export")
+    (tmp_path / "saved.md").write_bytes(saved.content)
+    assert OwnFiles().state(tmp_path / "saved.md") == "as made"
     assert said in saved.text and saved.headers["content-disposition"].startswith("attachment")
     assert api.get(f"/runs/{run_id}/export?format=json").json()["events"][0]["text"] == said
     assert "no CSV form" in api.get(f"/runs/{run_id}/export?format=csv").json()["detail"]

@@ -6,11 +6,12 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from smallfolk.events import Event
-from smallfolk.runs.journal import Journal, StoredRun, StoredStep, Write
+from smallfolk.runs.journal import StoredRun, StoredStep, Write
+from smallfolk.runs.notes import Notes
 from smallfolk.store import explained
 
 
-class GroupJournal(Journal):
+class GroupJournal(Notes):
     """Group commit. Use it with `async with`, on one event loop.
 
     A commit is written to SQLite's log at once, so it outlives the process. A thread then syncs the log,

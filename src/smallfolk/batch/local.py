@@ -29,7 +29,8 @@ async def run_here(batch: Batch, models: ModelPool, concurrency: int) -> None:
         try:
             with journal.own(job.run_id):
                 run, recorder = batch.begin(job, journal), RunRecorder(journal)
-                await carry_out(batch.workflow, Execution(run, recorder, model, models, listener, None))
+                with batch.used.noted_with(job.run_id, journal):
+                    await carry_out(batch.workflow, Execution(run, recorder, model, models, listener, None))
         except StoreError:
             raise
         except Exception as error:

@@ -59,10 +59,14 @@ def files_under(workflow: Workflow[..., Any], root: str) -> list[Path]:
     return found
 
 
-def stamp(workflow: Workflow[..., Any], root: str) -> str:
-    """A text that changes when a file under `root` does. Empty if there is none."""
+def stamp(workflow: Workflow[..., Any], root: str, output: Path | None = None) -> str:
+    """A text that changes when a file under `root` does, other than `output`. Empty if there is none."""
     try:
-        states = [(ascii(file), file.stat()) for file in files_under(workflow, root)]
+        files = files_under(workflow, root)
+        if output:
+            names = {output.name, output.resolve().name}
+            files = [file for file in files if file.name not in names or file.resolve() != output.resolve()]
+        states = [(ascii(file), file.stat()) for file in files]
     except (OSError, UsageError):
         return "unreadable"
     return digest([(name, state.st_size, state.st_mtime_ns) for name, state in states]) if states else ""

@@ -18,11 +18,13 @@ from filelock import FileLock, Timeout
 
 from smallfolk.batch import needs
 from smallfolk.batch.rows import MOST_RUNS, Row
+from smallfolk.batch.used_files import UsedFiles
 from smallfolk.errors import SmallfolkError, StoreError, UsageError
 from smallfolk.events import Event, Listener, progress
 from smallfolk.runs import Workflow
 from smallfolk.runs.checks import check_seed
 from smallfolk.runs.journal import Journal, StoredRun
+from smallfolk.runs.notes import Notes
 from smallfolk.runs.scope import digest
 from smallfolk.settings import folder
 from smallfolk.store import open_store
@@ -50,11 +52,13 @@ class Order:
     seed: int | None = None
     repeat: int = 1
     again: bool = False
+    output: Path | None = None
 
 
 class Batch:
-    def __init__(self, order: Order, salt: str, journal: Journal, listener: Listener) -> None:
+    def __init__(self, order: Order, salt: str, journal: Notes, listener: Listener, used: UsedFiles) -> None:
         self.order, self.workflow, self.journal, self.listener = order, order.workflow, journal, listener
+        self.used = used
         self.jobs = list(_jobs(order, salt))
         """In the file's order, bad rows too."""
         good = [job for job in self.jobs if not job.row.problem]
@@ -105,11 +109,14 @@ def open_batch(order: Order, listener: Listener) -> Iterator[Batch]:
         lock = FileLock(folder("locks") / f"batch-{key}").acquire(timeout=0.3)
     except Timeout:
         raise SmallfolkError("This batch is already running. Wait for it, or stop it there.") from None
-    with lock, Journal() as journal, closing(open_store()) as db:
+    with lock, Notes() as journal, closing(open_store()) as db:
         roots, code = _roots(order), needs.code_hash(order.workflow)
-        stamps, salt = _stamps(order, roots), secrets.token_hex(8)
+        used = UsedFiles(roots if order.workflow.built_in else set(), order.output)
+        loaded = used.while_loading(order.file, needs.code_of(order.workflow))
+        stamps, salt = loaded | _stamps(order, roots), secrets.token_hex(8)
         if known := db.execute("SELECT * FROM batches WHERE key = ?", (key,)).fetchone():
-            if changed := _what_changed(order, known, code, stamps):
+            earlier = (job.run_id for job in _jobs(order, known["salt"]))
+            if changed := _what_changed(order, known, code, stamps) or used.changed(journal, earlier):
                 listener(Event("notice", f"{changed} has changed, so every row is run again."))
             elif not order.again or (known["again"] and not known["ended"]):
                 salt = known["salt"]
@@ -120,15 +127,19 @@ def open_batch(order: Order, listener: Listener) -> Iterator[Batch]:
             values = (key, salt, order.again, hashed, code, ended)
             db.execute("INSERT OR REPLACE INTO batches VALUES (?, ?, ?, ?, ?, ?)", values)
 
+        def afterwards() -> dict[str, str]:
+            """What a workflow has itself written is no change. Ours write nothing."""
+            return stamps if order.workflow.built_in else loaded | _stamps(order, roots)
+
         # A path with no files yet is one that the workflow may write to. After a kill, that is no change.
         record({root: stamp for root, stamp in stamps.items() if stamp}, ended=False)
         try:
-            yield Batch(order, salt, journal, listener)
+            yield Batch(order, salt, journal, listener, used)
         except BaseException:
             with suppress(StoreError):
-                record(_stamps(order, roots), ended=False)
+                record(afterwards(), ended=False)
             raise
-        record(_stamps(order, roots), ended=True)
+        record(afterwards(), ended=True)
 
 
 def _what_changed(order: Order, known: sqlite3.Row, code: str, stamps: Mapping[str, str]) -> str | None:
@@ -144,7 +155,7 @@ def _what_changed(order: Order, known: sqlite3.Row, code: str, stamps: Mapping[s
 
 
 def _stamps(order: Order, roots: Iterable[str]) -> dict[str, str]:
-    return {root: needs.stamp(order.workflow, root) for root in roots}
+    return {root: needs.stamp(order.workflow, root, order.output) for root in roots}
 
 
 def _roots(order: Order) -> set[str]:

@@ -7,22 +7,32 @@ from dataclasses import asdict
 from typing import Any
 
 from smallfolk.batch.plan import Batch, Job
-from smallfolk.batch.scoring import answer_of, interval, is_right
+from smallfolk.batch.scoring import Scorer, answer_of, interval
 from smallfolk.models.protocol import Usage
 from smallfolk.runs.export import summary
 
 Line = dict[str, Any]
-_COLUMNS = ("line", "repeat", "status", "correct", "error", "run_id", "model", "rng_seed")
+_COLUMNS = ("line", "repeat", "status", "correct", "unclear", "error", "run_id", "model", "rng_seed")
 
 
 def lines_of(batch: Batch, expect: str | None) -> list[Line]:
-    return [_line(batch, job, expect) for job in batch.jobs]
+    lines = [_line(batch, job) for job in batch.jobs]
+    if expect:
+        rows = batch.order.rows
+        decimal = next(row.decimal for row in rows if not row.problem)
+        scorer = Scorer((row.input.get(expect) for row in rows), decimal)
+        for line in lines:
+            line["correct"] = None
+            if line["run_id"] and (expected := line["input"].get(expect)) not in (None, "", []):
+                verdict = scorer.verdict(answer_of(line["result"], expect), expected)
+                line |= {"correct": verdict == "right", "unclear": verdict == "unclear"}
+    return lines
 
 
 def totals(lines: Sequence[Line], seconds: float) -> dict[str, Any]:
     statuses = Counter(line["status"] for line in lines)
     usage = sum((Usage(**line["usage"]) for line in lines), Usage())
-    facts = {
+    facts: dict[str, Any] = {
         "runs": len(lines),
         "done": statuses["done"],
         "waiting": statuses["waiting"],
@@ -33,6 +43,7 @@ def totals(lines: Sequence[Line], seconds: float) -> dict[str, Any]:
         right, total = sum(scored), len(scored)
         low, high = interval(right, total)
         facts["score"] = {"right": right, "of": total, "share": right / total, "interval": [low, high]}
+        facts["score"]["unclear"] = sum(line.get("unclear", False) for line in lines)
     return facts
 
 
@@ -54,7 +65,7 @@ def as_rows(lines: Sequence[Line]) -> list[dict[str, object]]:
     ]
 
 
-def _line(batch: Batch, job: Job, expect: str | None) -> Line:
+def _line(batch: Batch, job: Job) -> Line:
     row, run = job.row, None if job.row.problem else batch.run_of(job)
     line = {
         "run_id": None,
@@ -70,10 +81,6 @@ def _line(batch: Batch, job: Job, expect: str | None) -> Line:
     }
     if batch.order.repeat > 1:
         line["repeat"] = job.repeat
-    if expect:
-        scored = run and row.input.get(expect) not in (None, "", [])
-        answer = answer_of(line["result"], expect)
-        line["correct"] = is_right(answer, row.input[expect], row.decimal) if scored else None
     return line
 
 

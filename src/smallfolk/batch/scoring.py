@@ -3,7 +3,9 @@
 import math
 import re
 import unicodedata
-from typing import Any
+from collections.abc import Iterable, Sequence
+from functools import partial
+from typing import Any, Literal
 
 from smallfolk.batch.numbers import Mark
 from smallfolk.batch.tables import plain
@@ -29,7 +31,10 @@ _TOKEN = re.compile(
     re.VERBOSE,
 )
 _OPTION = re.compile(r"\s*\(?([a-z])(?:[).:]\s|[).:]?\s*$)", re.IGNORECASE)
-_VERDICTS = (["yes"], ["no"], ["true"], ["false"])
+_VERDICTS = (("yes",), ("no",), ("true",), ("false",))
+_WORKING = re.compile(r"[\d.,]{1,30}(?:[ ()$€£%]{0,4}[-+*/×÷−x^][ ()$€£]{0,4}[\d.,]{1,30}){1,20}[ )%]{0,4}=")
+Tokens = tuple[str, ...]
+Verdict = Literal["right", "wrong", "unclear"]
 
 
 def check_scorable(workflow: Workflow[..., Any], column: str) -> None:
@@ -49,27 +54,71 @@ def answer_of(result: object, column: str) -> object:
     return result
 
 
-def is_right(answer: object, expected: object, decimal: Mark = ".") -> bool:
-    """Whether the answer holds the expected words and numbers, in a row. A list gives several right ones.
+class Scorer:
+    """Code cannot tell which of two values a sentence stands by. So an answer that holds both is unclear.
 
-    `decimal` is the mark of the file that `expected` is from.
+    `column` has all that the file's rows expect, and `decimal` is the file's mark.
     """
-    if answer == expected:
-        return True
-    if isinstance(expected, list) and not isinstance(answer, list):
-        return any(is_right(answer, one, decimal) for one in expected)
-    if answer is None or isinstance(answer, dict | list):
-        return False
-    said, wanted = (
-        _tokens(str(answer), "."),
-        _tokens(str(expected), decimal if isinstance(expected, str) else "."),
-    )
+
+    def __init__(self, column: Iterable[object] = (), decimal: Mark = ".") -> None:
+        self._decimal = decimal
+        self._known = {self._wanted(one) for cell in column for one in _listed(cell) if one not in (None, "")}
+        self._sizes = set(map(len, self._known)) - {0}
+
+    def verdict(self, answer: object, expected: object) -> Verdict:
+        """A list gives several right answers."""
+        if answer == expected:
+            return "right"
+        if answer is None or isinstance(answer, dict | list):
+            return "wrong"
+        text, rights = str(answer), [self._wanted(one) for one in _listed(expected)]
+        said = _tokens(text, ".")
+        if not any(map(partial(_holds, text, said), _listed(expected), rights)):
+            return "wrong"
+        if said in rights:
+            return "right"
+        rest = _spelled(_tokens(_WORKING.sub(" ", text), "."))
+        if not any(_spelled(right) in rest for right in rights):
+            rest = _spelled(said)  # It stands only in the working, as 12 does in 12 + 3 = 15.
+        for right in sorted(rights, key=len, reverse=True):
+            rest = re.sub(rf"(?<= ){re.escape(_spelled(right).strip())}(?= )", "|", rest)
+        return "unclear" if self._has_rival(tuple(rest.split()), rights) else "right"
+
+    def _has_rival(self, rest: Tokens, rights: Sequence[Tokens]) -> bool:
+        """Another number, where a number is expected, or the words that another row expects."""
+        if any(_is_number(token) for right in rights for token in right) and any(map(_is_number, rest)):
+            return True
+        phrases = {rest[start : start + size] for size in self._sizes for start in range(len(rest))}
+        # A letter, or a yes or no, counts only at the start, and is an everyday word elsewhere.
+        return any(
+            not (found in _VERDICTS or len(_spelled(found).strip()) == 1 or all(map(_is_number, found)))
+            for found in phrases & self._known
+        )
+
+    def _wanted(self, expected: object) -> Tokens:
+        return _tokens(str(expected), self._decimal if isinstance(expected, str) else ".")
+
+
+def _holds(answer: str, said: Tokens, expected: object, wanted: Tokens) -> bool:
+    """Whether the answer has the expected words and numbers, in a row."""
     if len(wanted) == 1 and _OPTION.fullmatch(str(expected)):
         # "A" is also a word, so a letter counts only where it stands as an option's label.
-        return (option := _OPTION.match(str(answer))) is not None and [option[1].lower()] == wanted
+        return (option := _OPTION.match(answer)) is not None and (option[1].lower(),) == wanted
     if wanted in _VERDICTS:
         return said[:1] == wanted
-    return bool(wanted) and f" {' '.join(wanted)} " in f" {' '.join(said)} "
+    return bool(wanted) and _spelled(wanted) in _spelled(said)
+
+
+def _listed(expected: object) -> list[object]:
+    return expected if isinstance(expected, list) else [expected]
+
+
+def _spelled(tokens: Tokens) -> str:
+    return f" {' '.join(tokens)} "
+
+
+def _is_number(token: str) -> bool:
+    return token.lstrip("-")[:1].isdigit()
 
 
 def interval(right: int, total: int) -> tuple[float, float]:
@@ -79,7 +128,7 @@ def interval(right: int, total: int) -> tuple[float, float]:
     return max(0.0, (middle - spread) / (total + z * z)), min(1.0, (middle + spread) / (total + z * z))
 
 
-def _tokens(text: str, decimal: Mark) -> list[str]:
+def _tokens(text: str, decimal: Mark) -> Tokens:
     """Words, and numbers by their value."""
     spaced = re.sub(r"(?<=\d)(?=[¼-¾⅐-⅞])", " ", text)  # Or 1½ would become 11/2.
     plain_text = unicodedata.normalize("NFKC", spaced).casefold().replace("−", "-").replace("⁄", "/")
@@ -92,4 +141,4 @@ def _tokens(text: str, decimal: Mark) -> list[str]:
             tokens.append(str(parse_number(found[0], decimal or ".").normalize()))
         except ValueError:  # Several numbers, as in 1,2,3 or 14.1.2027.
             tokens += re.findall(r"\w+", found[0])
-    return tokens
+    return tuple(tokens)

@@ -4,7 +4,7 @@ import asyncio
 import inspect
 import sys
 import time
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import redirect_stdout
 from dataclasses import dataclass, fields
 from itertools import islice
@@ -20,16 +20,16 @@ from smallfolk.batch.rows import Row, read_rows
 from smallfolk.batch.scoring import check_scorable
 from smallfolk.batch.tables import plain
 from smallfolk.cli.console import print_json, progress_listener
-from smallfolk.cli.watching import check_writable, form_of
+from smallfolk.cli.output import OutputFile, check_output, inputs_of
+from smallfolk.cli.watching import print_own
 from smallfolk.cli.workflow_command import RESERVED, flag_for, with_signature
 from smallfolk.engine.pool import ModelPool
 from smallfolk.errors import SmallfolkError, UsageError
 from smallfolk.events import Event, Listener
 from smallfolk.models.protocol import Usage
-from smallfolk.runs import Workflow
+from smallfolk.runs import Workflow, outputs
 from smallfolk.runs.export import describe_usage, file_content
 from smallfolk.settings import default_model
-from smallfolk.text.files import write_bytes, write_text
 from smallfolk.text.inert import for_terminal
 from smallfolk.text.phrases import counted
 from smallfolk.workflows.registry import find_workflow
@@ -44,7 +44,7 @@ _Workflow = Annotated[str, Parameter(help="Such as solve, or FILE.py:NAME. With 
 @dataclass(frozen=True)
 class BatchFlags:
     output: Annotated[
-        Path | None,
+        OutputFile,
         Parameter(help="The results: JSON Lines, or a table for .csv and .xlsx. Default: print them."),
     ] = None
     repeat: Annotated[
@@ -85,15 +85,12 @@ def command(name: str | None, called: str = "batch") -> App:
 
 
 def _start(workflow: Workflow[..., Any], file: Path, given: dict[str, Any], flags: BatchFlags) -> None:
-    began, output = time.monotonic(), flags.output and flags.output.expanduser()
+    began, output = time.monotonic(), flags.output
     expect = next((n for n in workflow.parameters if plain(n) == plain(flags.expect or "")), flags.expect)
-    if output:
-        check_writable(output)
-        if output.is_file() and file.exists() and output.samefile(file):
-            raise UsageError(f"--output would overwrite {file}. Name another file.")
     if expect:
         check_scorable(workflow, expect)
     rows: Sequence[Row] = read_rows(workflow, file, given, expect)
+    check_output(output, _inputs(workflow, file, rows, flags))
     if flags.cluster:
         from smallfolk.batch.cluster import for_a_cluster
 
@@ -112,6 +109,20 @@ def _start(workflow: Workflow[..., Any], file: Path, given: dict[str, Any], flag
         print("\nThe same command goes on from here.", end="", file=sys.stderr)
         raise
     _deliver(lines, output, flags.json, time.monotonic() - began)
+
+
+def _inputs(
+    workflow: Workflow[..., Any], file: Path, rows: Sequence[Row], flags: BatchFlags
+) -> Iterator[list[str]]:
+    yield from inputs_of(None, {"file": file, "model": flags.model})
+    # Rows differ mostly in texts, and what the workflow takes by itself is the same for all of one shape.
+    shapes = {}
+    for row in rows:
+        yield from inputs_of(None, row.arguments)
+        earlier = tuple(map(row.arguments.get, workflow.parameters_of("run")))
+        shapes[earlier, *map(bool, row.arguments.values())] = row.arguments
+    for arguments in filter(None, shapes.values()):
+        yield from inputs_of(workflow, arguments)
 
 
 def _note_other_columns(
@@ -134,7 +145,7 @@ async def _work(
     async with ModelPool() as models:
         if not flags.cluster:  # A submitter needs no model of its own.
             model = (await models.get(model, listener)).name
-        order = Order(workflow, file, rows, model, flags.rng_seed, flags.repeat, flags.again)
+        order = Order(workflow, file, rows, model, flags.rng_seed, flags.repeat, flags.again, flags.output)
         with open_batch(order, listener) as batch:
             _announce(batch)
             if flags.cluster and batch.todo:
@@ -156,14 +167,14 @@ def _announce(batch: Batch) -> None:
 
 def _deliver(lines: Sequence[report.Line], output: Path | None, as_json: bool, seconds: float) -> None:
     totals = report.totals(lines, seconds)
-    if output and (form := form_of(output)) in ("csv", "xlsx"):
-        write_bytes(output, file_content(report.as_rows(lines), form))
+    if output and (form := outputs.form_of(output)) in ("csv", "xlsx"):
+        outputs.save(output, file_content(report.as_rows(lines), form), form)
     elif output:
-        write_text(output, report.as_json_lines(lines))
+        outputs.save(output, report.as_json_lines(lines).encode())
     if as_json:
         print_json(totals if output else {**totals, "results": lines})
     elif not output:
-        print(report.as_json_lines(lines), end="", flush=True)
+        print_own(report.as_json_lines(lines))
     told = [f"{totals['done']:,} of {totals['runs']:,} done; {describe_usage(Usage(**totals['usage']))}"]
     if score := totals.get("score"):
         low, high = score["interval"]
@@ -171,6 +182,10 @@ def _deliver(lines: Sequence[report.Line], output: Path | None, as_json: bool, s
             f"Right: {score['right']:,} of {score['of']:,}, {score['share']:.1%} "
             f"(95% interval {low:.0%} to {high:.0%})"
         )
+        if score["unclear"]:
+            told.append(
+                f"Not counted as right: {score['unclear']:,} with a second answer beside the expected one."
+            )
     print(for_terminal("\n".join(told)), file=sys.stderr)
     if undone := [line["line"] for line in lines if line["status"] != "done"]:
         shown = ", ".join(map(str, islice(dict.fromkeys(undone), 10))) + ", ..." * (len(set(undone)) > 10)

@@ -36,7 +36,17 @@ def dispatch(arguments: list[str]) -> None:
         from importlib.metadata import version
 
         print(version("smallfolk"))
-    elif name == "batch":
+    elif name in COMMANDS and name != "runs":
+        _call(find_command(name), name, rest)
+    else:
+        from smallfolk.runs.file_use import noting_reads
+
+        with noting_reads():  # From before a workflow's file is loaded, since that may read others.
+            _dispatch_run(name, rest)
+
+
+def _dispatch_run(name: str, rest: list[str]) -> None:
+    if name == "batch":
         from smallfolk.cli.batch import command
 
         named = rest[0] if rest and rest[0] not in HELP_FLAGS else None

@@ -3,7 +3,7 @@
 import asyncio
 import inspect
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 from itertools import count
 from pathlib import Path
@@ -12,27 +12,27 @@ from typing import Annotated, Any
 from cyclopts import App, Parameter
 
 from smallfolk.cli.console import print_json, print_table
-from smallfolk.cli.watching import RunFlags, form_of, print_markdown
+from smallfolk.cli.output import OutputFile, check_output, inputs_of, inputs_of_run_named
+from smallfolk.cli.watching import RunFlags, print_markdown, print_own
 from smallfolk.cli.workflow_command import flag_for, run_watched, with_signature, workflow_command
 from smallfolk.engine.pool import ModelPool
 from smallfolk.errors import ReplyError, WindowError
-from smallfolk.runs import Workflow, export
-from smallfolk.runs.signatures import call_with, inputs_of
+from smallfolk.runs import Workflow, export, outputs, signatures
+from smallfolk.runs.signatures import call_with
 from smallfolk.terminal.questions import read_line
-from smallfolk.text.files import write_bytes
 from smallfolk.text.inert import for_terminal
 from smallfolk.text.tables import table_lines
 
 _NAMED = inspect.Parameter.KEYWORD_ONLY
 _Json = Annotated[bool, Parameter(help="Print JSON.", negative=(), show_default=False)]
-_Output = Annotated[Path | None, Parameter(help="Write it to this file, in the form that its ending says.")]
+_Output = Annotated[OutputFile, Parameter(help="Write it to this file, in the form that its ending says.")]
 
 
 def command_for(workflow: Workflow[..., Any]) -> Callable[..., None] | App:
     subcommands = {name: command_for(sequel) for name, sequel in workflow.sequels.items()}
     for name, function in workflow.commands.items():
         if not name.startswith("--"):
-            subcommands[name] = _subcommand(function)
+            subcommands[name] = _subcommand(workflow, function)
     if not subcommands:
         return _with_switches(workflow)
     app = App(help=workflow.description)
@@ -60,6 +60,7 @@ def _with_switches(workflow: Workflow[..., Any]) -> Callable[..., None]:
             asyncio.run(run_watched(workflow, given, flags, seed))
         elif function := functions.get(chosen[0]):
             defaults = {name: field.default for name, field in workflow.parameters.items()}
+            check_output(flags.output, inputs_of(workflow, given))
             _show(call_with(function, defaults | given), flags.json, flags.output)
         else:
             asyncio.run(_again_and_again(workflow, given, flags, seed))
@@ -86,10 +87,11 @@ async def _again_and_again(
             text = None
 
 
-def _subcommand(function: Callable[..., object]) -> Callable[..., None]:
+def _subcommand(workflow: Workflow[..., Any], function: Callable[..., object]) -> Callable[..., None]:
     """It has --json and --output, unless it writes a file of its own."""
     fields = {
-        str(field.alias): field for field in inputs_of(function, function.__name__).model_fields.values()
+        str(field.alias): field
+        for field in signatures.inputs_of(function, function.__name__).model_fields.values()
     }
     flags = [flag_for(name, field, optional=False) for name, field in fields.items()]
     if "output" not in fields:
@@ -99,9 +101,16 @@ def _subcommand(function: Callable[..., object]) -> Callable[..., None]:
     kinds = {name: each.kind for name, each in inspect.signature(function).parameters.items()}
     signature = inspect.Signature([flag.replace(kind=kinds.get(flag.name, _NAMED)) for flag in flags])
 
+    def inputs(arguments: dict[str, Any]) -> Iterator[list[str]]:
+        yield from inputs_of(None, arguments)
+        for name, field in fields.items():
+            if arguments[name] and any(getattr(mark, "kind", None) == "run" for mark in field.metadata):
+                yield from inputs_of_run_named(arguments[name], of=workflow)
+
     def command(*args: Any, **kwargs: Any) -> None:
         given = signature.bind(*args, **kwargs).arguments
         output = None if "output" in fields else given.get("output")
+        check_output(output, inputs({name: given.get(name, field.default) for name, field in fields.items()}))
         _show(call_with(function, given), given.get("json", False), output)
 
     return with_signature(command, signature, inspect.getdoc(function) or "")
@@ -109,7 +118,7 @@ def _subcommand(function: Callable[..., object]) -> Callable[..., None]:
 
 def _show(result: object, as_json: bool, output: Path | None) -> None:
     if output:
-        write_bytes(output, export.file_content(result, form_of(output)))
+        outputs.save_result(output, result)
     elif as_json:
         print_json(export.as_json(result))
     elif to_markdown := getattr(result, "to_markdown", None):
@@ -120,4 +129,4 @@ def _show(result: object, as_json: bool, output: Path | None) -> None:
             list(map(str, header)), (["" if cell is None else cell for cell in line] for line in lines)
         )
     elif result is not None:
-        print(for_terminal(export.render(result, "markdown")).removesuffix("\n"))
+        print_own(for_terminal(export.render(result, "markdown")).removesuffix("\n") + "\n")

@@ -5,7 +5,6 @@ import json as jsonlib
 import sys
 from dataclasses import replace
 from datetime import datetime
-from pathlib import Path
 from textwrap import shorten
 from typing import Annotated, Literal
 
@@ -13,17 +12,17 @@ from cyclopts import App, Parameter, validators
 from pydantic import ValidationError
 
 from smallfolk.cli.console import print_json, print_table
-from smallfolk.cli.watching import RunFlags, check_output, form_of, print_markdown, watch
+from smallfolk.cli.output import OutputFile, check_form, check_output, inputs_of_run
+from smallfolk.cli.watching import RunFlags, print_markdown, print_own, promise_output, watch
 from smallfolk.cli.workflow_command import run_watched
 from smallfolk.errors import ArgumentError, ReplayError, UsageError
 from smallfolk.events import Answer
-from smallfolk.runs import aresume, export, forking
+from smallfolk.runs import aresume, export, forking, outputs
 from smallfolk.runs.checks import check_model
 from smallfolk.runs.history import built_in_workflow
 from smallfolk.runs.journal import Journal, StoredRun
 from smallfolk.runs.loading import load_workflow
 from smallfolk.terminal.questions import read_answer
-from smallfolk.text.files import write_bytes
 from smallfolk.text.inert import for_terminal
 from smallfolk.text.phrases import counted
 
@@ -131,6 +130,7 @@ def fork(
     if flags and flags.model is not None:
         check_model(flags.model)
     with Journal() as journal:
+        check_output(flags.output if flags else None, inputs_of_run(journal.find(run)))
         forked = journal.find(forking.fork(run, at, reply=reply, redo=redo))
     _resume(forked, flags or RunFlags(), None)
 
@@ -146,15 +146,16 @@ def export_run(
             help="Default: by the ending of --output, else markdown. Only some results have the last three."
         ),
     ] = None,
-    output: Annotated[Path | None, Parameter(help="The file to write. Default: standard output.")] = None,
+    output: Annotated[OutputFile, Parameter(help="The file to write. Default: standard output.")] = None,
     json: AsJson = False,
 ) -> None:
     """Export a run with all that was said in it."""
-    form = format or ("json" if json else form_of(output) if output else "markdown")
+    form = format or ("json" if json else outputs.form_of(output) if output else "markdown")
     if form == "xlsx" and not output:
         raise UsageError("A workbook cannot be printed. Name a file with --output.")
     with Journal() as journal:
         stored = journal.find(run)
+        check_output(output, inputs_of_run(stored))
         if form == "json":
             content = (jsonlib.dumps(export.record(journal, stored), indent=2) + "\n").encode()
         elif form in ("markdown", "md"):
@@ -166,9 +167,9 @@ def export_run(
                 f"Run {stored.id} has no result yet. Resume it, or export it as Markdown or JSON."
             )
     if output:
-        write_bytes(output, content)
+        outputs.save(output, content, "markdown" if form == "md" else form)
     else:
-        print(for_terminal(content.decode("utf-8-sig")), end="")
+        print_own(for_terminal(content.decode("utf-8-sig")))
 
 
 @app.command
@@ -200,7 +201,10 @@ def repair() -> None:
 
 def _resume(run: StoredRun, flags: RunFlags, answer: Answer | None) -> None:
     workflow = load_workflow(run.source)
-    check_output(flags.output, workflow)
+    due = outputs.promised(run.id)
+    check_form(flags.output, workflow)
+    check_output(flags.output or (due and due[0]), inputs_of_run(run))
+    promise_output(run.id, flags)
     start_again = f"To start again with the same arguments: smallfolk runs restart {run.id}"
     try:
         asyncio.run(

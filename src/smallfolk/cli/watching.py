@@ -1,28 +1,25 @@
 """Watching a run from the command line, and handing over its result."""
 
+import json
 import os
 import stat
 import sys
 from collections.abc import Awaitable, Callable, Mapping
 from contextlib import redirect_stdout
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Annotated, Any
 
 from cyclopts import Group, Parameter
 
 from smallfolk.cli.console import print_json
-from smallfolk.errors import UsageError
+from smallfolk.cli.output import OutputFile
 from smallfolk.events import PASSING, Answer, Answerer, Event, Listener, Question
-from smallfolk.runs import Run, Workflow
-from smallfolk.runs.export import describe_usage, file_content, render, summary, will_have
+from smallfolk.runs import Run, outputs
+from smallfolk.runs.export import describe_usage, render, summary
 from smallfolk.runs.journal import Journal
 from smallfolk.terminal.questions import show_question, terminal_answerer
 from smallfolk.terminal.view import TerminalView, console
-from smallfolk.text.files import write_bytes
 from smallfolk.text.inert import for_terminal
-
-FORMS = {".json": "json", ".html": "html", ".htm": "html", ".csv": "csv", ".xlsx": "xlsx"}
 
 
 @Parameter(name="*", group=Group("For every run"), negative=())
@@ -37,7 +34,7 @@ class RunFlags:
     ] = None
     json: Annotated[bool, Parameter(help="Print one JSON object.", show_default=False)] = False
     output: Annotated[
-        Path | None,
+        OutputFile,
         Parameter(
             help="Also write the result to this file: Markdown, or as its ending says "
             "(.json, .html, .csv, .xlsx)."
@@ -45,23 +42,11 @@ class RunFlags:
     ] = None
 
 
-def form_of(path: Path) -> str:
-    return FORMS.get(path.suffix.lower(), "markdown")
-
-
-def check_writable(path: Path) -> None:
-    existing = next(place for place in (path, *path.absolute().parents) if os.path.lexists(place))
-    if existing.is_dir() == (existing == path) or not os.access(existing, os.W_OK):
-        raise UsageError(f"Cannot write {path}. Name a file in a folder that you may write to.")
-
-
-def check_output(path: Path | None, workflow: Workflow[..., Any]) -> None:
-    """Refuse before the run what could not be written after it."""
-    if path is None:
-        return
-    check_writable(path)
-    if not will_have(workflow.returns, form := form_of(path)):
-        raise UsageError(f"{workflow.name} has no {form.upper()} form. End --output in .md or .json.")
+def promise_output(run_id: str, flags: RunFlags) -> None:
+    if path := flags.output:
+        outputs.promise(
+            run_id, path, as_json=outputs.form_of(path) == "json" or (flags.json and not path.suffix)
+        )
 
 
 async def watch(
@@ -123,6 +108,13 @@ def _streams_meet() -> bool:
     return not sys.stdout.isatty() and (stat.S_ISFIFO(output.st_mode) or os.path.samestat(output, errors))
 
 
+def print_own(text: str) -> None:
+    """Print a result, which the shell may be saving among the user's documents."""
+    if not sys.stdout.isatty():
+        outputs.as_own(text.encode(errors="replace"))
+    print(text, end="", flush=True)
+
+
 def print_markdown(text: str) -> None:
     out = console()
     if out.is_terminal:
@@ -134,7 +126,7 @@ def print_markdown(text: str) -> None:
         keep_signs(markdown.parsed)
         out.print(markdown)
     else:
-        print(for_terminal(text).rstrip())
+        print_own(for_terminal(text).rstrip() + "\n")
 
 
 def _summary(run_id: str) -> dict[str, Any]:
@@ -145,18 +137,15 @@ def _summary(run_id: str) -> dict[str, Any]:
 def _deliver(finished: Run[Any], flags: RunFlags) -> None:
     facts, result = _summary(finished.id), finished.result
     if flags.json:
-        print_json(facts)
+        print_own(json.dumps(facts, indent=2) + "\n")
     elif sys.stdout.isatty() and sys.stderr.isatty() and hasattr(result, "to_ending"):
         print_markdown(result.to_ending())
     elif hasattr(result, "to_markdown"):
         print_markdown(result.to_markdown())
     else:
-        print(for_terminal(render(result, "markdown")))
+        print_own(for_terminal(render(result, "markdown")) + "\n")
     sys.stdout.flush()
     closing = f"\n{describe_usage(finished.usage)}, on {finished.model}, run {finished.id}"
     errors = console(stderr=True)
     errors.print(for_terminal(closing), style="dim", soft_wrap=not errors.is_terminal)
-    if flags.output:
-        form = form_of(flags.output)
-        as_json = form == "json" or (flags.json and not flags.output.suffix)
-        write_bytes(flags.output, file_content(facts, "json") if as_json else file_content(result, form))
+    outputs.keep_promise(finished.id, result)

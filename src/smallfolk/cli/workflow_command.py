@@ -7,10 +7,11 @@ from typing import Annotated, Any, Optional
 from cyclopts import Parameter, Token
 from pydantic.fields import FieldInfo
 
-from smallfolk.cli.watching import RunFlags, check_output, watch
+from smallfolk.cli.output import check_form, check_output, inputs_of
+from smallfolk.cli.watching import RunFlags, promise_output, watch
 from smallfolk.engine.pool import ModelPool
 from smallfolk.errors import ArgumentError, UsageError
-from smallfolk.events import Answerer, Listener
+from smallfolk.events import Answerer, Event, Listener
 from smallfolk.runs import Run, Workflow, arun
 
 RESERVED = ("model", "json", "output", "rng_seed", "help")
@@ -66,16 +67,22 @@ async def run_watched(
     models: ModelPool | None = None,
 ) -> Run[Any]:
     """Run a workflow before the user's eyes, and print its result."""
-    check_output(flags.output, workflow)
+    check_form(flags.output, workflow)
+    check_output(flags.output, inputs_of(workflow, {**arguments, "model": flags.model}))
     async with ModelPool() as own:
 
         def start(listener: Listener, answerer: Answerer) -> Awaitable[Run[Any]]:
+            def listen(event: Event) -> None:
+                if event.kind == "started":
+                    promise_output(event.data["run_id"], flags)
+                listener(event)
+
             return arun(
                 workflow,
                 arguments,
                 seed=seed,
                 model=flags.model,
-                listener=listener,
+                listener=listen,
                 answerer=answerer,
                 models=models or own,
             )

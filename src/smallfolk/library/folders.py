@@ -1,6 +1,7 @@
 """Finding the documents under a path."""
 
 import os
+import re
 import stat
 from collections import Counter
 from collections.abc import Collection, Iterator, Mapping, Sequence, Set
@@ -9,10 +10,16 @@ from pathlib import Path
 
 from smallfolk import settings
 from smallfolk.errors import UsageError
-from smallfolk.library.reading import OTHER_DOCUMENTS, READABLE
+from smallfolk.library.reading import OTHER_DOCUMENTS, READABLE, is_mailbox
+from smallfolk.runs.outputs import OwnFiles
 
 MAX_FILES = 200_000
 _NOT_DOCUMENTS = frozenset({"node_modules", "__pycache__", "site-packages", "__MACOSX"})
+_ICLOUD_STUB = re.compile(r"\.(.+)\.icloud", re.DOTALL)
+_GOOGLE_LINKS = frozenset({".gdoc", ".gsheet", ".gslides"})
+# macOS's SF_DATALESS. Windows's OFFLINE, RECALL_ON_OPEN and RECALL_ON_DATA_ACCESS.
+_DATALESS, _RECALLED = 0x40000000, 0x1000 | 0x40000 | 0x400000
+_IN_THE_CLOUD = "it is in the cloud, and only its placeholder is here; download it, to have it read"
 
 
 @dataclass
@@ -29,6 +36,17 @@ class Survey:
     anchors: dict[str, str] = field(default_factory=dict)
     """For each root that is there, a text that tells its folder from another in the same place."""
 
+    def set_aside_own_output(self, known: Mapping[str, str] = {}) -> None:
+        """smallfolk's reports are no evidence. `known` has the stamps of files that were looked at before."""
+        if len(self.anchors) == 1 and self.anchors.keys() == self.stamps.keys():
+            return  # Whoever names one file and nothing else means to have it read.
+        own = OwnFiles()
+        for path in [
+            path for path, stamp in self.stamps.items() if known.get(path) != stamp and own.state(path)
+        ]:
+            del self.stamps[path]
+            self.problems[path] = "smallfolk made it, so it is no evidence; name it alone, to have it read"
+
 
 def survey(roots: Collection[str], excluded: Collection[str] = (), anchors: Mapping[str, str] = {}) -> Survey:
     """`anchors` are those of the last survey."""
@@ -42,6 +60,8 @@ def survey(roots: Collection[str], excluded: Collection[str] = (), anchors: Mapp
         elif _holds_something(path):
             _walk(root, found, excluded)
             found.anchors[root] = as_folder
+        elif os.path.isfile(path.parent / f".{path.name}.icloud"):  # noqa: PTH113
+            _note_placeholder(root, found)
         elif anchors.get(root) and anchors[root] in (as_file, as_folder):
             continue  # The very same folder is there, so its files were deleted.
         elif not (path.suffix.lower() in READABLE and _holds_something(path.parent)):
@@ -54,13 +74,15 @@ def find_documents(paths: Sequence[Path]) -> tuple[list[Path], list[str]]:
 
     They come in the order of the paths, and by name within a folder.
     """
-    documents: dict[Path, None] = {}
-    problems = []
-    for path in paths:
-        found = survey([str(path)])
-        documents |= dict.fromkeys(map(Path, sorted(found.stamps)))
-        problems += [f"{shown(place)}: {why}" for place, why in sorted(found.problems.items())]
-    return list(documents), problems
+    found = survey(list(map(str, paths)))
+    found.set_aside_own_output()
+    order = {str(path): number for number, path in reversed(list(enumerate(paths)))}
+    documents = sorted(
+        found.stamps, key=lambda path: (min(order.get(at, len(paths)) for at in places(path)), path)
+    )
+    return list(map(Path, documents)), [
+        f"{shown(place)}: {why}" for place, why in sorted(found.problems.items())
+    ]
 
 
 def shown(path: str) -> str:
@@ -128,6 +150,8 @@ def _walk(root: str, found: Survey, excluded: Collection[str]) -> None:
             found.problems[folder] = f"the folder cannot be read: {error.strerror}"
             continue
         for entry in entries:
+            if stub := _ICLOUD_STUB.fullmatch(entry.name):
+                _note_placeholder(os.path.join(folder, stub[1]), found, excluded)  # noqa: PTH118
             # Word's lock files begin with "~$".
             if entry.name.startswith((".", "~$")) or entry.name in _NOT_DOCUMENTS or entry.path in excluded:
                 continue
@@ -141,13 +165,27 @@ def _walk(root: str, found: Survey, excluded: Collection[str]) -> None:
             )
 
 
+def _note_placeholder(path: str, found: Survey, excluded: Collection[str] = ()) -> None:
+    """The file still exists, so what is known of it is kept until it is back."""
+    if path not in excluded and (Path(path).suffix.lower() in READABLE | OTHER_DOCUMENTS | {""}):
+        found.problems[path] = _IN_THE_CLOUD
+        found.away.add(path)
+
+
+def _is_placeholder(status: os.stat_result) -> bool:
+    """Whether opening the file would download it."""
+    return bool(
+        getattr(status, "st_flags", 0) & _DATALESS or getattr(status, "st_file_attributes", 0) & _RECALLED
+    )
+
+
 def _is_unicode(name: str) -> bool:
     return shown(name) == name
 
 
 def _look_at(entry: os.DirEntry[str], root: str, found: Survey) -> None:
     suffix = os.path.splitext(entry.name)[1].lower()  # noqa: PTH122 (several times faster)
-    is_document = suffix in READABLE or suffix in OTHER_DOCUMENTS
+    is_document = suffix in READABLE or suffix in OTHER_DOCUMENTS or is_mailbox(entry.path)
     try:
         status = entry.stat()
     except OSError as error:
@@ -155,7 +193,11 @@ def _look_at(entry: os.DirEntry[str], root: str, found: Survey) -> None:
             found.problems[entry.path] = f"it cannot be read: {error.strerror}"
         return
     is_folder = stat.S_ISDIR(status.st_mode)
-    if not is_folder and not (is_document and stat.S_ISREG(status.st_mode)):
+    if suffix in _GOOGLE_LINKS:
+        found.problems[entry.path] = "it is only a placeholder for a Google file in the cloud; download that"
+    elif is_document and not is_folder and _is_placeholder(status):
+        _note_placeholder(entry.path, found)
+    elif not is_folder and not (is_document and stat.S_ISREG(status.st_mode)):
         found.other_kinds[suffix or "no suffix"] += 1
     elif not _is_unicode(entry.name):
         found.problems[entry.path] = "its name is not valid Unicode; rename it"

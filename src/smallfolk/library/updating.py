@@ -83,6 +83,7 @@ class Update:
             known[path] = stamp
             if read_by != reader:
                 read_otherwise.add(path)
+        found.set_aside_own_output(known)
         edited = {path for path, stamp in found.stamps.items() if known.get(path) != stamp}
         stale = edited | (read_otherwise & found.stamps.keys())
         self.outdated = {path: found.stamps[path] for path in edited if path in known}
@@ -91,7 +92,7 @@ class Update:
         # After reading, so that a moved file finds its old vectors.
         missing = known.keys() - found.stamps.keys()
         away = {path for path in missing if within(path, found.away)}
-        self._report_away(away, found)
+        self._report_away(away - found.problems.keys(), found)
         self.outdated |= dict.fromkeys(missing - away)
         self._drop(missing - away, misfits & self.outdated.keys(), away)
         with suppress(UnwritableError):

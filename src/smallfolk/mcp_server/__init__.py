@@ -21,7 +21,7 @@ from smallfolk.events import Event, Listener
 from smallfolk.library import Library
 from smallfolk.mcp_server.fence import Fence, is_withheld
 from smallfolk.models.protocol import Model
-from smallfolk.runs import Workflow, arun
+from smallfolk.runs import Workflow, arun, outputs
 from smallfolk.runs.export import render, summary
 from smallfolk.runs.inputs import Text
 from smallfolk.runs.journal import Journal
@@ -121,7 +121,9 @@ class Service:
             notes = [f"Note: {event.text}" for event in journal.events(run.id) if event.kind == "notice"]
         if run.status == "done":
             result = self._workflows[self.fence.runs[run.id]].result.validate_json(json.dumps(run.result))
-            return _result("\n\n".join([render(result, "markdown"), *notes]), facts)
+            text = render(result, "markdown")
+            outputs.as_own(text.encode(errors="replace"))  # The caller may save it among the documents.
+            return _result("\n\n".join([text, *notes]), facts)
         if run.status == "waiting" and run.question:
             advice = (
                 f"Run {run.id} is waiting for the user, who can answer in a terminal with "

@@ -74,7 +74,7 @@ def check_arguments(workflow: Workflow[..., Any], arguments: Mapping[str, Any]) 
         kind = workflow.declared(name).kind
         with ArgumentError.about(name):
             if kind == "run" and value:
-                values[name] = _earlier_run(workflow, value)
+                values[name] = earlier_run(workflow, value)
             for item in filter(None, value if isinstance(value, list | tuple) else [value]):
                 if kind == "model":
                     check_model(item)
@@ -125,7 +125,7 @@ def _check_path(path: Path, kind: str) -> None:
         raise UsageError(f"{path} is a {'folder' if is_folder else 'file'}. Give a {kind}.")
 
 
-def _earlier_run(workflow: Workflow[..., Any], name: str) -> str:
+def earlier_run(workflow: Workflow[..., Any], name: str) -> str:
     """A run's whole id. `last` is the newest run of this workflow's family that has a result."""
     first = workflow.follows or workflow
     family = {each.name: each for each in (first, *first.sequels.values())}

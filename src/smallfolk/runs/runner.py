@@ -11,6 +11,7 @@ from smallfolk.engine.pool import ModelPool
 from smallfolk.errors import StoreError, UsageError, WaitingError
 from smallfolk.events import Answerer, Event, Listener
 from smallfolk.models.protocol import Model, Usage
+from smallfolk.runs import outputs
 from smallfolk.runs.checks import check_start
 from smallfolk.runs.definition import Workflow
 from smallfolk.runs.journal import Journal, StoredRun, new_id
@@ -77,14 +78,19 @@ async def aresume(
         stored = journal.find(run_id)
         workflow = workflow or load_workflow(stored.source)
         if stored.status == "done":
-            return _finished(workflow, stored, journal)
+            return _delivered(_finished(workflow, stored, journal))
         async with ModelPool() as own:
             models, chosen = options.get("models", own), options.get("model")
             listener = options.get("listener") or _logger()
             model = await models.get(stored.model if chosen is None else chosen, listener)
             stored = replace(stored, status="running", model=model.name, error=None, question=None)
             journal.save(stored)
-            return await _execute(workflow, stored, journal, model, models, options)
+            return _delivered(await _execute(workflow, stored, journal, model, models, options))
+
+
+def _delivered(finished: Run[T]) -> Run[T]:
+    outputs.keep_promise(finished.id, finished.result)
+    return finished
 
 
 def _logger() -> Listener:

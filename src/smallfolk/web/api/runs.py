@@ -12,7 +12,7 @@ from smallfolk.errors import ArgumentError, UsageError
 from smallfolk.events import Answer
 from smallfolk.library import ratings
 from smallfolk.library.deleting import delete_runs
-from smallfolk.runs import Workflow, export, forking
+from smallfolk.runs import Workflow, export, forking, outputs
 from smallfolk.runs.checks import check_model, check_start
 from smallfolk.runs.history import History
 from smallfolk.runs.journal import StoredRun, new_id
@@ -191,6 +191,7 @@ def export_run(
             content = export.transcript(history, run, result).encode(errors="replace")
         else:
             content = export.file_content(result, format)
+    content = outputs.as_own(content, format)
     # Never a page of this origin: a workflow's own HTML is not ours to trust.
     saved = {"content-disposition": f'attachment; filename="smallfolk-{run.id}.{export.ENDINGS[format]}"'}
     return Response(content, headers=saved, media_type="application/octet-stream")
