@@ -16,6 +16,7 @@ from smallfolk.events import Event, Listener, ignore
 from smallfolk.library import memory, side_indexes, stored, vectors
 from smallfolk.library.folders import no_documents, places, shown, survey, within
 from smallfolk.library.passages import Passage
+from smallfolk.library.reading.latex_inputs import parts_in
 from smallfolk.library.search import CANDIDATES, Hit, copies_last, fuse, match_words
 from smallfolk.library.updating import Changes, Update, drop_documents
 from smallfolk.store import (
@@ -134,7 +135,11 @@ class Library:
         unknown = gone - {place for path in (*roots, *known) for place in places(path)}
         if unknown := {path for path in unknown if not (within(path, set(roots)) and Path(path).exists())}:
             raise UsageError(f"{min(unknown)} is not in the library. `smallfolk library list` shows what is.")
-        documents = [path for path in known if within(path, gone)]
+        documents = [
+            path
+            for path, stamp in self._db.execute("SELECT path, stamp FROM documents")
+            if any(within(file, gone) for file in (path, *parts_in(stamp)))
+        ]
         left = {root for root in roots if not within(root, gone)}
         drop_documents(self._db, () if replaced else documents, documents if replaced else ())
         with transaction(self._db):

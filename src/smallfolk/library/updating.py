@@ -13,6 +13,7 @@ from smallfolk.events import Event, Listener, progress
 from smallfolk.library import memory, reading, stored
 from smallfolk.library.folders import Survey, places, shown, survey, within
 from smallfolk.library.passages import Passage
+from smallfolk.library.reading import latex_inputs
 from smallfolk.store import (
     Database,
     Statement,
@@ -73,11 +74,14 @@ class Update:
         """The new stamp of each document that was edited, and None for each that was deleted."""
         self._readable: set[str] = set()
         """The files that gave passages, or were read on, in this update."""
+        self._files: set[str] = set()  # All that were found. A LaTeX file may take in no other.
 
     def run(self) -> Changes:
         db, reader = self._db, reading.version()
         anchors = dict(db.execute("SELECT path, anchor FROM roots").fetchall())
         found = survey(anchors, {path for (path,) in db.execute("SELECT path FROM exclusions")}, anchors)
+        self._files = set(found.stamps)
+        latex_inputs.fold(found.stamps, self._files)
         known, read_otherwise = {}, set()
         for path, stamp, read_by in db.execute("SELECT path, stamp, reader FROM documents"):
             known[path] = stamp
@@ -137,7 +141,7 @@ class Update:
         """False if the document does not fit on the disk."""
         title, stamp = Path(path).stem.replace("_", " "), found.stamps[path]
         try:
-            document = reading.read_document(Path(path), stored.bookmark_of(self._db, path))
+            document = reading.read_document(Path(path), stored.bookmark_of(self._db, path), self._files)
         except reading.Unreadable as error:
             document = reading.Reading(title, [], str(error))
         except OSError as error:

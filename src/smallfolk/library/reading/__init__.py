@@ -1,12 +1,13 @@
 """Reading a file into passages. Each format's reader gives blocks, and passages are cut from those."""
 
 from collections import Counter
+from collections.abc import Container
 from dataclasses import dataclass
 from pathlib import Path
 
 from smallfolk.errors import UsageError
 from smallfolk.library.passages import Passage
-from smallfolk.library.reading import formats
+from smallfolk.library.reading import formats, latex_inputs
 from smallfolk.library.reading.blocks import Document, Heading, Unreadable
 from smallfolk.library.reading.cutting import cut
 from smallfolk.library.reading.dates import date_in
@@ -62,14 +63,19 @@ def version() -> str:
     return "5 with OCR" if formats.has_ocr() else "5"
 
 
-def read_document(path: Path, bookmark: str = "") -> Reading:
-    """Read a file by its suffix. Raises `Unreadable` with the reason, or `OSError`."""
+def read_document(path: Path, bookmark: str = "", parts: Container[str] | None = None) -> Reading:
+    """Read a file by its suffix. Raises `Unreadable` with the reason, or `OSError`.
+
+    A LaTeX file may take in only these `parts`, or else what is under its own folder.
+    """
     unnamed = formats.MAIL if is_mailbox(str(path)) else formats.CODE
     kind = formats.format_of(path.name, path.stat().st_size, unnamed)
     with path.open("rb") as file:
         data = file.read(kind.max_bytes)
     if kind is formats.MAIL and len(messages := messages_in(data)) > 1:
         return _read_mailbox(messages, path, bookmark)
+    if path.suffix.lower() == ".tex":
+        data = latex_inputs.joined(path, data, parts)[0]
     return read_bytes(data, kind, source=str(path), name=path.stem)
 
 

@@ -7,11 +7,12 @@ from functools import cache
 from html import escape
 from typing import Any
 
-from smallfolk.library.reading.blocks import Document
+from smallfolk.library.reading.blocks import Block, Document, Grid, Heading, Paragraph, Place, Row
 from smallfolk.library.reading.dates import date_in
 from smallfolk.library.reading.equations import grouped
 from smallfolk.library.reading.html import html_blocks, parse_converted
 from smallfolk.library.reading.html_tree import LINE, NOTE, number_or
+from smallfolk.library.reading.latex_inputs import ORIGIN
 from smallfolk.library.reading.typography import lowered, one_line, raised
 
 _TAGS = {
@@ -33,10 +34,16 @@ _TAGS = {
     ),
     **dict.fromkeys(["multicolumn", "multirow", "textcolor", "resizebox", "scalebox", "makecell"], "span"),
 }
+_LEFT_OUT = {
+    **dict.fromkeys(["includegraphics", "tikzpicture"], "pictures"),
+    **dict.fromkeys(["cite", "citep", "citet", "bibliography", "printbibliography"], "citations"),
+    **dict.fromkeys(["ref", "eqref", "cref", "Cref", "autoref"], "cross-references"),
+}
+_INPUTS = ("input", "include", "subfile", "lstinputlisting", "verbatiminput", "includepdf")
 _UNPRINTED = {
-    *("label", "includegraphics", "input", "include", "vspace", "hspace", "maketitle", "bibliography"),
+    *_LEFT_OUT,
+    *("label", "vspace", "hspace", "maketitle", "bibliographystyle", "usepackage", "includeonly"),
     *("rule", "cline", "specialrule", "setlength", "newcommand", "renewcommand", "index", "today"),
-    *("cite", "citep", "citet", "ref", "eqref", "cref", "Cref", "autoref", "bibliographystyle", "usepackage"),
 }
 _ARGUMENTS = {  # Of the macros that pylatexenc does not know.
     **dict.fromkeys(["sout", "st", "frametitle", "textsuperscript", "textsubscript", "cline"], "{"),
@@ -44,6 +51,7 @@ _ARGUMENTS = {  # Of the macros that pylatexenc does not know.
     **dict.fromkeys(["multicolumn", "multirow", "resizebox", "specialrule"], "{{{"),
     **dict.fromkeys(["caption", "paragraph"], "*[{"),
     **dict.fromkeys(["makecell", "deleted", "si", "unit"], "[{"),
+    **dict.fromkeys([*_INPUTS, "includeonly"], "[{"),
     **dict.fromkeys(["rule", "replaced", "SI", "qty"], "[{{"),
 }
 _SHIFTS = {"^": raised, "_": lowered}
@@ -60,7 +68,32 @@ def read_latex(text: str) -> Document:
     body = [node for node in nodes if getattr(node, "environmentname", "") == "document"]
     front = [node for node in nodes if getattr(node, "macroname", "") in ("title", "author", "date")]
     root = parse_converted(f"<p>{printer.html(front + body if body else nodes)}")
-    return Document(html_blocks(root), printer.title, printer.date)
+    blocks = html_blocks(root)
+    _place_in_files(blocks, text)
+    problems = [
+        f"{name} is not read, as it is no .tex file in a folder that was added" for name in printer.inputs
+    ]
+    if printer.left_out:
+        problems.append(f"its {' and '.join(sorted(printer.left_out))} are left out")
+    return Document(blocks, printer.title, printer.date, problems)
+
+
+def _place_in_files(blocks: list[Block], text: str) -> None:
+    """Turn the lines of a joined text into those of the files that it was joined from."""
+    places = [Place(), Place(1)]
+    for line in text.split("\n"):
+        file, number = places[-1].part, (places[-1].line or 0) + 1
+        origin = ORIGIN.search(line)
+        places.append(Place(int(origin[1]), part=origin[2]) if origin else Place(number, part=file))
+    for block in blocks:
+        placed: list[Row] | list[Heading | Paragraph] = block.rows if isinstance(block, Grid) else [block]
+        for each in placed:
+            each.place = places[each.place.line or 0]
+        if isinstance(block, Paragraph):
+            starts = ((offset, places[line]) for offset, line in block.line_starts)
+            block.line_starts = tuple(
+                (offset, place.line or 0) for offset, place in starts if place.part == block.place.part
+            )
 
 
 def formula(source: str) -> str:
@@ -127,6 +160,9 @@ def _expanded(text: str) -> str:
 class _Printer:
     def __init__(self, source: str) -> None:
         self.title = self.date = ""
+        self.left_out: set[str] = set()
+        self.inputs: dict[str, None] = {}
+        """The files that it takes in, and that were not joined to it."""
         self._line_ends = [found.start() for found in re.finditer("\n", source)]
         self._float = "figure"  # What a caption would be of.
         self._counts: Counter[str] = Counter()
@@ -135,6 +171,9 @@ class _Printer:
         return "".join(self._node(node) for node in nodes if node is not None)
 
     def _node(self, node: Any) -> str:
+        if kind := _LEFT_OUT.get(getattr(node, "macroname", "") or getattr(node, "environmentname", "")):
+            self.left_out.add(kind)
+            return ""
         match type(node).__name__:
             case "LatexCharsNode":
                 return self._characters(node)
@@ -167,6 +206,9 @@ class _Printer:
         arguments = node.nodeargd.argnlist if node.nodeargd else []
         if name in _UNPRINTED:
             return ""
+        if name in _INPUTS:
+            self.inputs[one_line(_plain().nodelist_to_text(arguments[-1:]))] = None
+            return ""
         if name in ("\\", "newline"):
             return "<br>"
         if name == "item":
@@ -195,7 +237,7 @@ class _Printer:
         name = node.environmentname.rstrip("*")
         if name in ("table", "figure"):
             self._float = name
-        if name in ("comment", "tikzpicture"):
+        if name == "comment":
             return ""
         if name in _MATH:
             html = f"<p>{escape(_math(node.nodelist))}</p>"
