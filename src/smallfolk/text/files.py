@@ -11,10 +11,11 @@ MAX_TEXT_BYTES = 20_000_000
 # Those that people's programs still write. Among all that chardet knows, a short text matches one by chance.
 _ENCODINGS = (
     *("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32"),
-    *("cp1250", "cp1251", "cp1252", "cp1253", "cp1254", "cp1255", "cp1256", "cp1257", "cp874", "iso8859-2"),
+    *("cp1250", "cp1251", "cp1252", "cp1253", "cp1254", "cp1255", "cp1256", "cp1257", "cp874"),
+    *("iso8859-2", "iso8859-5", "iso8859-7", "koi8-r", "koi8-u", "cp866", "mac-roman"),
     *("cp932", "euc-jp", "iso2022-jp", "gb18030", "big5", "cp949"),
 )
-_STRAY_BYTE = "holds a byte that is not UTF-8, though the rest is; type that character again"
+_LEAST_CONFIDENCE = 0.1  # Most of chardet's wrong guesses are below it.
 
 
 class Decoded(NamedTuple):
@@ -49,30 +50,11 @@ def _detected(data: bytes) -> tuple[str, str]:
     import chardet
 
     found = chardet.detect(data, max_bytes=len(data) or 1, prefer_superset=True, include_encodings=_ENCODINGS)
-    encoding, confidence = found["encoding"], found["confidence"]
-    if encoding is None:
-        data.decode()
+    if not (encoding := found["encoding"]):
+        data.decode()  # chardet takes a terminal's log for binary, for its control characters.
         return "utf-8", ""
-    if encoding.lower().startswith("utf") or data.isascii():
-        return encoding, ""
-    if line := _stray_byte_line(data):
-        return "utf-8", f"line {line} {_STRAY_BYTE}"
-    # A few signs such as £ and µ fit many encodings alike, and then the commonest is the best guess.
-    if confidence < 0.1 and len(set(data) - set(range(128))) <= 4:
-        differs = data.decode(encoding, "replace") != data.decode("cp1252", "replace")
-        doubt = f"it was read as Windows-1252, but may be {encoding}; save it as UTF-8"
-        return "cp1252", doubt if differs and confidence > 0.03 else ""
-    return encoding, ""
-
-
-def _stray_byte_line(data: bytes) -> int | None:
-    """The first line that is not UTF-8, if most of what is not ASCII is."""
-    text = data.decode(errors="replace")
-    bad = text.count("\ufffd")
-    good = len(text) - len(text.encode("ascii", errors="ignore")) - bad
-    return (
-        text.count("\n", 0, text.index("\ufffd")) + 1 if 0 < bad <= good and bad <= 2 + good // 10 else None
-    )
+    doubt = f"its encoding was guessed to be {encoding}; if letters look wrong, save it as UTF-8"
+    return encoding, doubt if found["confidence"] < _LEAST_CONFIDENCE and data else ""
 
 
 def read_text(path: Path, *, max_bytes: int = MAX_TEXT_BYTES) -> str:
@@ -85,12 +67,9 @@ def read_text(path: Path, *, max_bytes: int = MAX_TEXT_BYTES) -> str:
     if len(data) > max_bytes:
         raise UsageError(f"{path} is larger than the limit of {max_bytes / 1e6:g} MB.")
     try:
-        text, doubt = decode(data)
+        return decode(data).text
     except UnicodeError:
         raise UsageError(f"{path} is not a text file. Save it as UTF-8 text.") from None
-    if doubt.endswith(_STRAY_BYTE):
-        raise UsageError(f"{path}: {doubt}.")
-    return text
 
 
 def write_text(path: Path, text: str) -> None:
