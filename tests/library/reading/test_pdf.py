@@ -1,12 +1,14 @@
 import io
 import sys
+import textwrap
 
 import pytest
 from PIL import Image, ImageDraw, ImageFont
 from pypdf import PdfWriter
-from pypdf.annotations import Highlight
-from pypdf.generic import ArrayObject, FloatObject, NameObject
+from pypdf.annotations import Highlight, Rectangle, Text
+from pypdf.generic import ArrayObject, DecodedStreamObject, FloatObject, NameObject
 from reportlab.lib.utils import ImageReader
+from reportlab.pdfbase import cidfonts, pdfmetrics
 from reportlab.platypus import Paragraph, Table
 
 from smallfolk.library.reading import Unreadable, formats
@@ -274,3 +276,183 @@ def test_with_ocr_scans_and_pictures_are_read(said, monkeypatch):
     assert said("a.pdf", data.getvalue()) == ["The boiler was serviced on 4 March."]
     picture("Total due: $71.20").save(data := io.BytesIO(), "PNG")
     assert said("a.png", data.getvalue()) == ["Total due: $71.20"]
+
+
+@pytest.mark.parametrize(
+    ("first", "second", "word"),
+    [
+        ("The surgery would like to take on one more part-", "time nurse in the spring.", "part-time"),
+        ("The surgery cannot stay open in the spring with-", "out one more nurse.", "without"),
+        ("Les habitants du village ont toujours fait une par-", "tie du chemin à pied.", "partie"),
+    ],
+)
+def test_a_word_that_is_only_seen_broken_is_spelled_rightly(said, first, second, word):
+    assert word in said("a.pdf", drawn(column(60, 700, first, second)))[0].split()
+
+
+NAME = (60, 700, "Ask Imre Voss today.")
+OVER_NAME = (81, 697, 51, 13)
+
+
+def box(colour, alpha=1):
+    def paint(canvas):
+        canvas.saveState()
+        canvas.setFillColor(colour, alpha)
+        canvas.rect(*OVER_NAME, stroke=0, fill=1)
+        canvas.restoreState()
+
+    return paint
+
+
+def box_in_a_group(canvas):
+    canvas.beginForm("box")
+    canvas.rect(0, 0, *OVER_NAME[2:], fill=1)
+    canvas.endForm()
+    canvas.translate(*OVER_NAME[:2])
+    canvas.doForm("box")
+
+
+def unpainted(canvas):
+    text = canvas.beginText(*NAME[:2])
+    text.setFont("Helvetica", 11)
+    text.setTextRenderMode(3)
+    text.textOut(NAME[2])
+    canvas.drawText(text)
+
+
+@pytest.mark.parametrize(
+    ("page", "expected"),
+    [
+        ([NAME, box("black")], "Ask ███ today."),
+        ([box("black"), NAME], "Ask ███ today."),
+        ([NAME, box_in_a_group], "Ask ███ today."),
+        ([NAME, lambda c: c.drawImage(ImageReader(Image.new("L", (2, 2))), *OVER_NAME)], "Ask ███ today."),
+        ([NAME, lambda c: c.setLineWidth(13), lambda c: c.line(81, 703, 132, 703)], "Ask ███ today."),
+        ([NAME, box("white"), (82, 700, "Ana Holm")], "Ask Ana Holm today."),
+        ([NAME, box("yellow", alpha=0.4)], NAME[2]),
+        ([NAME, lambda c: c.rect(*OVER_NAME)], NAME[2]),
+    ],
+    ids=["over", "behind", "group", "picture", "stroke", "written over", "highlighted", "framed"],
+)
+def test_words_are_left_out_only_if_something_hides_them(document, page, expected):
+    found = document("a.pdf", drawn(page))
+    assert [passage.text for passage in found.passages] == [expected]
+    assert found.problem == (None if expected == NAME[2] else "left out: hidden text on page 1")
+
+
+@pytest.mark.parametrize(("colour", "alpha", "name"), [("black", 1, "███"), ("yellow", 0.4, "Imre Voss")])
+@pytest.mark.parametrize("layers", [[scan, unpainted], [NAME, scan]])
+def test_a_scans_own_text_is_read_unless_it_is_blacked_out(said, layers, colour, alpha, name):
+    page = [*column(60, 400, *[RULE] * 3), *layers, box(colour, alpha)]
+    found = said("a.pdf", drawn(page))
+    assert (found[0], found[-1]) == (f"Ask {name} today.", RULE)
+
+
+def test_a_reviewers_box_hides_words_and_what_is_left_out_is_named(document):
+    photo = [lambda c: c.drawImage(ImageReader(picture()), 60, 100, 300, 200), (60, 700, RULE)]
+    writer = PdfWriter(clone_from=io.BytesIO(drawn([NAME], photo)))
+    writer.add_annotation(0, Rectangle((80, 696, 133, 711), interior_color="000000"))
+    writer.add_annotation(0, Text(rect=(300, 700, 320, 720), text="Is he back?"))
+    writer.add_attachment("rota.txt", b"Monday")
+    writer.write(data := io.BytesIO())
+    found = document("a.pdf", data.getvalue())
+    assert found.passages[0].text == "Ask ███ today."
+    assert (
+        found.problem
+        == "left out: comments on page 1, hidden text on page 1, pictures on page 2, attached files"
+    )
+
+
+@both_routes
+def test_text_outside_the_crop_is_left_out(said):
+    page = [(320, 700, "Inside."), (60, 650, "Beside."), (320, 300, "Below.")]
+    assert said("a.pdf", drawn(page, cropBox=(300, 400, 595, 842))) == ["Inside."]
+
+
+@pytest.mark.parametrize("line_by_line", [False, True])
+def test_justified_columns_are_kept_apart_by_a_gutter_as_narrow_as_a_space(said, line_by_line):
+    texts = [f"{RULE} {RULE.replace('Staff', 'Cooks')}", f"{RULE.replace('Staff', 'Guests')} {RULE}"]
+
+    def justified(canvas):
+        lines = [
+            (n, side, line)
+            for side, text in enumerate(texts)
+            for n, line in enumerate(textwrap.wrap(text, 36))
+        ]
+        for n, side, line in sorted(lines) if line_by_line else lines:
+            space = (196 - canvas.stringWidth(line, "Helvetica", 12)) / line.count(" ")
+            canvas.drawString(60 + 200 * side, 700 - 14 * n, line, wordSpace=space if len(line) > 28 else 0)
+
+    assert " ".join(said("a.pdf", drawn([justified]))) == " ".join(texts)
+
+
+def test_a_line_with_very_wide_spaces_is_no_row_of_a_table(said):
+    lines = [
+        "The van calls at the green on every other",
+        "week and brings large print",
+        "books that are lent free",
+    ]
+
+    def justified(canvas):
+        for n, line in enumerate(lines):
+            space = (220 - canvas.stringWidth(line, "Helvetica", 12)) / line.count(" ")
+            canvas.drawString(60, 700 - 14 * n, line, wordSpace=space)
+
+    assert said("a.pdf", drawn([justified])) == [" ".join(lines)]
+
+
+def cells(x, y, *rows):
+    return [
+        (x + 60 * n, y - 16 * m, cell) for m, row in enumerate(rows) for n, cell in enumerate(row) if cell
+    ]
+
+
+@pytest.mark.parametrize(("angle", "x", "y"), [(90, 100, -200), (-90, -500, 300)])
+def test_a_sideways_table_keeps_its_rows_after_the_upright_text(read, angle, x, y):
+    rows = ("Boat", "Crew", "Berth"), ("Skiff", "2", "North"), ("Yawl", "3", "South")
+    prose, last = read("a.pdf", drawn([(60, 700, RULE), lambda c: c.rotate(angle), *cells(x, y, *rows)]))
+    assert (prose.text, last.table.columns, *last.table.rows) == (RULE, *rows)
+
+
+def test_sideways_names_head_their_columns(said):
+    names = [lambda c: c.rotate(90), (714, -127, "Crew"), (714, -187, "Berth")]
+    table = cells(60, 700, ["Skiff", "2", "7"], ["Yawl", "3", "8"])
+    assert said("a.pdf", drawn(table + names))[-1] == "Yawl: Crew: 3; Berth: 8"
+
+
+@pytest.mark.parametrize("place", range(3))
+@pytest.mark.parametrize("names", ["Jan Feb Mar Jan Feb Mar", "Oct Nov Dec Jan Feb Mar"])
+def test_a_year_names_all_its_columns_wherever_it_stands_over_them(read, place, names):
+    years = [year * (n == place) for year in ("2023", "2024") for n in range(3)]
+    rows = ["", *years], ["", *names.split()], ["Rope", *"123456"], ["Sail", *"654321"]
+    (passage,) = read("a.pdf", drawn(cells(60, 700, *rows)))
+    assert passage.table.columns[1:] == tuple(
+        f"{2023 + n // 3} {name}" for n, name in enumerate(names.split())
+    )
+
+
+JAPANESE = ["来月の休館日は第二月曜日です。返却ポ", "ストは正面玄関の右側にあり、夜間も利", "用できます。"]
+
+
+def test_a_vertical_font_is_read_from_the_right(said):
+    pdfmetrics.registerFont(cidfonts.UnicodeCIDFont("HeiseiMin-W3", isVertical=True))
+    page = [(400 - 26 * n, 700, line, 14, "HeiseiMin-W3") for n, line in enumerate(JAPANESE)]
+    assert "".join(said("a.pdf", drawn([*page, (290, 30, "1")]))) == "".join(JAPANESE)
+
+
+def test_letters_set_one_under_another_are_read_downwards_without_their_ruby(said):
+    columns = [*((400 - 26 * n, line, 14) for n, line in enumerate(JAPANESE)), (414, "らいげつ", 7)]
+    # A machine may have no Japanese font, so Latin letters are drawn, and are said to stand for these.
+    codes = {letter: 65 + n for n, letter in enumerate(sorted(set("".join(JAPANESE) + "らいげつ")))}
+    page = [
+        (x, 700 - size * n, chr(codes[letter]), size)
+        for x, line, size in columns
+        for n, letter in enumerate(line)
+    ]
+    pairs = " ".join(f"<{code:02X}> <{ord(letter):04X}>" for letter, code in codes.items())
+    meanings = DecodedStreamObject()
+    meanings.set_data(f"{len(codes)} beginbfchar {pairs} endbfchar".encode())
+    writer = PdfWriter(clone_from=io.BytesIO(drawn(page)))
+    writer.pages[0]["/Resources"]["/Font"]["/F1"][NameObject("/ToUnicode")] = writer._add_object(meanings)
+    writer.write(data := io.BytesIO())
+    assert "".join(said("a.pdf", data.getvalue())) == "".join(JAPANESE)

@@ -166,7 +166,29 @@ def _column_names(header: Sequence[Sequence[str]]) -> list[str]:
         named = [column for column in range(1, len(cells)) if cells[column]]
         if len(named) == 1 and all(below[1:]) and len(set(below[1:])) == len(below) - 1:
             cells[1:] = [cells[named[0]]] * (len(cells) - 1)
+        firsts = [column for column in named if column == 1 or cells[column] != cells[column - 1]]
+        for column, group in zip(firsts, _groups(firsts, below), strict=False):
+            cells[group.start : group.stop] = [cells[column]] * len(group)
         for column in range(2, len(cells)):
             if below[column] and below[column - 1]:
                 cells[column] = cells[column] or cells[column - 1]
     return [" ".join(dict.fromkeys(filter(None, column))) for column in zip(*filled, strict=True)]
+
+
+def _groups(named: Sequence[int], below: Sequence[str]) -> list[range]:
+    """The columns that each upper name is over, if it stands at the middle or the right of them."""
+    if len(named) < 2 or named[0] == 1:
+        return []
+    repeated = next((name for name in below[1:] if name and below[1:].count(name) == len(named)), None)
+    starts = [column for column in range(1, len(below)) if below[column] == repeated]
+    width = (len(below) - 1) // len(named)
+    for edges in (
+        [*starts, len(below)],  # The lower names come round again.
+        [1, *(column + 1 for column in named)],
+        range(1, len(below) + 1, width),
+    ):
+        groups = [range(start, end) for start, end in pairwise(edges)]
+        is_whole = len(groups) == len(named) and edges[-1] == len(below)
+        if is_whole and all(column in group for column, group in zip(named, groups, strict=True)):
+            return groups
+    return []

@@ -1,7 +1,8 @@
 """Writing in plain text what a page shows by type: raised and lowered text, headings, wrapped lines."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Container, Iterable
+from functools import cache
 
 _RAISED = dict(zip("0123456789+-−–=()ni", "⁰¹²³⁴⁵⁶⁷⁸⁹⁺⁻⁻⁻⁼⁽⁾ⁿⁱ", strict=True))
 _LOWERED = dict(zip("0123456789+-−=()", "₀₁₂₃₄₅₆₇₈₉₊₋₋₌₍₎", strict=True))
@@ -105,16 +106,33 @@ def words_in(texts: Iterable[str]) -> set[str]:
 
 
 def run_together(text: str, following: str, words: set[str]) -> str:
-    """Join a wrapped line. A hyphen at its end goes, unless needed or among the document's `words`."""
+    """Join a wrapped line. A hyphen at its end goes, unless the document's `words` or English keep it."""
     broken = text[-1] in "-\xad‐" and re.search(r"(\w[\w-]*).$", text[-40:])
     if not broken:
         is_unspaced = text[-1:] >= "\u2e80" and following[:1] >= "\u2e80" and not "가" <= text[-1] <= "힣"
         is_unspaced |= bool(re.search(r"\w[–—/]$|://$", text[-3:]))
         return f"{text}{'' if is_unspaced else ' '}{following}"
     start, rest = broken[1], re.split(r"[^\w-]", following, maxsplit=1)[0]
-    is_compound = f"{start}-{rest}".casefold() in words and (start + rest).casefold() not in words
     needs_hyphen = not start.isalpha() or not rest[:1].islower() or "-" in rest
-    return (text if is_compound or needs_hyphen else text[:-1]) + following
+    if not needs_hyphen and text[-1] != "\xad" and (start + rest).casefold() not in words:
+        around = f"{text[-80:-1]} {following[:80]}"
+        needs_hyphen = f"{start}-{rest}".casefold() in words or _are_two_words(start, rest, around)
+    return (text if needs_hyphen else text[:-1]) + following
+
+
+def _are_two_words(start: str, rest: str, around: str) -> bool:
+    """In English, `part` and `time` are words and `parttime` is none. Many a French syllable is one too."""
+    english, others = _english(), re.findall(r"\b[^\W\dA-Z]+\b", around)
+    is_english = sum(word in english for word in others) >= 0.8 * len(others)
+    return is_english and start in english and rest in english and start + rest not in english
+
+
+@cache
+def _english() -> Container[str]:
+    from spellchecker import SpellChecker
+
+    words: Container[str] = SpellChecker()
+    return words
 
 
 def is_wrapped(line: str, following: str, width: int) -> bool:

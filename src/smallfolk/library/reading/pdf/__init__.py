@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from smallfolk.library.reading.pdf.pure import PurePdf
 
 MAX_PAGES = 5000
+LEAST_NAMED_PICTURE = 0.05  # As a share of the page. A smaller one is a logo or a signature.
 
 
 def read_pdf(data: bytes) -> Document:
@@ -35,13 +36,16 @@ def read_pdf(data: bytes) -> Document:
         except Exception:  # A damaged page makes a PDF library raise nearly anything.
             damaged.append(number)
             continue
-        join_words(page)
+        for part in page, *page.turned:
+            join_words(part)
         if page.is_scan and formats.has_ocr() and hasattr(pdf, "picture"):
             page = ocr.recognise(pdf.picture(number), number)
         elif page.is_scan:
             scans.append(number)
+        elif page.picture_share > LEAST_NAMED_PICTURE:
+            page.left_out.add("pictures")
         pages.append(page)
-        size += sum(len(span.text) for span in page.spans)
+        size += sum(len(span.text) for part in (page, *page.turned) for span in part.spans)
         if size > MAX_TEXT_BYTES:
             raise Unreadable(f"its text is larger than the limit of {MAX_TEXT_BYTES / 1e6:g} MB")
     problems = []
@@ -49,6 +53,14 @@ def read_pdf(data: bytes) -> Document:
         problems.append(f"{_pages_are(scans)} scanned; {formats.OCR_ADVICE} scans")
     if damaged:
         problems.append(f"{_pages_are(damaged)} damaged")
+    if (
+        left_out := [
+            f"{kind} on {_pages([page.number for page in pages if kind in page.left_out])}"
+            for kind in sorted({kind for page in pages for kind in page.left_out})
+        ]
+        + ["attached files"] * pdf.has_attachments
+    ):
+        problems.append(f"left out: {', '.join(left_out)}")
     has_text = any(page.spans and page.number not in scans for page in pages)
     deadline.renew()
     return Document(lay_out(pages) if has_text else [], _title(pdf.title), problems=problems)
@@ -76,11 +88,13 @@ def _open_pure(data: bytes) -> "PurePdf":
     return PurePdf(data)
 
 
-def _pages_are(numbers: Sequence[int]) -> str:
-    if len(numbers) == 1:
-        return f"page {numbers[0]} is"
+def _pages(numbers: Sequence[int]) -> str:
     more = f" and {len(numbers) - 10} more" if len(numbers) > 10 else ""
-    return f"pages {', '.join(map(str, numbers[:10]))}{more} are"
+    return f"page{'s' * (len(numbers) > 1)} {', '.join(map(str, numbers[:10]))}{more}"
+
+
+def _pages_are(numbers: Sequence[int]) -> str:
+    return f"{_pages(numbers)} {'are' if len(numbers) > 1 else 'is'}"
 
 
 def _title(stated: str) -> str:

@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from itertools import accumulate, groupby, pairwise
 
-from smallfolk.library.reading.pdf.page import Line, Page, Span, lines_of
+from smallfolk.library.reading.pdf.page import Line, Page, Span, is_unspaced, lines_of
 from smallfolk.library.reading.tables import is_amount
 
 MAX_DEPTH = 8
@@ -43,8 +43,14 @@ def _gutters(spans: Sequence[Span]) -> list[float]:
     margin = min((span.left for span in spans), default=0)
     starts = Counter(int(span.left // 3) for span in spans if span.left > margin + 40)
     ends = Counter(int(span.right // 3) for span in spans if _is_price(span))
-    gutters = [3 * edge - 4 for edge, count in starts.most_common(12) if count >= 2]
+    gutters = [_left_of(3 * edge, spans) for edge, count in starts.most_common(12) if count >= 2]
     return sorted(gutters + [3 * edge + 7 for edge, count in ends.most_common(3) if count >= 2])
+
+
+def _left_of(edge: int, spans: Sequence[Span]) -> float:
+    """A little room is left for lines that start unevenly, unless the column before reaches into it."""
+    start = min(span.left for span in spans if span.left >= edge)
+    return start - 0.1 if any(edge - 4 < span.right < start for span in spans) else edge - 4
 
 
 def _is_price(span: Span) -> bool:
@@ -138,7 +144,9 @@ def _is_priced_labels(line: Line) -> bool:
 def _flows(column: Sequence[Span], share: float) -> bool:
     """Whether this share of its lines are long, and run on into the next."""
     running = sum(
-        len(above.text) >= 22 and below.text[0].isalpha() and not below.text[0].isupper()
+        len(above.text) >= (9 if is_unspaced(above.text) else 22)
+        and below.text[0].isalpha()
+        and not below.text[0].isupper()
         for above, below in pairwise(column)
     )
     return running >= max(2, share * (len(column) - 1))

@@ -40,8 +40,12 @@ def split_tables(lines: Sequence[Line], page: Page) -> Iterator[Span | list[Line
 def _with_signs_joined(line: Line) -> Line:
     """A bullet, an item's number and a currency's sign stand apart from their text, but are no cells."""
     joined: Line = []
-    for span in line:
+    for before, span in pairwise([line[0], *line]):
         sign = joined[-1].text if joined else ""
+        gap = (span.left - joined[-1].right) / span.size if joined else 1
+        if -0.2 < gap < 0.4 and span.order != before.order + 1:  # Words that were painted later.
+            joined[-1] = merged([joined[-1], span], f"{sign}{' ' * (gap > 0.12)}{span.text}")
+            continue
         is_marker = len(line) == 2 and (BULLET.fullmatch(sign) or LABEL.fullmatch(sign))
         is_bullet = sign not in ("-", "–", "o", "*", "✓") and BULLET.fullmatch(sign)
         is_box = sign in ("☐", "☒") and span.left - joined[-1].right < 2 * span.size

@@ -11,7 +11,7 @@ from smallfolk.library.reading.blocks import GUESSED_LEVEL, Block, Grid, Heading
 from smallfolk.library.reading.pdf.columns import regions
 from smallfolk.library.reading.pdf.grids import grid_of, split_tables
 from smallfolk.library.reading.pdf.margins import remove_line_numbers, remove_running_text
-from smallfolk.library.reading.pdf.page import BULLET, LABEL, Page, Span
+from smallfolk.library.reading.pdf.page import BULLET, LABEL, Page, Span, is_unspaced
 from smallfolk.library.reading.typography import (
     is_in_capitals,
     looks_like_heading,
@@ -52,14 +52,14 @@ class _Box(NamedTuple):
 
 
 def lay_out(pages: Sequence[Page]) -> list[Block]:
-    remove_running_text(pages)
-    for page in pages:
-        remove_line_numbers(page)
+    parts = [part for page in pages for part in (page, *page.turned)]
+    remove_running_text(parts)
     sizes: Counter[float] = Counter()
-    for page in pages:
-        for span in page.spans:
+    for part in parts:
+        remove_line_numbers(part)
+        for span in part.spans:
             sizes[round(span.size * 2) / 2] += len(span.text)
-    layout = _Layout(pages, body_size=max(sizes, key=sizes.__getitem__, default=10))
+    layout = _Layout(parts, body_size=max(sizes, key=sizes.__getitem__, default=10))
     for page in pages:
         layout.add_page(page)
     return layout.blocks
@@ -100,7 +100,20 @@ class _Layout:
             ]
             if levels and len(lines) <= MAX_BOX_LINES and lines[0][0].size < 1.3 * self._body_size:
                 box = _Box(min(levels), left, lines[-1][0].baseline)
+        for part in page.turned:
+            self._add_turned(part, is_alone=not page.spans)
         self.blocks += [Paragraph(text.strip(), Place(page=page.number)) for text in page.asides]
+
+    def _add_turned(self, part: Page, is_alone: bool) -> None:
+        """A stamp or a chart's labels head nothing, and a sentence may go on past any sideways text."""
+        before = self._open
+        if not is_alone:
+            self._open = None
+        if sum(len(span.text) for span in part.spans) < 60 and len(part.spans) < 3:
+            part.asides, part.spans = [span.text for span in part.spans] + part.asides, []
+        self.add_page(part)
+        if isinstance(before, _Text) and before.is_cut_off:
+            self._open = before
 
     def _add_grid(self, grid: Grid, is_page_start: bool) -> None:
         before = self._open
@@ -198,7 +211,7 @@ def _margin(lines: Sequence[Span], widest: float) -> float:
 
 def _is_full(line: Span, following: str, right: float) -> bool:
     """Whether the line ends because the next word would not have fitted on it."""
-    is_long = line.right - line.left > 12 * line.size and (
+    is_long = line.right - line.left > (8.5 if is_unspaced(line.text) else 12) * line.size and (
         line.text.count(" ") >= 4 or len(line.text) > 32 or not line.text.isascii()
     )
     if not is_long or _CONTENTS_LINE.search(line.text) or (": " in line.text and _LABELLED.match(following)):
@@ -222,7 +235,7 @@ def _starts_paragraph(group: Sequence[Span], line: Span, leading: float, right: 
     if runs_on(above.text, line.text) and step < leading + 0.25:
         return False
     if is_unfinished and (runs_on(above.text, line.text) or not above.is_bold):
-        return step > (2.6 if line.text[0].islower() else leading + 0.35)
+        return step > (2.6 if line.text[0].islower() or is_unspaced(line.text) else leading + 0.35)
     is_indented = line.left > above.left + 0.8 * line.size and len(group) > 1
     leaves_list = bool(_ITEM.match(group[0].text)) and line.left < group[0].left + 1 and not is_full
     return step > leading + 0.25 or line.is_bold != above.is_bold or is_indented or leaves_list

@@ -45,14 +45,18 @@ def remove_running_text(pages: Sequence[Page]) -> None:
 def _remove_close_page_numbers(pages: Sequence[Page]) -> None:
     """One that is set close to the text is known by standing alone at the foot, and counting on."""
     feet = {}
-    for page in pages:
+    for page in reversed(pages):
         last = max(page.spans, key=lambda span: span.baseline, default=None)
         if last and re.fullmatch(r"\d{1,4}", last.text) and lines_of(page.spans)[-1] == [last]:
             feet[page.number] = last
     for page in pages:
         own = feet.get(page.number)
         others = [(step, feet[page.number + step]) for step in (-1, 1) if page.number + step in feet]
-        if own and any(int(other.text) == int(own.text) + step for step, other in others):
+        if (
+            own
+            and own in page.spans
+            and any(int(other.text) == int(own.text) + step for step, other in others)
+        ):
             page.spans.remove(own)
 
 
@@ -77,13 +81,13 @@ def _margin_spans(page: Page) -> Iterator[tuple[Span, bool]]:
     depth = MARGIN_SHARE * (page.bottom - page.top)
     for edge, inwards in (page.top, lines), (page.bottom, lines[::-1]):
         near = [line for line in inwards[:3] if abs(line[0].baseline - edge) < depth]
-        count = max((n for n in range(1, len(near) + 1) if _is_apart(inwards, n)), default=0)
+        count = max((n for n in range(1, len(near) + 1) if _is_apart(inwards, n, page)), default=0)
         yield from ((span, len(line) == 1) for line in near[:count] if len(line) <= 3 for span in line)
 
 
-def _is_apart(lines: Sequence[Line], count: int) -> bool:
+def _is_apart(lines: Sequence[Line], count: int, page: Page) -> bool:
     if count == len(lines):
-        return False
+        return bool(page.turned)
     outer, inner = lines[count - 1][0], lines[count][0]
     return abs(outer.baseline - inner.baseline) > 2 * min(outer.size, inner.size)
 

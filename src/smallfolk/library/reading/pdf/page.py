@@ -1,17 +1,22 @@
 """A page as words in places. Each way of reading a PDF or a picture gives this, and one layout reads it."""
 
 import re
-from collections.abc import Iterable, Sequence
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
-from itertools import groupby
+from itertools import groupby, pairwise
+from statistics import median
 from typing import NamedTuple
 
 from smallfolk.library.reading.typography import is_whole_sentence, lowered, raised
 
 CELL_GAP = 0.8  # In font sizes. A space is about 0.3, and 0.6 in a typewriter's font.
+BLACKED_OUT = "█"
 BOLD_FONT = re.compile(r"bold|-bd|black|heavy|demi|-medi|cmbx", re.IGNORECASE)
 BULLET = re.compile(r"[-–•●○◦▪■□◆►▶➢✓·*o\x00-\x1f\x7f-\x9f\ue000-\uf8ff\ufffd]")
 LABEL = re.compile(r"\(?(?:\d{1,3}|[a-zA-Z]|[ivx]{1,4})[.)]|\d{1,2}(?:\.\d{1,2}){1,4}\.|\[\d{1,3}\]")
+_UNSPACED = re.compile("[\u3040-\u30ff\u3400-\u9fff]")
+_KANA = re.compile("[\u3040-\u30ff ]+")
 
 
 @dataclass(slots=True)
@@ -55,8 +60,41 @@ class Page:
     has_typed_fields: bool = False
     """It has form fields or typed notes, which are no part of its own text."""
     asides: list[str] = field(default_factory=list)
-    """Text outside the flow of the page, such as what is printed sideways."""
+    """Text outside the flow of the page, such as a running head."""
+    turned: list["Page"] = field(default_factory=list)
+    """What is printed in each other direction, as a page that is turned to be read."""
     picture_share: float = 0.0
+    left_out: set[str] = field(default_factory=set)
+    """The kinds of things on it that are not read."""
+
+    def adopt_column_names(self, turned: "Page", quarter_turns: int) -> None:
+        """Take the names that are printed sideways over a table's narrow columns, and set them upright."""
+        lines = lines_of(turned.spans)
+        sign = 1 if quarter_turns == 1 else -1
+        names = []
+        for line in lines:
+            name = merged(line)
+            middle, foot = (
+                sign * (name.baseline - 0.3 * name.size),
+                max(-sign * name.left, -sign * name.right),
+            )
+            left, right = middle - name.size / 2, middle + name.size / 2
+            if (
+                quarter_turns == 2
+                or len(name.text) > 40
+                or not any(
+                    0 < span.baseline - foot < 6 * span.size
+                    and abs(span.left + span.right - 2 * middle) < 5 * span.size
+                    for span in self.spans
+                )
+            ):
+                return
+            names.append(Span(name.text, left, right, foot, name.size, name.is_bold))
+        if len(names) > 1:
+            for name in names:
+                name.baseline = max(each.baseline for each in names)
+            self.spans += sorted(names, key=lambda name: name.left)
+            turned.spans = []
 
     def fill_in(self, values: list[Span]) -> None:
         """Put a form's values in the place of its blanks."""
@@ -69,12 +107,16 @@ class Page:
     @property
     def is_scan(self) -> bool:
         """A picture with no more text than a page number, or a stamp. One in a margin may be long."""
-        characters = sum(len(span.text) for span in self.spans)
+        characters = sum(len(span.text) for part in (self, *self.turned) for span in part.spans)
         least_share = 0.02 if characters == 0 else 0.3 if characters < 40 else 0.7
         if self.picture_share < least_share:
             return False
-        margin = 0.12 * (self.bottom - self.top)
-        inner = [span for span in self.spans if self.top + margin < span.baseline < self.bottom - margin]
+        inner = [
+            span
+            for part in (self, *self.turned)
+            for span in part.spans
+            if abs(span.baseline - (part.top + part.bottom) / 2) < 0.38 * (part.bottom - part.top)
+        ]
         return sum(len(span.text) for span in inner) < 200
 
 
@@ -90,6 +132,11 @@ def lines_of(spans: Iterable[Span]) -> list[Line]:
         else:
             lines.append([span])
     return [sorted(line, key=lambda span: span.left) for line in lines]
+
+
+def is_unspaced(text: str) -> bool:
+    """Chinese or Japanese, in which a line of few letters is a long one, and no capital starts a sentence."""
+    return bool(_UNSPACED.search(text))
 
 
 def merged(spans: Sequence[Span], text: str = "") -> Span:
@@ -111,11 +158,12 @@ def merged(spans: Sequence[Span], text: str = "") -> Span:
 def join_words(page: Page) -> None:
     """Join the words that stand together, leaving out those that are struck through."""
     groups: list[list[Span]] = []
-    for span in page.spans:
+    for span in _without_ruby(page.spans):
         if groups and _follows(groups[-1][-1], span, page.down):
             groups[-1].append(span)
         else:
             groups.append([span])
+    groups = list(_parted_at_gutters(list(_with_loose_lines_whole(groups))))
     struck = _struck(page)
     _note_replaced(page.spans, struck)
     page.spans = []
@@ -127,8 +175,47 @@ def join_words(page: Page) -> None:
             span.left, span.right = min(word.left for word in group), max(word.right for word in group)
         if any(_is_bullet_of(span, *dot) for dot in page.dots):
             span.text = f"• {span.text}"
+        if BLACKED_OUT in span.text:
+            span.text = re.sub(f"{BLACKED_OUT}(?: ?{BLACKED_OUT})*", 3 * BLACKED_OUT, span.text)
         span.order = len(page.spans)
         page.spans.append(span)
+
+
+def _without_ruby(spans: list[Span]) -> list[Span]:
+    """Less the small kana beside a Japanese word, which only say how it sounds."""
+    size = median([span.size for span in spans if is_unspaced(span.text)] or [0])
+    return [span for span in spans if span.size > 0.65 * size or not _KANA.fullmatch(span.text)]
+
+
+def _with_loose_lines_whole(groups: list[list[Span]]) -> Iterator[list[Span]]:
+    """The spaces of a justified line may be as wide as those between cells, but they are all alike."""
+    for _, run in groupby(groups, key=lambda group: group[0].baseline):
+        line = list(run)
+        gaps = [(after[0].left - before[-1].right) / after[0].size for before, after in pairwise(line)]
+        is_even = len(gaps) > 1 and max(gaps) < min(min(gaps) + 0.2, 3) and min(gaps) > CELL_GAP
+        if is_even and len({group[0].text for group in line if group[0].text.islower()}) > len(line) / 2:
+            yield [word for group in line for word in group]
+        else:
+            yield from line
+
+
+def _parted_at_gutters(groups: list[list[Span]]) -> Iterator[list[Span]]:
+    """A gutter may be as narrow as a space. Nearly every line that gets there starts a word there."""
+    starts = Counter(
+        round(word.left)
+        for group in groups
+        for before, word in pairwise(group)
+        if min(word.left - group[0].left, group[-1].right - word.left) > 8 * word.size
+        and word.left - before.right > 0.2 * word.size
+    )
+    gutters = {
+        at
+        for at, count in starts.items()
+        if count >= 5 and count > 0.75 * sum(group[0].left + 1 < at < group[-1].right for group in groups)
+    }
+    for group in groups:
+        cuts = [index for index, word in enumerate(group) if index and round(word.left) in gutters]
+        yield from (group[start:end] for start, end in pairwise([0, *cuts, None]))
 
 
 def _is_bullet_of(span: Span, right: float, middle: float) -> bool:
@@ -152,6 +239,8 @@ def _note_replaced(words: Sequence[Span], struck: set[int]) -> None:
 def _follows(before: Span, span: Span, down: Sequence[Rule]) -> bool:
     size = max(before.size, span.size)
     gap = max(span.left - before.right, before.left - span.right)  # Some scripts run from the right.
+    if span.right < before.left + 1 and (before.text + span.text).isascii():
+        return False
     if abs(span.baseline - before.baseline) > 0.62 * size or gap > CELL_GAP * size:
         return False
     if abs(span.baseline - before.baseline) > 0.2 * size and gap > 0.4 * size:

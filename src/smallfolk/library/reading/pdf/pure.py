@@ -27,13 +27,15 @@ class PurePdf:
             raise Unreadable("it is encrypted; save a copy without protection") from error
         self.title = str(self._pdf.metadata.title or "") if self._pdf.metadata else ""
         self.page_count = len(self._pdf.pages)
+        self.has_attachments = bool(self._pdf.attachments)
 
     def page(self, number: int) -> Page:
         source = self._pdf.pages[number - 1]
-        visitor = _Visitor()
+        box = source.cropbox
+        visitor = _Visitor([] if box == source.mediabox else list(box))
         source.extract_text(visitor_text=visitor.text, visitor_operand_before=visitor.operator)
-        box = source.mediabox
         page = Page(number, visitor.spans, -box.top, -box.bottom, has_typed_fields=True)
+        page.left_out = {"hidden text"} if visitor.is_cropped else set()
         if len(visitor.spans) < 20 and len(source.images):
             page.picture_share = visitor.drawn_area / max(box.width * box.height, 1) or 1
         return page
@@ -76,7 +78,8 @@ def _width(text: str, font: Any) -> float:
 
 
 class _Visitor:
-    def __init__(self) -> None:
+    def __init__(self, crop: list[float]) -> None:
+        self._crop, self.is_cropped = crop, False
         self.spans: list[Span] = []
         self.drawn_area = 0.0
         self._rise = self._rise_of_text = 0.0
@@ -98,6 +101,11 @@ class _Visitor:
             self._is_after_space |= " " in text
             return
         a, b, c, d, x, y = pypdf.mult(text_matrix, page_matrix)
+        if self._crop:
+            (west, east), (south, north) = sorted(self._crop[::2]), sorted(self._crop[1::2])
+            if not (south <= y <= north and west - size * a * _width(words, font) <= x <= east):
+                self.is_cropped = True
+                return
         size = abs(size) * math.hypot(c, d) or 10
         along = math.hypot(a, b) or 1
         left, baseline = (x * a + y * b) / along, (x * b - y * a) / along
