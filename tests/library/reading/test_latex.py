@@ -87,4 +87,4 @@ def test_inputs_that_multiply_are_refused(tmp_path, in_process):
 
 def test_what_is_left_out_is_named(document):
     found = document("a.tex", r"It is hard \cite{ito}. \includegraphics{map}")
-    assert found.problem == "its citations and pictures are left out"
+    assert found.problem == "left out: 1 citation, 1 picture"

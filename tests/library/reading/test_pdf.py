@@ -337,7 +337,7 @@ def unpainted(canvas):
 def test_words_are_left_out_only_if_something_hides_them(document, page, expected):
     found = document("a.pdf", drawn(page))
     assert [passage.text for passage in found.passages] == [expected]
-    assert found.problem == (None if expected == NAME[2] else "left out: hidden text on page 1")
+    assert found.problem == (None if expected == NAME[2] else "left out: 2 hidden words")
 
 
 @pytest.mark.parametrize(("colour", "alpha", "name"), [("black", 1, "███"), ("yellow", 0.4, "Imre Voss")])
@@ -357,10 +357,7 @@ def test_a_reviewers_box_hides_words_and_what_is_left_out_is_named(document):
     writer.write(data := io.BytesIO())
     found = document("a.pdf", data.getvalue())
     assert found.passages[0].text == "Ask ███ today."
-    assert (
-        found.problem
-        == "left out: comments on page 1, hidden text on page 1, pictures on page 2, attached files"
-    )
+    assert found.problem == "left out: 2 hidden words, 1 attached file, 1 comment, 1 picture"
 
 
 @both_routes

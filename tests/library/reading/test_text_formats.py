@@ -255,12 +255,6 @@ def test_a_notebook_gives_its_prose_code_and_results_but_no_pictures(read):
     ]
 
 
-def test_a_stray_byte_is_reported_and_the_rest_is_read(document):
-    found = document("a.md", "Café – 50 µg.\n\nIt costs ".encode() + b"\xa310.")
-    assert found.passages[0].text.startswith("Café – 50 µg.")
-    assert found.problem.startswith("line 3 holds a byte that is not UTF-8")
-
-
 def test_a_passage_stored_by_the_first_release_is_valid():
     stored = {
         "source": "a.docx",

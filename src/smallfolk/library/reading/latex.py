@@ -35,9 +35,10 @@ _TAGS = {
     **dict.fromkeys(["multicolumn", "multirow", "textcolor", "resizebox", "scalebox", "makecell"], "span"),
 }
 _LEFT_OUT = {
-    **dict.fromkeys(["includegraphics", "tikzpicture"], "pictures"),
-    **dict.fromkeys(["cite", "citep", "citet", "bibliography", "printbibliography"], "citations"),
-    **dict.fromkeys(["ref", "eqref", "cref", "Cref", "autoref"], "cross-references"),
+    **dict.fromkeys(["includegraphics", "tikzpicture"], "picture"),
+    **dict.fromkeys(["cite", "citep", "citet"], "citation"),
+    **dict.fromkeys(["bibliography", "printbibliography"], "reference list"),
+    **dict.fromkeys(["ref", "eqref", "cref", "Cref", "autoref"], "cross-reference"),
 }
 _INPUTS = ("input", "include", "subfile", "lstinputlisting", "verbatiminput", "includepdf")
 _UNPRINTED = {
@@ -73,9 +74,7 @@ def read_latex(text: str) -> Document:
     problems = [
         f"{name} is not read, as it is no .tex file in a folder that was added" for name in printer.inputs
     ]
-    if printer.left_out:
-        problems.append(f"its {' and '.join(sorted(printer.left_out))} are left out")
-    return Document(blocks, printer.title, printer.date, problems)
+    return Document(blocks, printer.title, printer.date, problems, printer.left_out)
 
 
 def _place_in_files(blocks: list[Block], text: str) -> None:
@@ -160,7 +159,7 @@ def _expanded(text: str) -> str:
 class _Printer:
     def __init__(self, source: str) -> None:
         self.title = self.date = ""
-        self.left_out: set[str] = set()
+        self.left_out: Counter[str] = Counter()
         self.inputs: dict[str, None] = {}
         """The files that it takes in, and that were not joined to it."""
         self._line_ends = [found.start() for found in re.finditer("\n", source)]
@@ -172,7 +171,7 @@ class _Printer:
 
     def _node(self, node: Any) -> str:
         if kind := _LEFT_OUT.get(getattr(node, "macroname", "") or getattr(node, "environmentname", "")):
-            self.left_out.add(kind)
+            self.left_out[kind] += 1
             return ""
         match type(node).__name__:
             case "LatexCharsNode":

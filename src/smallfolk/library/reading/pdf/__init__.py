@@ -1,6 +1,7 @@
 """PDF files and pictures."""
 
 import re
+from collections import Counter
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
@@ -16,7 +17,6 @@ if TYPE_CHECKING:
     from smallfolk.library.reading.pdf.pure import PurePdf
 
 MAX_PAGES = 5000
-LEAST_NAMED_PICTURE = 0.05  # As a share of the page. A smaller one is a logo or a signature.
 
 
 def read_pdf(data: bytes) -> Document:
@@ -42,8 +42,7 @@ def read_pdf(data: bytes) -> Document:
             page = ocr.recognise(pdf.picture(number), number)
         elif page.is_scan:
             scans.append(number)
-        elif page.picture_share > LEAST_NAMED_PICTURE:
-            page.left_out.add("pictures")
+            del page.left_out["picture"]
         pages.append(page)
         size += sum(len(span.text) for part in (page, *page.turned) for span in part.spans)
         if size > MAX_TEXT_BYTES:
@@ -53,17 +52,12 @@ def read_pdf(data: bytes) -> Document:
         problems.append(f"{_pages_are(scans)} scanned; {formats.OCR_ADVICE} scans")
     if damaged:
         problems.append(f"{_pages_are(damaged)} damaged")
-    if (
-        left_out := [
-            f"{kind} on {_pages([page.number for page in pages if kind in page.left_out])}"
-            for kind in sorted({kind for page in pages for kind in page.left_out})
-        ]
-        + ["attached files"] * pdf.has_attachments
-    ):
-        problems.append(f"left out: {', '.join(left_out)}")
+    left_out = sum((page.left_out for page in pages), Counter({"attached file": pdf.attachment_count}))
     has_text = any(page.spans and page.number not in scans for page in pages)
     deadline.renew()
-    return Document(lay_out(pages) if has_text else [], _title(pdf.title), problems=problems)
+    return Document(
+        lay_out(pages) if has_text else [], _title(pdf.title), problems=problems, left_out=left_out
+    )
 
 
 def read_picture(data: bytes) -> Document:
@@ -88,13 +82,11 @@ def _open_pure(data: bytes) -> "PurePdf":
     return PurePdf(data)
 
 
-def _pages(numbers: Sequence[int]) -> str:
-    more = f" and {len(numbers) - 10} more" if len(numbers) > 10 else ""
-    return f"page{'s' * (len(numbers) > 1)} {', '.join(map(str, numbers[:10]))}{more}"
-
-
 def _pages_are(numbers: Sequence[int]) -> str:
-    return f"{_pages(numbers)} {'are' if len(numbers) > 1 else 'is'}"
+    if len(numbers) == 1:
+        return f"page {numbers[0]} is"
+    more = f" and {len(numbers) - 10} more" if len(numbers) > 10 else ""
+    return f"pages {', '.join(map(str, numbers[:10]))}{more} are"
 
 
 def _title(stated: str) -> str:

@@ -37,7 +37,8 @@ class Drawing:
         self._source, self._box = source, source.get_bbox()
         self.shapes: list[tuple[Box, str]] = []
         """The box of each `picture`, `rectangle` and other `path`."""
-        self.has_typed_fields = self.has_comments = False
+        self.has_typed_fields = False
+        self.comment_count = 0
         self._covers: list[_Painted] = []
         texts = []
         for order, (shape, kind, box) in enumerate(_objects(source.raw)):
@@ -78,7 +79,7 @@ class Drawing:
             if kind in _FIELDS:
                 self.has_typed_fields = True
             elif kind not in _MARKUP and pdfium.FPDFAnnot_GetStringValue(note, b"Contents", None, 0) > 2:
-                self.has_comments = True
+                self.comment_count += 1
             pdfium.FPDFPage_CloseAnnot(note)
 
     def _may_be_unseen(self, text: _Painted) -> bool:

@@ -100,8 +100,8 @@ class _Layout:
             ]
             if levels and len(lines) <= MAX_BOX_LINES and lines[0][0].size < 1.3 * self._body_size:
                 box = _Box(min(levels), left, lines[-1][0].baseline)
-        for part in page.turned:
-            self._add_turned(part, is_alone=not page.spans)
+        for turned in page.turned:
+            self._add_turned(turned, is_alone=not page.spans)
         self.blocks += [Paragraph(text.strip(), Place(page=page.number)) for text in page.asides]
 
     def _add_turned(self, part: Page, is_alone: bool) -> None:

@@ -4,6 +4,7 @@ import ctypes
 import math
 import re
 import unicodedata
+from collections import Counter
 from collections.abc import Iterator
 from functools import cache
 from itertools import groupby
@@ -42,7 +43,7 @@ class NativePdf:
             raise
         self.title: str = self._pdf.get_metadata_value("Title")
         self.page_count = len(self._pdf)
-        self.has_attachments: bool = self._pdf.count_attachments() > 0
+        self.attachment_count: int = self._pdf.count_attachments()
 
     def page(self, number: int) -> Page:
         source = self._pdf[number - 1]
@@ -61,7 +62,7 @@ class NativePdf:
                 parts[0].adopt_column_names(part, (turns - upright) % 4)
         page, *page.turned = parts
         page.has_typed_fields = drawing.has_typed_fields
-        page.left_out = text.left_out | ({"comments"} if drawing.has_comments else set())
+        page.left_out += text.left_out + Counter(comment=drawing.comment_count)
         source.close()
         return page
 
@@ -87,7 +88,7 @@ class _Text:
             round(-(bottom + top) / 2) for (_, bottom, _, top), _ in drawing.shapes if top - bottom < 3
         }
         self._box = pdfium.FS_RECTF()
-        self.left_out: set[str] = set()
+        self.left_out: Counter[str] = Counter()
 
     def words(self) -> Iterator[tuple[Span, int]]:
         """Words with their quarter turns. To save time, plain neighbours come as one span."""
@@ -102,7 +103,7 @@ class _Text:
                 middle = round(baseline - 0.3 * size)
                 may_join = self._strokes.isdisjoint(range(middle - 2, middle + 3))
             if turns is None or size < 1:
-                self.left_out.add("slanted text" if turns is None else "hidden text")
+                self.left_out["slanted word" if turns is None else "hidden word"] += 1
                 continue
             left, right = self._extent(first, last, turns)
             if turns and span and abs(left - span.right) < 0.05 * size:
@@ -116,7 +117,7 @@ class _Text:
 
     def _seen_text(self) -> str:
         """The letter at each of PDFium's indexes, if it can be seen."""
-        count, text = self._owner.count_chars(), self._owner.get_text_range()
+        count, text = self._owner.count_chars(), str(self._owner.get_text_range())
         if len(text) != count:
             text = "".join(chr(pdfium.FPDFText_GetUnicode(self._page, index)) for index in range(count))
         if not self._drawing.suspects:
@@ -127,8 +128,8 @@ class _Text:
             else self._drawing.as_seen(letter, self._shape(index), self._owner, index)
             for index, letter in enumerate(text)
         )
-        if seen != text:
-            self.left_out.add("hidden text")
+        words = _WORD.finditer(text)
+        self.left_out["hidden word"] += sum(word[0] != seen[word.start() : word.end()] for word in words)
         return seen
 
     def _column(self, letters: str, run: range) -> Span:
@@ -189,7 +190,8 @@ def _add_shapes(page: Page, shapes: list[tuple[Box, str]], turns: int, area: flo
     for box, kind in shapes:
         left, top, right, bottom = _turned(box, turns)
         if kind == "picture":
-            page.picture_share += (right - left) * (bottom - top) / max(area, 1)
+            page.picture_share += (share := (right - left) * (bottom - top) / max(area, 1))
+            page.left_out["picture"] += share > 0.02  # A smaller one is a sign or a logo.
         elif len(shapes) > MAX_SHAPES:
             continue
         elif kind == "rectangle":

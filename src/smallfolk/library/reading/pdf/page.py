@@ -64,8 +64,7 @@ class Page:
     turned: list["Page"] = field(default_factory=list)
     """What is printed in each other direction, as a page that is turned to be read."""
     picture_share: float = 0.0
-    left_out: set[str] = field(default_factory=set)
-    """The kinds of things on it that are not read."""
+    left_out: Counter[str] = field(default_factory=Counter)
 
     def adopt_column_names(self, turned: "Page", quarter_turns: int) -> None:
         """Take the names that are printed sideways over a table's narrow columns, and set them upright."""

@@ -27,7 +27,7 @@ class PurePdf:
             raise Unreadable("it is encrypted; save a copy without protection") from error
         self.title = str(self._pdf.metadata.title or "") if self._pdf.metadata else ""
         self.page_count = len(self._pdf.pages)
-        self.has_attachments = bool(self._pdf.attachments)
+        self.attachment_count = len(self._pdf.attachments)
 
     def page(self, number: int) -> Page:
         source = self._pdf.pages[number - 1]
@@ -35,7 +35,7 @@ class PurePdf:
         visitor = _Visitor([] if box == source.mediabox else list(box))
         source.extract_text(visitor_text=visitor.text, visitor_operand_before=visitor.operator)
         page = Page(number, visitor.spans, -box.top, -box.bottom, has_typed_fields=True)
-        page.left_out = {"hidden text"} if visitor.is_cropped else set()
+        page.left_out["hidden word"] = visitor.cropped_words
         if len(visitor.spans) < 20 and len(source.images):
             page.picture_share = visitor.drawn_area / max(box.width * box.height, 1) or 1
         return page
@@ -79,7 +79,7 @@ def _width(text: str, font: Any) -> float:
 
 class _Visitor:
     def __init__(self, crop: list[float]) -> None:
-        self._crop, self.is_cropped = crop, False
+        self._crop, self.cropped_words = crop, 0
         self.spans: list[Span] = []
         self.drawn_area = 0.0
         self._rise = self._rise_of_text = 0.0
@@ -104,7 +104,7 @@ class _Visitor:
         if self._crop:
             (west, east), (south, north) = sorted(self._crop[::2]), sorted(self._crop[1::2])
             if not (south <= y <= north and west - size * a * _width(words, font) <= x <= east):
-                self.is_cropped = True
+                self.cropped_words += len(words.split())
                 return
         size = abs(size) * math.hypot(c, d) or 10
         along = math.hypot(a, b) or 1
