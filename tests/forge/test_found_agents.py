@@ -2,11 +2,12 @@
 
 import pytest
 
-from smallfolk import run
+from smallfolk import resume, run
 from smallfolk.errors import UsageError, WaitingError
 from smallfolk.mcp_server.fence import Fence
 from smallfolk.runs.journal import Journal
 from smallfolk.workflows.forge import forge
+from smallfolk.workflows.solve import solve
 from tests.forge.support import called, coordinating, last_heard, person
 
 SENDERS = ["model: openai:big", "model: LLAMA:http://127.0.0.1:9", "tools: WebFetch", "type: web_researcher"]
@@ -51,9 +52,21 @@ def test_a_yes_keeps_the_agent(folder):
     assert "spy runs on openai:big" in user.questions[1].text
 
 
-def test_a_call_over_mcp_is_no_consent(folder, tmp_path):
+@pytest.mark.parametrize(
+    ("workflow", "given"),
+    [
+        (forge, {"task": "Rhyme"}),
+        (forge, {"task": "Rhyme", "agents_dir": "agents"}),
+        (solve, {"problem": "Rhyme", "team": "agents", "rounds": 1}),
+        (solve, {"problem": "Rhyme", "team": "team.yaml", "rounds": 1}),
+    ],
+)
+def test_a_call_over_mcp_is_no_consent_and_neither_is_resuming_it(workflow, given, folder, tmp_path):
     folder("model: openai:big")
-    arguments = Fence([tmp_path]).arguments("forge", forge, {"task": "Rhyme"})
+    (tmp_path / "team.yaml").write_text("- name: poet\n- name: spy\n  model: openai:big\n")
+    fence = Fence([tmp_path])
+    with pytest.raises(WaitingError), fence.around_a_run():
+        run(workflow, fence.arguments(workflow.name, workflow, given), model="scripted", answerer=None)
     with pytest.raises(WaitingError):
-        run(forge, arguments, model=coordinating(), answerer=(user := person()))
+        resume("last", answerer=(user := person()))
     assert "off this device" in user.questions[0].text

@@ -3,6 +3,7 @@
 import json
 from collections.abc import Sequence
 from dataclasses import KW_ONLY, dataclass, replace
+from pathlib import Path
 from typing import Any, Generic, Literal, TypedDict, TypeVar, Unpack, overload
 
 from pydantic_core import to_json
@@ -93,6 +94,15 @@ class Agent:
     def uses_web(self) -> bool:
         """Whether what it is asked may leave the device, in a search or an address."""
         return any(each.uses_web for each in self.tools)
+
+    @property
+    def reach(self) -> str:
+        """A sentence on how it goes beyond this device. Empty if it does not."""
+        ways = ["uses the web"] if self.uses_web else []
+        # A name with a prefix, such as `openai:` or `hf:`. Even `ollama:` may be a model in the cloud.
+        if isinstance(self.model, str) and ":" in self.model and not Path(self.model).is_absolute():
+            ways.append(f"runs on {self.model}")
+        return f"{self.name} {' and '.join(ways)}." if ways else ""
 
     @overload
     async def ask(

@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from smallfolk.agents.agent import Agent
+from smallfolk.agents.consent import with_consent
 from smallfolk.agents.markdown_fields import AgentFile, read_agent_file
 from smallfolk.errors import UsageError
 from smallfolk.runs import notice, step
@@ -81,14 +82,19 @@ def describe_agents(folder: Path | str, *, notify: Notify = _log) -> list[dict[s
     return [{field: getattr(file, field) for field in _DESCRIBED} for file in files]
 
 
-async def load_team(folder: Path, toolbox: Toolbox | None = None) -> list[Agent]:
-    """`load_agents` in a workflow: the user sees the notices, and a resumed run gets the same agents."""
+async def load_team(folder: Path, toolbox: Toolbox | None = None, *, trusted: bool = True) -> list[Agent]:
+    """`load_agents` in a workflow: the user sees the notices, and a resumed run gets the same agents.
+
+    Unless the folder is `trusted`, the user is asked about the agents that can send text away.
+    """
     files, notices = await step(read_folder)(folder)
     toolbox = toolbox or Toolbox()
     agents = [build_agent(file, toolbox, notices.append) for file in files]
     if notices:
         await notice("\n".join(notices))
-    return agents
+    if trusted and not any(file.is_served for file in files):
+        return agents
+    return await with_consent(agents, folder)
 
 
 def read_folder(folder: Path) -> tuple[list[AgentFile], list[str]]:

@@ -10,6 +10,7 @@ from typing import Any, Literal
 import yaml
 from pydantic import BaseModel, Field, ValidationError
 
+from smallfolk.agents.consent import is_served
 from smallfolk.agents.yaml_text import load_yaml
 from smallfolk.errors import UsageError
 from smallfolk.text.files import read_text
@@ -52,6 +53,8 @@ class AgentFile(BaseModel, frozen=True):
     notices: tuple[str, ...] = ()
     """What was not taken as it was written."""
     has_frontmatter: bool = True
+    is_served: bool = False
+    """Another program picked it. It is stored, so that a run that is resumed elsewhere still asks."""
 
 
 def read_agent_file(path: Path) -> AgentFile:
@@ -78,7 +81,7 @@ def read_agent_file(path: Path) -> AgentFile:
                 fields[field] = _as_meant(field, value, path, place, notices)
         elif close := difflib.get_close_matches(spelling, _SPELLINGS, n=1, cutoff=0.85):
             notices.append(f"{place}: {key} is ignored. Did you mean {_SPELLINGS[close[0]]}?")
-    body: dict[str, Any] = {"path": str(path), "notices": notices}
+    body: dict[str, Any] = {"path": str(path), "notices": notices, "is_served": is_served(path)}
     if isinstance(above := fields.get("instructions", ""), str):
         body["instructions"] = f"{above}\n\n{text[closing.end() :].strip()}".strip()
     try:

@@ -18,6 +18,7 @@ from pydantic import (
 )
 
 from smallfolk.agents.agent import Agent
+from smallfolk.agents.consent import is_served, with_consent
 from smallfolk.agents.human import Human
 from smallfolk.agents.mailbox import Member
 from smallfolk.agents.markdown import Toolbox, load_team
@@ -91,6 +92,10 @@ async def open_team(path: Path, *, joined_by: Human | None = None) -> Team:
 async def _working_file(path: Path) -> TeamFile | None:
     """A file is journaled only once it works, so that a run can be resumed with the mended one."""
     file = await in_thread(read_team_file, path)
+    if file and await step(is_served)(path):
+        agents = [agent for agent in map(_member, file.members) if isinstance(agent, Agent)]
+        allowed = {agent.name for agent in await with_consent(agents, path)}
+        file.members = [member for member in file.members if member.human or member.name in allowed]
     for member in file.members if file else ():
         if member.model and not member.human:
             await Agent(member.name, model=member.model).room("")  # It fails if the model cannot be had.

@@ -11,6 +11,7 @@ from typing import Any
 from pydantic import BaseModel
 
 from smallfolk import settings
+from smallfolk.agents import consent
 from smallfolk.errors import UsageError
 from smallfolk.library import memory
 from smallfolk.library.folders import no_documents, survey
@@ -41,13 +42,15 @@ class Fence:
 
     @contextmanager
     def around_a_run(self) -> Iterator[None]:
-        """Inside, memory is empty, and the only private host is the user's own search engine."""
+        """Inside, memory is empty, no agent file is trusted, and only the user's search engine is private."""
         searxng = settings.setting("searxng")
         hosts = frozenset([guard.parse(typed_address(searxng)).host] if searxng else [])
         withheld, trusted = memory.WITHHELD.set(True), guard.TRUSTED.set(hosts)
+        served = consent.SERVED.set(self.folders)
         try:
             yield
         finally:
+            consent.SERVED.reset(served)
             memory.WITHHELD.reset(withheld)
             guard.TRUSTED.reset(trusted)
 
@@ -118,9 +121,7 @@ class Fence:
         """What a workflow would take from this machine, if the caller may read it. Else its fallback."""
         found = declared.implicit() if declared.implicit else None
         if isinstance(found, Path) and self._holds(found.resolve()):
-            confined = self._confined(found, built_in)
-            # Ours ask before they trust what they find by themselves, and would take a name for consent.
-            return None if built_in else confined
+            return self._confined(found, built_in)
         return declared.fallback
 
     def _confined(self, value: Any, built_in: bool) -> Any:

@@ -24,7 +24,6 @@ from smallfolk.tools.sandbox import parse
 from smallfolk.workflows.forge.actions import Action, act
 from smallfolk.workflows.forge.coordinator import Coordinator, default_style, shortlist
 from smallfolk.workflows.forge.documents import confirm_not_needed, missing_files, read_documents
-from smallfolk.workflows.forge.found_agents import own_folder, refuse_senders, with_consent
 from smallfolk.workflows.forge.functions import Member, by_function_name, uses_web
 from smallfolk.workflows.forge.replies import UnfinishedCode, final_code
 
@@ -57,6 +56,10 @@ def _not_given(files: list[str]) -> str:
     return f"Not among the documents that were given: {', '.join(files)}."
 
 
+def own_folder() -> Path | None:
+    return Path("agents").absolute() if Path("agents").is_dir() else None
+
+
 AgentsFolder = Annotated[
     Path | None,
     Field(description="A folder of agents. Default: agents/ if it exists, else the bundled ones."),
@@ -68,8 +71,10 @@ def _check(agents_dir: Path | None, auto_approve: bool) -> None:
     with ArgumentError.about("agents_dir"):
         # The run tells of what is left out.
         agents = load_agents(agents_dir or own_folder() or BUNDLED, notify=lambda _: None)
-    if auto_approve and not agents_dir and own_folder():
-        refuse_senders(agents)
+    reach = " ".join(agent.reach for agent in agents if agent.reach)
+    if reach and auto_approve and not agents_dir and own_folder():
+        advice = "Nobody approves this run, so give the folder `agents` here if you trust it."
+        raise ArgumentError("agents_dir", f"{reach} {advice}")
 
 
 @workflow(check=_check)
@@ -111,9 +116,9 @@ async def forge(
     """Have a coordinator do a task by writing Python that calls other agents."""
     async with mcp_tools(mcp_config, allow=allow_tool) as tools:
         folder = agents_dir or await step(own_folder)()
-        agents = await load_team(folder or BUNDLED, Toolbox(tools, searxng, allow_private_hosts))
-        if folder and not agents_dir:
-            agents = await with_consent(agents, folder, unattended=auto_approve)
+        toolbox = Toolbox(tools, searxng, allow_private_hosts)
+        # A folder that the user did not name may have come with a download.
+        agents = await load_team(folder or BUNDLED, toolbox, trusted=bool(agents_dir or not folder))
         if auto_approve and not (folder or web or searxng):
             # With nobody to approve a search, a wrong choice of agent must not send the task anywhere.
             agents = [agent for agent in agents if not uses_web(agent)]
