@@ -179,6 +179,15 @@ def test_a_report_is_known_in_another_home(ending, cli, tmp_path, monkeypatch):
     ]
 
 
+def test_a_mailbox_that_holds_a_report_is_read(cli, tmp_path):
+    cli("run", "flow.py:report", "--output", "out.md")
+    mail = (
+        f"From ann@a.example Mon Jan  4 09:00:00 2027\nSubject: Look\n\n{(tmp_path / 'out.md').read_text()}"
+    )
+    (box := tmp_path / "in/mail.mbox").write_text(mail)
+    assert box in find_documents([tmp_path / "in"])[0]
+
+
 def test_a_report_among_the_documents_is_spared_once_it_is_edited(cli, tmp_path, monkeypatch):
     line = "run flow.py:report --docs in"
     cli(*line.split(), "--output", "in/out.md")

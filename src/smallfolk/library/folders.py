@@ -11,6 +11,7 @@ from pathlib import Path
 from smallfolk import settings
 from smallfolk.errors import UsageError
 from smallfolk.library.reading import OTHER_DOCUMENTS, READABLE, is_mailbox
+from smallfolk.library.reading.formats import FORMATS
 from smallfolk.runs.outputs import OwnFiles
 
 MAX_FILES = 200_000
@@ -41,11 +42,12 @@ class Survey:
         if len(self.anchors) == 1 and self.anchors.keys() == self.stamps.keys():
             return  # Whoever names one file and nothing else means to have it read.
         own = OwnFiles()
-        for path in [
-            path for path, stamp in self.stamps.items() if known.get(path) != stamp and own.state(path)
-        ]:
-            del self.stamps[path]
-            self.problems[path] = "smallfolk made it, so it is no evidence; name it alone, to have it read"
+        for path in [path for path, stamp in self.stamps.items() if known.get(path) != stamp]:
+            if _may_be_output(path) and own.state(path):
+                del self.stamps[path]
+                self.problems[path] = (
+                    "smallfolk made it, so it is no evidence; name it alone, to have it read"
+                )
 
 
 def survey(roots: Collection[str], excluded: Collection[str] = (), anchors: Mapping[str, str] = {}) -> Survey:
@@ -163,6 +165,12 @@ def _walk(root: str, found: Survey, excluded: Collection[str]) -> None:
             raise UsageError(
                 f"{root} holds more than the limit of {MAX_FILES:,} documents. Name a part of it."
             )
+
+
+def _may_be_output(path: str) -> bool:
+    """A mailbox that holds a report is none, and a PDF need not be opened to know."""
+    suffix = Path(path).suffix.lower()
+    return FORMATS[suffix].is_text or suffix == ".xlsx" if suffix in FORMATS else not is_mailbox(path)
 
 
 def _note_placeholder(path: str, found: Survey, excluded: Collection[str] = ()) -> None:
