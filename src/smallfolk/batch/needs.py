@@ -20,7 +20,9 @@ def spelled_out(arguments: Mapping[str, Any], unsaid: Mapping[str, Any]) -> dict
 
 def paths_in(workflow: Workflow[..., Any], arguments: Mapping[str, Any]) -> list[str]:
     """The files and folders that the arguments name."""
-    return list(dict.fromkeys(map(str, _paths(workflow.check(arguments)))))
+    return list(
+        dict.fromkeys(str(part) for part in parts_of(workflow.check(arguments)) if isinstance(part, Path))
+    )
 
 
 def code_of(workflow: Workflow[..., Any]) -> list[str]:
@@ -72,13 +74,14 @@ def stamp(workflow: Workflow[..., Any], root: str, output: Path | None = None) -
     return digest([(name, state.st_size, state.st_mtime_ns) for name, state in states]) if states else ""
 
 
-def _paths(value: object) -> Iterator[Path]:
-    if isinstance(value, Path):
-        yield value
-    elif isinstance(value, Mapping):
-        yield from _paths(list(value.values()))
+def parts_of(value: object) -> Iterator[object]:
+    """The plain values inside a value, however deep."""
+    if isinstance(value, Mapping):
+        yield from parts_of(list(value.values()))
     elif isinstance(value, list | tuple | set | frozenset):
         for item in value:
-            yield from _paths(item)
+            yield from parts_of(item)
     elif hasattr(value, "__dataclass_fields__") or hasattr(value, "__pydantic_fields__"):
-        yield from _paths(getattr(value, "__dict__", None))
+        yield from parts_of(getattr(value, "__dict__", None))
+    else:
+        yield value

@@ -87,16 +87,11 @@ def inputs_of_run_named(name: str, of: Workflow[..., Any]) -> Iterator[list[str]
 
 def _named(value: object) -> Iterator[str]:
     """Every path in a value. A text counts too, since stored paths and models' files are texts."""
-    if isinstance(value, Path):
-        yield str(value.expanduser())
-    elif isinstance(value, str):
-        path = os.path.expanduser(value)  # noqa: PTH111 (these never raise)
-        if os.path.isfile(path) or (os.path.isabs(path) and os.path.isdir(path)):  # noqa: PTH112, PTH113, PTH117
-            yield path
-    elif isinstance(value, Mapping):
-        yield from _named(list(value.values()))
-    elif isinstance(value, list | tuple | set | frozenset):
-        for item in value:
-            yield from _named(item)
-    elif hasattr(value, "__dataclass_fields__") or hasattr(value, "__pydantic_fields__"):
-        yield from _named(getattr(value, "__dict__", None))
+    from smallfolk.batch.needs import parts_of
+
+    for part in parts_of(value):
+        if isinstance(part, str | Path):
+            path = os.path.expanduser(part)  # noqa: PTH111 (these never raise)
+            is_folder = os.path.isabs(path) and os.path.isdir(path)  # noqa: PTH112, PTH117
+            if isinstance(part, Path) or is_folder or os.path.isfile(path):  # noqa: PTH113
+                yield path

@@ -82,9 +82,8 @@ def find_documents(paths: Sequence[Path]) -> tuple[list[Path], list[str]]:
     documents = sorted(
         found.stamps, key=lambda path: (min(order.get(at, len(paths)) for at in places(path)), path)
     )
-    return list(map(Path, documents)), [
-        f"{shown(place)}: {why}" for place, why in sorted(found.problems.items())
-    ]
+    problems = [f"{shown(place)}: {why}" for place, why in sorted(found.problems.items())]
+    return list(map(Path, documents)), problems
 
 
 def shown(path: str) -> str:
