@@ -10,7 +10,7 @@ from pathlib import Path
 
 from smallfolk import settings
 from smallfolk.errors import UsageError
-from smallfolk.library.reading import OTHER_DOCUMENTS, READABLE, is_mailbox
+from smallfolk.library.reading import OTHER_DOCUMENTS, READABLE, is_mailbox, latex_inputs
 from smallfolk.library.reading.formats import FORMATS
 from smallfolk.runs.outputs import OwnFiles
 
@@ -77,6 +77,7 @@ def find_documents(paths: Sequence[Path]) -> tuple[list[Path], list[str]]:
     They come in the order of the paths, and by name within a folder.
     """
     found = survey(list(map(str, paths)))
+    latex_inputs.fold(found.stamps)
     found.set_aside_own_output()
     order = {str(path): number for number, path in reversed(list(enumerate(paths)))}
     documents = sorted(

@@ -1,6 +1,6 @@
 import pytest
 
-from smallfolk.library import Library, read_document
+from smallfolk.library import Library, find_documents, read_document
 from smallfolk.library.reading import Unreadable
 
 MAIN = r"""\documentclass{article}
@@ -51,6 +51,11 @@ def test_an_input_is_read_once_in_its_place(library, tmp_path):
         ("Wells", "parts/table.tex, line 3", "The water at Holm is hard.\nWell | Depth\nNorth | 12"),
         ("Wells", "line 8", "The end."),
     ]
+
+
+def test_workflows_find_an_input_only_in_the_file_that_takes_it_in(tmp_path):
+    write(tmp_path, FILES)
+    assert [path.name for path in find_documents([tmp_path / "paper"])[0]] == ["draft.tex", "main.tex"]
 
 
 def test_a_change_to_an_input_is_noticed(library, tmp_path):

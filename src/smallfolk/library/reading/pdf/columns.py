@@ -17,7 +17,7 @@ def regions(spans: Sequence[Span], page: Page, depth: int = 0) -> Iterator[list[
     best: tuple[int, int, float] | None = None
     for gutter in _gutters(spans) if depth < MAX_DEPTH else []:
         for start, end in _uncrossed(lines, gutter):
-            if best and end - start <= best[1] - best[0]:
+            if end - start <= (best[1] - best[0] if best else 1):
                 continue
             if _are_columns(lines[start:end], gutter, page):
                 best = start, end, gutter

@@ -87,7 +87,7 @@ class _Text:
         self._strokes = {  # The heights of lines that may strike words out.
             round(-(bottom + top) / 2) for (_, bottom, _, top), _ in drawing.shapes if top - bottom < 3
         }
-        self._box = pdfium.FS_RECTF()
+        self._boxes = pdfium.FS_RECTF(), pdfium.FS_RECTF()
         self.left_out: Counter[str] = Counter()
 
     def words(self) -> Iterator[tuple[Span, int]]:
@@ -158,12 +158,17 @@ class _Text:
         return bytes(pdfium.FPDFText_GetTextObject(self._page, index))
 
     def _extent(self, first: int, last: int, turns: int) -> tuple[float, float]:
-        box = self._box
-        sides: list[float] = []
-        for index in first, last:
-            pdfium.FPDFText_GetLooseCharBox(self._page, index, box)
-            sides += (box.bottom, box.top) if turns % 2 else (box.left, box.right)
-        return (min(sides), max(sides)) if turns < 2 else (-max(sides), -min(sides))
+        (head, tail), page = self._boxes, self._page
+        pdfium.FPDFText_GetLooseCharBox(page, first, head)
+        pdfium.FPDFText_GetLooseCharBox(page, last, tail)
+        if not turns and (left := head.left) <= tail.left:  # Nearly every word.
+            return left, tail.right
+        sides = [
+            side
+            for box in (head, tail)
+            for side in _turned((box.left, box.bottom, box.right, box.top), turns)[::2]
+        ]
+        return min(sides), max(sides)
 
     def _origin(self, index: int) -> tuple[float, float]:
         x, y = ctypes.c_double(), ctypes.c_double()

@@ -135,7 +135,7 @@ def lines_of(spans: Iterable[Span]) -> list[Line]:
 
 def is_unspaced(text: str) -> bool:
     """Chinese or Japanese, in which a line of few letters is a long one, and no capital starts a sentence."""
-    return bool(_UNSPACED.search(text))
+    return not text.isascii() and bool(_UNSPACED.search(text))
 
 
 def merged(spans: Sequence[Span], text: str = "") -> Span:
