@@ -95,6 +95,7 @@ def test_unreadable_files_are_named_every_time_and_the_rest_go_on(library, notes
     (notes / "song.MP3").write_bytes(b"x")
     os.mkfifo(notes / "pipe.txt")
     for changes in (library.update(), library.update()):
+        assert changes.added == 0
         assert [u.source for u in changes.unread] == [
             str(notes / n) for n in ("broken.pdf", "empty.txt", "gone.md")
         ]
@@ -166,6 +167,63 @@ def test_given_paths_are_indexed_once_and_apart_from_the_library(library, tmp_pa
             assert found(side, "queen") == ["other.txt"]
     library.update()
     assert found(library, "queen") == ["bees.md"]
+
+
+def test_what_is_left_out_of_a_file_is_said_when_it_is_read_and_stays_in_the_list(library, notes):
+    (notes / "a.eml").write_text(
+        "Content-Type: multipart/mixed; boundary=b\n\n--b\n\nHello.\n--b\n"
+        "Content-Disposition: attachment; filename=a.zip\n\nPK\n--b--"
+    )
+    assert [unread.reason for unread in library.update().unread] == ["left out: 1 attached .zip file"]
+    assert library.update().unread == []
+    assert library.documents()[0].problem == "left out: 1 attached .zip file"
+
+
+@pytest.mark.parametrize(
+    "added", [["flats"], ["flats/Mill_Lane", "flats/Quay"], ["flats/Mill_Lane/a.md", "flats/Quay"]]
+)
+def test_a_folders_name_finds_what_is_in_it(tmp_path, added):
+    for street, text in ("Mill_Lane", "The rent was raised in the spring."), ("Quay", "Rent is due."):
+        (folder := tmp_path / "flats" / street).mkdir(parents=True)
+        (folder / "a.md").write_text(text)
+    with Library() as library:
+        library.add([tmp_path / path for path in added])
+        assert "Mill_Lane" in library.search("Mill Lane rent")[0].passage.source
+        assert library.search(tmp_path.parent.name) == []
+
+
+def test_copies_come_after_all_other_passages(library, notes):
+    for number in range(search.CANDIDATES + 5):
+        (notes / f"copy {number}.txt").write_text("The queen," + " " * (1 + number % 2) + "the queen.")
+    library.update()
+    assert found(library, "queen")[:3] == ["copy 0.txt", "bees.md", "copy 1.txt"]
+
+
+@pytest.mark.parametrize(
+    ("written", "typed"),
+    [
+        ("PO-7731/0922", "po77310922"),
+        ("PO77310922", "PO-7731-0922"),
+        ("PO77310922", "order PO 7731 0922"),
+        ("PO‑7731‑0922", "77310922"),
+        ("5500731190922", "the order ending in 0922"),
+        ("DE89 3704 0044 0532 0130 00", "DE89370400440532013000"),
+        ("0171 234 5678", "01712345678"),
+        ("parttime", "part-time order"),
+    ],
+)
+def test_a_code_is_found_however_it_is_typed(written, typed):
+    texts = [
+        "Order PO77310923.",
+        "Order PO-7731-0921.",
+        "Order of 30922.50 euros.",
+        f"Our order is {written} now.",
+    ]
+    assert written in rank(typed, [Passage(source="a", text=text) for text in texts])[0].passage.text
+
+
+def test_a_year_is_not_the_end_of_a_code():
+    assert rank("2024", [Passage(source="a", text="Order 77312024.")]) == []
 
 
 def test_passages_outside_any_library_can_be_ranked():

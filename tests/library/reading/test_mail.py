@@ -1,5 +1,7 @@
 from email.message import EmailMessage
 
+import pytest
+
 from tests.library.documents import word
 
 
@@ -40,3 +42,36 @@ def test_the_text_after_a_picture_is_read(said):
     mail.add_attachment(b"x", "image", "png", filename="a.png", disposition="inline")
     mail.add_attachment("After.", disposition="inline")
     assert said("a.eml", bytes(mail)) == ["Before.", "After."]
+
+
+@pytest.mark.parametrize("as_file", [False, True])
+def test_every_passage_of_a_forwarded_message_names_its_sender(read, as_file):
+    inner = message("Gate", "Tue, 05 Mar 2024 10:00:00 +0000", "I will mend the gate. " * 200)
+    inner.add_attachment("It costs £9.", filename="bill.txt")
+    outer = EmailMessage()
+    outer["From"], outer["Subject"], outer["Date"] = (
+        "ana@example.org",
+        "Fwd",
+        "Tue, 02 Apr 2024 10:00:00 +0000",
+    )
+    outer.set_content("See this.")
+    if as_file:
+        outer.add_attachment(bytes(inner), "application", "octet-stream", filename="gate.eml")
+    else:
+        outer.add_attachment(inner)
+    passages = read("a.eml", bytes(outer))
+    assert {p.context for p in passages if "mend" in p.text} == {
+        "Fwd > Gate (from shop@example.org), 2024-03-05"
+    }
+    assert [p.date for p in passages if "£9" in p.text] == ["2024-03-05"]
+
+
+@pytest.mark.parametrize("newline", ["\n", "\r\n"])
+@pytest.mark.parametrize("start", ["From - Tue Mar 05 10:00:00 2024", "From "])
+@pytest.mark.parametrize(
+    "flag",
+    ["X-Mozilla-Status: 001b", "X-Mozilla-Status2: 00200000", "X-Status: AD", "X-Gmail-Labels: Opened,Trash"],
+)
+def test_deleted_mail_is_left_out(read, flag, start, newline):
+    box = f"{start}\n{flag}\n\nGone.\n\n{start}\nX-Mozilla-Status: 0003\n\nKept.\n{flag}\n"
+    assert [p.text for p in read("Inbox", box.replace("\n", newline))] == [f"Kept.\n{flag}"]

@@ -1,7 +1,12 @@
+import io
+
 import docx
 import pptx
 import pytest
+from docx.opc.packuri import PackURI
+from docx.opc.part import Part
 from lxml import etree
+from PIL import Image
 from pptx.chart.data import CategoryChartData
 from pptx.enum.chart import XL_CHART_TYPE
 from pptx.util import Cm
@@ -41,6 +46,7 @@ def run(text, look=""):
         (run("$450") + run("1", '<w:vertAlign w:val="superscript"/>'), "$450 [1]"),
         (run("$450") + run("1", '<w:position w:val="8"/>'), "$450 [1]"),
         (run("50 ") + run("m", '<w:rFonts w:ascii="Symbol"/>') + run("g"), "50 μg"),
+        (f"<w:r><w:ruby><w:rt>{run('やま')}</w:rt><w:rubyBase>{run('山')}</w:rubyBase></w:ruby></w:r>", "山"),
         (run("10") + run("-6", '<w:vertAlign w:val="superscript"/>'), "10⁻⁶"),
         ("<m:oMath><m:f><m:num><m:t>a+1</m:t></m:num><m:den><m:t>2</m:t></m:den></m:f></m:oMath>", "(a+1)/2"),
     ],
@@ -216,3 +222,78 @@ def test_a_book_is_read_in_the_order_of_its_spine(read):
         ("Tides", "section 1", "Flood", "It rises."),
         ("Tides", "section 2", "Ebb", "It falls."),
     ]
+
+
+def test_an_opendocument_text_leaves_out_the_reading_over_a_word(said):
+    content = "<a><body><p><ruby><ruby-base>山</ruby-base><ruby-text>やま</ruby-text></ruby>へ</p></body></a>"
+    assert said("a.odt", zipped({"content.xml": content, "META-INF/manifest.xml": ""})) == ["山へ"]
+
+
+def with_inserted(data):
+    document = docx.Document()
+    part = Part(PackURI("/word/part.dat"), "application/octet-stream", data, document.part.package)
+    link = etree.XML(
+        f'<altChunk xmlns="{TRANSITIONAL}" xmlns:r="r" r:id="{document.part.relate_to(part, "a")}"/>'
+    )
+    document.add_paragraph("Before.")
+    document.add_paragraph("After.")._p.addprevious(link)
+    return saved(document)
+
+
+@pytest.mark.parametrize(
+    "data",
+    [
+        "<p>It leaks.<p hidden>No.".encode("utf-16"),
+        b"MIME-Version: 1.0\nContent-Type: multipart/related; boundary=b\n\n--b\nContent-Type: text/html\n\n<p>It leaks.\n--b--",
+        word("Roof", "It leaks."),
+        b"It leaks.",
+    ],
+    ids=["html", "mht", "docx", "text"],
+)
+def test_a_document_inserted_into_a_word_file_is_read_in_its_place(said, data):
+    assert said("a.docx", with_inserted(data)) == ["Before.", "It leaks.", "After."]
+
+
+def test_what_is_left_out_of_a_word_file_is_named(document):
+    assert document("a.docx", with_inserted(b"{\\rtf1 a}")).problem.startswith(
+        "inserted part: .rtf files cannot"
+    )
+    file = docx.Document()
+    file.add_comment(file.add_paragraph("Rent.").runs, "Too high?")
+    Image.new("L", (9, 9)).save(picture := io.BytesIO(), "png")
+    file.add_picture(picture)
+    file.add_picture(picture)
+    assert document("a.docx", saved(file)).problem == "left out: 2 pictures, 1 comment"
+
+
+def slide_of(*rows, on_cards=False):
+    """Text boxes in rows and columns. A text that starts with "*" is bold."""
+    deck = pptx.Presentation()
+    shapes = deck.slides.add_slide(deck.slide_layouts[6]).shapes
+    for x in range(len(rows[0]) * on_cards):
+        shapes.add_shape(1, Cm(6 * x), 0, Cm(5), Cm(9))
+    for y, row in enumerate(rows):
+        for x, text in enumerate(row):
+            box = shapes.add_textbox(Cm(6 * x), Cm(2 * y), Cm(5), Cm(1))
+            box.text = text.lstrip("*")
+            box.text_frame.paragraphs[0].runs[0].font.bold = text.startswith("*")
+    return saved(deck)
+
+
+@pytest.mark.parametrize(
+    ("rows", "on_cards", "expected"),
+    [
+        ([["98%", "£2m"], ["On time", "Raised"]], False, "98%: On time|£2m: Raised"),
+        (
+            [["Cats", "Dogs"], ["4", "7"], ["Hens", "Ewes"], ["9", "2"]],
+            False,
+            "Cats: 4|Dogs: 7|Hens: 9|Ewes: 2",
+        ),
+        ([["*Ana", "*Teo"], ["Chair", "Clerk"]], False, "Ana|Chair|Teo|Clerk"),
+        ([["Ana", "Teo"], ["Chair", "Clerk"], ["Leeds", "York"]], True, "Ana|Chair|Leeds|Teo|Clerk|York"),
+        ([["9:00", "Tea"], ["9:30", "Talk"]], False, "9:00|Tea|9:30|Talk"),
+        ([["*Who", "*Job"], ["Ana", "Chair"], ["Teo", "Clerk"]], False, "Who|Job|Ana|Chair|Teo|Clerk"),
+    ],
+)
+def test_cards_are_read_one_by_one_and_rows_as_rows(said, rows, on_cards, expected):
+    assert said("a.pptx", slide_of(*rows, on_cards=on_cards)) == expected.split("|")

@@ -1,9 +1,11 @@
 import datetime
 import io
+import sys
 import zipfile
 
 import openpyxl
 import pytest
+import xlsxwriter
 from openpyxl.chart import BarChart
 from openpyxl.styles import Font
 from openpyxl.xml.constants import SHEET_DRAWING_NS
@@ -132,3 +134,73 @@ def test_a_workbook_is_read_as_its_cells_are_shown(read):
 )
 def test_a_number_is_written_as_excel_shows_it(number, number_format, shown):
     assert formatted(number, number_format) == shown
+
+
+def exported(*rows, then=lambda sheet: None):
+    """As XlsxWriter saves it, with 0 as the result of every formula."""
+    with xlsxwriter.Workbook(data := io.BytesIO()) as book:
+        sheet = book.add_worksheet()
+        for number, row in enumerate(rows):
+            sheet.write_row(number, 0, row)
+        then(sheet)
+    return data.getvalue()
+
+
+def without_results(*rows):
+    book = openpyxl.Workbook()
+    for row in rows:
+        book.active.append(row)
+    return saved(book)
+
+
+BILL = [["Item", "Cost"], ["Tea", 4], ["Jam", '=VLOOKUP("Tea",A2:B2,2,FALSE)*2'], ["All", "=SUM(B2:B3)"]]
+
+
+@pytest.mark.parametrize("make", [exported, without_results])
+def test_formulas_that_were_saved_without_results_are_calculated(document, make):
+    found = document("a.xlsx", make(*BILL))
+    assert (found.passages[0].table.rows, found.problem) == (
+        (("Tea", "4"), ("Jam", "8"), ("All", "12")),
+        None,
+    )
+    assert document("a.xlsx", make(*BILL, ["Tip", "=MYMACRO()"])).problem.startswith("1 formula in it")
+
+
+def test_formulas_that_cannot_be_calculated_are_named_and_not_read_as_0(document, monkeypatch):
+    linked = document("a.xlsx", exported(*BILL, ["Tip", "=[1]Sheet1!A1"]))
+    monkeypatch.setitem(sys.modules, "formualizer", None)
+    for found in linked, document("a.xlsx", exported(*BILL)):
+        assert ("All", "") in found.passages[0].table.rows
+        assert "saved without results" in found.problem
+
+
+def test_a_saved_result_stands(said):
+    sheet = exported(*BILL[:2], then=lambda sheet: sheet.write_formula("B2", "=TODAY()", value=7))
+    assert said("a.xlsx", sheet) == ["Item: Tea; Cost: 7"]
+
+
+@pytest.mark.parametrize(("condition", "costs"), [("x > 5", ["4", "8"]), (None, ["8"])])
+def test_only_a_filter_with_a_condition_brings_back_hidden_rows(document, condition, costs):
+    def hide(sheet):
+        sheet.autofilter("A1:B3")
+        if condition:
+            sheet.filter_column("B", condition)
+        for number in (1, 3):
+            sheet.set_row(number, options={"hidden": True})
+
+    found = document("a.xlsx", exported(["Item", "Cost"], ["Tea", 4], ["Jam", 8], ["Old", 1], then=hide))
+    assert [cost for _, cost in found.passages[0].table.rows] == costs
+    assert found.problem.startswith(f"left out: {3 - len(costs)} hidden row")
+
+
+@pytest.mark.parametrize("above", ["", "Club,Club,Club,Club,Club\n", "A,B,C,D,E\nx,1,2,3,4\n\n"])
+def test_tables_of_words_side_by_side_are_apart(said, above):
+    found = said("a.csv", above + "Room,Key,,Pet,Vet\nLoft,Ana,,Rex,Holt\nShed,Teo,,Juno,Varga\n")
+    assert {"Room: Shed; Key: Teo", "Pet: Juno; Vet: Varga"} <= {
+        each.removeprefix("Club: ") for each in found
+    }
+
+
+def test_figures_after_an_empty_column_stay_in_their_rows(said):
+    sheet = "Shop,Jan,Feb,,Mar,Apr\nQuay,1,2,,3,4\nMill,5,6,,n/a,8\nPier,5,6,,7,9\n"
+    assert said("a.csv", sheet)[0] == "Shop: Quay; Jan: 1; Feb: 2; Mar: 3; Apr: 4"

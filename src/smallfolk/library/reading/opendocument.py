@@ -83,7 +83,9 @@ def _read_frames(
         if local_name(inner) == "math":
             embedded.text = linear(inner)
         elif (table := inner.find(".//{*}chart/{*}table")) is not None:
-            *_, holder = embedded.getparent(), *embedded.iterancestors("{*}p", "{*}h", "{*}table", "{*}list")
+            holder = [embedded.getparent(), *embedded.iterancestors("{*}p", "{*}h", "{*}table", "{*}list")][
+                -1
+            ]
             holder.addnext(mark := body.makeelement("p"))
             mark.text = INSERT
             yield "chart", Document([opendocument_chart(table)])
