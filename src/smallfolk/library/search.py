@@ -37,9 +37,8 @@ class Hit(BaseModel, frozen=True):
 
 def indexed_words(passage: Passage, file_names: str = "") -> tuple[str, str]:
     """The two columns of the full-text index: the text, and the names that it stands under."""
-    names = " ".join(dict.fromkeys([file_names, passage.title, passage.heading]))
-    context = [*terms(f"{names} {passage.date}"), *codes(names)]
-    return " ".join(terms(passage.text) + codes(passage.text)), " ".join(context)
+    names = " ".join(dict.fromkeys([file_names, passage.title, passage.context]))
+    return " ".join(terms(passage.text) + codes(passage.text)), " ".join(terms(names) + codes(names))
 
 
 def embedded_text(heading: str, text: str) -> str:
@@ -56,7 +55,8 @@ def match_words(db: sqlite3.Connection, query: str, count: int, only: str = "1")
     """The best rows of the table `words` that meet the SQL condition `only`.
 
     Each has its BM25 score as a share, up to 1, of what a row with all the query's words would score. So a
-    chance match of one word stays weak, even where no row matches better.
+    chance match of one word stays weak, even where no row matches better. A row that has a long code of the
+    query, such as an invoice number, gets 1 more.
     """
 
     def newest(expression: str, most: int = MAX_SCORED_ROWS + 1) -> tuple[int, int]:
@@ -90,7 +90,14 @@ def match_words(db: sqlite3.Connection, query: str, count: int, only: str = "1")
     scores = {row[0]: row[1] for row in db.execute(sql, (expression, first_row, count))}
     (total,) = db.execute("SELECT count(*) FROM words_docsize").fetchone()
     full = max([sum(_rarity(rows, total) for rows in counts.values()), *scores.values()])
-    return {row: score / full for row, score in scores.items()}
+    shares = {row: score / full for row, score in scores.items()}
+    for code in (f'"{code}"*' for code in codes(query, shortest=6)):
+        if 0 < spellings.get(code, 0) <= count:  # Its neighbours in a series have nearly the same words.
+            shares |= {
+                row: 1 + shares.get(row, 0)
+                for (row,) in db.execute(f"SELECT rowid FROM words(?) WHERE {only}", (code,))
+            }
+    return shares
 
 
 def _other_spellings(query: str, words: Sequence[str]) -> list[str]:

@@ -244,7 +244,7 @@ def with_inserted(data):
     "data",
     [
         "<p>It leaks.<p hidden>No.".encode("utf-16"),
-        b"MIME-Version: 1.0\nContent-Type: multipart/related; boundary=b\n\n--b\nContent-Type: text/html\n\n<p>It leaks.\n--b--",
+        b"Content-Type: multipart/related; boundary=b\n\n--b\nContent-Type: text/html\n\n<p>It leaks.\n--b--",
         word("Roof", "It leaks."),
         b"It leaks.",
     ],

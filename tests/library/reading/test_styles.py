@@ -31,7 +31,7 @@ def test_what_a_style_hides_is_left_out(said, sheet, body):
     [
         (".a {display: none}", "<script src=tabs.js></script><p class=a>Yes."),
         ("div p {display: none} div:hover p {display: block}", "<div><p>Yes."),
-        ("p {display: none} :checked ~ p {display: block}", "<input type=hidden><p>Yes."),
+        ("p {display: none} :checked ~ p {display: block}", "<div><input type=hidden><p>Yes."),
         ("@media print {p {display: none}} @media (max-width: 9em) {p {display: none}}", "<p>Yes."),
         ("p {display: none} @media (min-width: 9em) {p {display: block}}", "<p>Yes."),
         ("p::after {display: none} p:unknown {display: none} }", "<p>Yes."),

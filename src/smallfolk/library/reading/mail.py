@@ -70,6 +70,7 @@ def _leaves(message: Any) -> Iterator[Any]:
     """Its parts, without those of the messages that it forwards."""
     if message.get_content_maintype() != "multipart":
         yield message
+        return
     for part in message.iter_parts():
         yield from _leaves(part)
 

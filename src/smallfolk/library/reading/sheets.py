@@ -80,17 +80,17 @@ def _load(data: bytes, as_formulas: bool = False) -> Any:
 
 
 def _lacks_results(archive: zipfile.ZipFile) -> bool:
-    """Programs that cannot calculate save a formula with no result, or with 0 and a request to calculate."""
+    """Programs that cannot calculate save a formula with no result, or with 0."""
     parts = [
         archive.read(name) for name in archive.namelist() if re.search(r"(sheets/|workbook).*\.xml$", name)
     ]
     asks = any(b'fullCalcOnLoad="1"' in part or b'fullCalcOnLoad="true"' in part for part in parts)
+    results = set()
     for part in parts:
         for formula in parse_xml(part).iterfind("{*}sheetData/*/*/{*}f") if b"f>" in part else []:
             result, is_text = formula.getparent().findtext("{*}v"), formula.getparent().get("t") == "str"
-            if result is None or (not result and not is_text) or (asks and result in ("", "0", "0.0")):
-                return True
-    return False
+            results.add(result if is_text else result or None)
+    return None in results or results == {"0"} or (asks and not results.isdisjoint({"", "0", "0.0"}))
 
 
 def _calculated(data: bytes, problems: list[str]) -> Any:
