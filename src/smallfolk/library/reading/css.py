@@ -36,17 +36,28 @@ _SHORTHANDS = {
     "overflow-y": "overflow",
     "animation-name": "animation",
 }
-_ANY_LOOK = re.compile(r"line-through|vertical-align:\s*su|(?:lower|upper)-(?:alpha|roman)")
-_ANY_HIDING = re.compile("|".join(rf"{name}\s*:\s*(?:{value})" for name, value in _HIDING.items()) + "|font:")
+_LOOK = r"line-through|vertical-align:\s*su|(?:lower|upper)-(?:alpha|roman)"
+# For each way to hide text, a sign that a page uses it, and the properties that then bear on it.
+_WAYS = {
+    "display": (r"display\s*:\s*none", "display"),
+    "visibility": (r"visibility\s*:\s*[hc]", "visibility"),
+    "font-size": (rf"font(?:-size)?\s*:\s*(?:{_HIDING['font-size']})", r"font(?:-size)?\s*:"),
+    "opacity": (rf"opacity\s*:\s*{_ZERO}", "opacity|animation"),
+    "height": (rf"height(?<!line-height)\s*:\s*{_ZERO}", "height(?<!line-height)|overflow|animation"),
+    "left": (rf":\s*(?:{_FAR_OFF})", r"(?<!-)(?:left|top)\s*:|position|animation"),
+}
+_RULE = re.compile(r"""(?<![^{}])[^{}]*+\{((?:[^{}"']++|"[^"{}]*"|'[^'{}]*')*+)\}""")
 _BY_THE_READER = re.compile(r":(?:hover|focus|active|target|checked)[\w-]*")
+_MARKED = ".//*[@hidden or contains(@class, 'mw-editsection')]|.//sup[@class]|.//dialog"
 _SCRIPTS = ".//script[not(@type) or @type='' or @type='module' or contains(@type, 'script')]|.//*[@onclick]"
 
 
 def apply_styles(root: Any) -> None:
     """Change the tag of whatever a style hides, strikes out, raises or lowers."""
     styles = _cascade(root)
-    _blank_invisible_text(root, styles)
-    for element in {*styles, *root.xpath(".//*[@class or @hidden]|.//dialog")}:
+    if styles:
+        _blank_invisible_text(root, styles)
+    for element in {*styles, *root.xpath(_MARKED)}:
         style, names = styles.get(element, {}), element.get("class", "").split()
         if "mwe-math-mathml-a11y" in names:  # A wiki's equation, hidden in favour of its picture.
             continue
@@ -68,7 +79,7 @@ def apply_styles(root: Any) -> None:
 
 
 def _hides(name: str, style: Style) -> bool:
-    return name in _HIDING and bool(re.match(_HIDING[name], style.get(name, "")))
+    return name in style and name in _HIDING and bool(re.match(_HIDING[name], style[name]))
 
 
 def _hides_all(style: Style) -> bool:
@@ -105,24 +116,33 @@ def _blank_invisible_text(root: Any, styles: dict[Any, Style]) -> None:
 
 def _cascade(root: Any) -> dict[Any, Style]:
     """The style that each element is given, by the page's own sheets and by its attribute."""
-    sheets = [sheet.text or "" for sheet in root.iter("style") if sheet.get("media") != "print"]
+    sheet = "\n".join(each.text or "" for each in root.iter("style") if each.get("media") != "print")
     own = {element: element.get("style") for element in root.xpath(".//*[@style]")}
-    everything = " ".join([*sheets, *set(own.values())]).lower()
-    if not _ANY_LOOK.search(everything) and not _ANY_HIDING.search(everything):
-        return {}  # Parsing styles takes longer than reading the page.
-    import cssselect2
-
+    if not sheet and not own:
+        return {}
     has_script = bool(root.xpath(_SCRIPTS))
+    # Parsing and matching every rule takes longer than reading the page, and few of them matter.
+    in_attributes = " ".join(set(own.values())).lower()
+    anywhere = in_attributes if has_script else f"{in_attributes} {sheet.lower()}"
+    used = {way: names for way, (sign, names) in _WAYS.items() if re.search(sign, anywhere)}
+    of_attributes = re.compile("|".join([_LOOK, "text-decoration", *used.values()]))
+    in_rules = [names for way, names in used.items() if not has_script or way == "font-size"]
+    in_rules += ["text-decoration"] if "line-through" in sheet else []  # Another rule may undo it.
+    of_rules = re.compile("|".join([_LOOK, *in_rules]))
+    sheet = re.sub(r"(?s)/\*.*?(?:\*/|\Z)", "", sheet) if of_rules.search(sheet.lower()) else ""
+    sheet = _RULE.sub(lambda rule: rule[0] if of_rules.search(rule[1].lower()) else "", sheet)
     # Each declaration with its rank: whether it is important, then whether it is the element's own.
     given: dict[Any, list[tuple[bool, bool, str, str]]] = defaultdict(list)
-    if sheets and (not has_script or re.search(f"{_ANY_LOOK.pattern}|font-size:\\s*0(?!\\.)", everything)):
-        matcher = _matcher("\n".join(sheets), has_script)
+    if sheet:
+        import cssselect2
+
+        matcher = _matcher(sheet, has_script)
         for wrapper in cssselect2.ElementWrapper.from_html_root(root).iter_subtree():
             for _, _, pseudo_element, declarations in matcher.match(wrapper):
                 if not pseudo_element:
                     given[wrapper.etree_element] += [(each[0], False, *each[1:]) for each in declarations]
     for element, text in own.items():
-        for is_important, name, value in _declarations(text):
+        for is_important, name, value in _declarations(text) if of_attributes.search(text.lower()) else []:
             if not has_script or name in _HIDING_FOR_GOOD or not _hides(name, {name: value}):
                 given[element].append((is_important, True, name, value))
     return {
@@ -132,7 +152,7 @@ def _cascade(root: Any) -> dict[Any, Style]:
     }
 
 
-@lru_cache(maxsize=1)  # A book's chapters share their sheets.
+@lru_cache(maxsize=32)  # A book's chapters share their sheets, and so do a sender's mails.
 def _matcher(sheet: str, has_script: bool) -> Any:
     """What a rule hides is read all the same if a script, a click or another size of screen may show it."""
     import cssselect2

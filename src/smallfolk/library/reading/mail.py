@@ -5,6 +5,8 @@ import email
 import email.policy
 import re
 from collections.abc import Iterator
+from email.headerregistry import HeaderRegistry
+from functools import lru_cache
 from pathlib import PurePath
 from typing import Any
 
@@ -16,9 +18,12 @@ from smallfolk.library.reading.mailboxes import messages_in
 from smallfolk.library.reading.plain import read_plain
 from smallfolk.text.files import decode
 
+# The library parses a header each time that it is asked for, which takes longer than all the rest.
+_POLICY = email.policy.default.clone(header_factory=lru_cache(256)(HeaderRegistry()))
+
 
 def read_mail(data: bytes) -> Document:
-    if data.startswith((codecs.BOM_UTF8, codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):  # Saved by an editor.
+    if data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):  # Saved by an editor.
         data = decode(data).text.encode()
     messages, document = messages_in(data), Document([])
     for number, raw in enumerate(messages, 1):
@@ -28,13 +33,13 @@ def read_mail(data: bytes) -> Document:
 
 def read_web_archive(data: bytes) -> Document:
     """A web page that was saved as one file has the form of a mail."""
-    return Document(in_part(_body(email.message_from_bytes(data, policy=email.policy.default)), ""))
+    return Document(in_part(_body(email.message_from_bytes(data, policy=_POLICY)), ""))
 
 
 def add_message(document: Document, raw: bytes, part: str) -> None:
     deadline.renew()
     try:
-        _add(document, email.message_from_bytes(raw, policy=email.policy.default), part, is_forwarded=False)
+        _add(document, email.message_from_bytes(raw, policy=_POLICY), part, is_forwarded=False)
     except (ValueError, LookupError, AttributeError):  # What the header parser raises on bad mail.
         document.problems.append(f"{part or 'the message'} is damaged")
 
@@ -55,7 +60,7 @@ def _add(document: Document, message: Any, part: str, is_forwarded: bool) -> Non
         if kind == "message/rfc822":
             _add(document, attachment.get_content(), part, is_forwarded=True)
         elif suffix == ".eml":
-            _add(document, email.message_from_bytes(data, policy=message.policy), part, is_forwarded=True)
+            _add(document, email.message_from_bytes(data, policy=_POLICY), part, is_forwarded=True)
         elif suffix in formats.SAVE_AS or formats.FORMATS.get(suffix) not in (None, formats.PICTURE):
             if (content := b"".join(data.split()) if suffix == ".ics" else data) not in seen:
                 attached = formats.parse_inner(name, data)

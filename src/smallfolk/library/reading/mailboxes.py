@@ -1,5 +1,6 @@
 """Mailboxes: telling one that has no suffix, and taking it apart into its messages."""
 
+import codecs
 import hashlib
 import os
 import re
@@ -45,7 +46,7 @@ def is_mailbox(path: str) -> bool:
 
 def messages_in(data: bytes) -> list[bytes]:
     """Those that are not deleted, less the flags that change when a message is opened or answered."""
-    before, *listed = re.split(rb"\n" + _FROM_LINE, b"\n" + data)
+    before, *listed = re.split(rb"\n" + _FROM_LINE, b"\n" + data.removeprefix(codecs.BOM_UTF8))
     messages = [before[1:]] if before.strip() else []
     for message in listed:
         gap = re.search(rb"\n\r?\n", message)

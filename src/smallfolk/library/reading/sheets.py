@@ -85,6 +85,10 @@ def _lacks_results(archive: zipfile.ZipFile) -> bool:
         archive.read(name) for name in archive.namelist() if re.search(r"(sheets/|workbook).*\.xml$", name)
     ]
     asks = any(b'fullCalcOnLoad="1"' in part or b'fullCalcOnLoad="true"' in part for part in parts)
+    # Parsing every sheet twice is slow, and needless where each formula is followed by a result other than 0.
+    doubtful = rb"<(?:/(?:\w+:)?f|(?:\w+:)?f\b[^<>]*/)>(?!<v>(?!0(?:\.0)?<)[^<])"
+    if not any(re.search(doubtful, part) for part in parts):
+        return False
     results = set()
     for part in parts:
         for formula in parse_xml(part).iterfind("{*}sheetData/*/*/{*}f") if b"f>" in part else []:

@@ -29,8 +29,13 @@ def in_reading_order(shapes: Any) -> Iterator[list[Any]]:
     The layout's own boxes come first and in its order, which keeps a column with its title.
     """
     shown = [shape for shape in shapes if not shape.element.xpath("*/p:cNvPr[@hidden='1' or @hidden='true']")]
-    yield from ([shape] for shape in shown if shape.is_placeholder)
-    for stack in _stacks(_on_cards([_box(shape) for shape in shown if not shape.is_placeholder])):
+    boxes = []
+    for shape in shown:
+        if shape.element.find("*/{*}nvPr/{*}ph") is None:
+            boxes.append(_box(shape))
+        else:
+            yield [shape]
+    for stack in _stacks(_on_cards(boxes)):
         if any(hasattr(shape, "shapes") for shape in stack):
             for shape in stack:
                 yield from in_reading_order(shape.shapes) if hasattr(shape, "shapes") else [[shape]]

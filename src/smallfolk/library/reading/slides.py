@@ -29,13 +29,14 @@ def read_slides(data: bytes) -> Document:
 
 def _slide(slide: Any) -> Document:
     _unwrap_alternatives(slide.element)
-    titles = [box for box in slide.placeholders if box.has_text_frame and _role(box) in ("title", "ctrTitle")]
+    ordered = list(in_reading_order(slide.shapes))
+    titles = [box for box, *_ in ordered if box.has_text_frame and _role(box) in ("title", "ctrTitle")]
     own = Document([Heading(" ".join(_frame_text(title.text_frame) for title in titles), 1)])
     own.left_out = never_read(slide.element)
     for link in slide.part.rels.values():
         if link.reltype.endswith("/comments"):
             own.left_out["comment"] += len(parse_xml(link.target_part.blob))
-    for shapes in in_reading_order(slide.shapes):
+    for shapes in ordered:
         blocks = [block for shape in shapes if shape not in titles for block in _shape_blocks(shape, own)]
         own.blocks += _labelled(blocks) if len(shapes) > 1 else blocks
     if slide.has_notes_slide and (notes := slide.notes_slide.notes_text_frame) is not None:
@@ -60,7 +61,8 @@ def _unwrap_alternatives(slide: Any) -> None:
 
 
 def _role(shape: Any) -> str:
-    return str(shape.element.ph.get("type", "body")) if shape.is_placeholder else ""
+    placeholder = shape.element.find("*/{*}nvPr/{*}ph")
+    return "" if placeholder is None else str(placeholder.get("type", "body"))
 
 
 def _shape_blocks(shape: Any, slide: Document) -> list[Block]:
