@@ -66,7 +66,7 @@ def test_every_passage_of_a_forwarded_message_names_its_sender(read, as_file):
     assert [p.date for p in passages if "£9" in p.text] == ["2024-03-05"]
 
 
-@pytest.mark.parametrize("newline", ["\n", "\r\n"])
+@pytest.mark.parametrize("newline", ["\n", "\r\n", "\r"])
 @pytest.mark.parametrize("start", ["From - Tue Mar 05 10:00:00 2024", "From "])
 @pytest.mark.parametrize(
     "flag",

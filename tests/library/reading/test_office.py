@@ -297,3 +297,13 @@ def slide_of(*rows, on_cards=False):
 )
 def test_cards_are_read_one_by_one_and_rows_as_rows(said, rows, on_cards, expected):
     assert said("a.pptx", slide_of(*rows, on_cards=on_cards)) == expected.split("|")
+
+
+def test_a_missing_chart_or_part_is_named_and_the_rest_is_read(document):
+    found = document(
+        "a.docx", word_xml(f'<w:p>{run("See.")}<w:r><v:chart v:id="x"/></w:r></w:p><w:altChunk/>')
+    )
+    assert (found.passages[0].text, found.problem) == (
+        "See.",
+        "inserted part: it is missing; left out: 1 chart",
+    )

@@ -21,7 +21,9 @@ def read_calendar(data: bytes) -> Document:
 
     text = decode(re.sub(rb"\r?\n[ \t]", b"", data)).text  # A line may be folded in the middle of a letter.
     document, number = Document([]), 0
-    for calendar in icalendar.Calendar.from_ical(text.encode(), multiple=True):
+    for calendar in icalendar.Calendar.from_ical(
+        "\n".join(map(str.rstrip, text.split("\n"))).encode(), multiple=True
+    ):
         zone = icalendar.timezone.tzp.timezone(str(calendar.get("X-WR-TIMEZONE") or "unnamed"))
         is_called_off = calendar.get("METHOD") == "CANCEL"
         for event in calendar.walk(select=lambda each: each.name in ("VEVENT", "VTODO", "VJOURNAL")):

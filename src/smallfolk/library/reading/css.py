@@ -11,7 +11,7 @@ from smallfolk.library.reading.typography import numeral_style
 
 Style = dict[str, str]
 
-_ZERO = r"0*\.?0+(?![\d.])"
+_ZERO = r"(?:0++(?:\.0*+)?|\.0++)(?![\d.])"
 _FAR_OFF = r"-\d{3,}(?:r?em)|-\d{4,}|-999"
 # For each property, how the values start that put text out of sight.
 _HIDING = {
@@ -98,7 +98,8 @@ def _blank_invisible_text(root: Any, styles: dict[Any, Style]) -> None:
 
     def sets_its_own(element: Any, name: str) -> bool:
         value = styles.get(element, {}).get(name, "")
-        if name == "font-size" and (has_unread_styles or element.tag == "table" or element.get("size")):
+        may_be_styled = has_unread_styles and (element.tag in BLOCKS or element.get("class"))
+        if name == "font-size" and (may_be_styled or element.tag == "table" or element.get("size")):
             return True
         return bool(value) and not re.fullmatch(r"inherit|unset|smaller|larger|[\d.]+(?:em|%)", value)
 

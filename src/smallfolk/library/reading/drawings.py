@@ -26,12 +26,18 @@ def never_read(root: Any) -> Counter[str]:
 
 def read_graphic(link: Any, part_for: Callable[[str], bytes]) -> Document:
     """A chart or SmartArt, whose words are in a part of its own. `part_for` gives that by the link's id."""
-    root = parse_xml(part_for(link.xpath("string(@*[local-name()='id' or local-name()='dm'])")))
-    if local_name(link) == "chart":
-        tables: list[Block] = list(chart_tables(root))
-        return Document(tables, left_out=Counter([] if tables else ["chart"]))
+    kind = "chart" if local_name(link) == "chart" else "diagram"
+    try:
+        root = parse_xml(part_for(link.xpath("string(@*[local-name()='id' or local-name()='dm'])")))
+        blocks: list[Block] = list(chart_tables(root) if kind == "chart" else _diagram(root))
+    except (KeyError, SyntaxError, ValueError, OverflowError):  # The rest of the document is still read.
+        blocks = []
+    return Document(blocks, left_out=Counter([] if blocks else [kind]))
+
+
+def _diagram(root: Any) -> list[Paragraph]:
     texts = (one_line(drawn_text(paragraph)) for paragraph in root.iter("{*}p"))
-    return Document([Paragraph(f"- {text}", is_item=True) for text in texts if text])
+    return [Paragraph(f"- {text}", is_item=True) for text in texts if text]
 
 
 def drawn_text(paragraph: Any) -> str:

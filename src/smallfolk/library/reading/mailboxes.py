@@ -46,6 +46,7 @@ def is_mailbox(path: str) -> bool:
 
 def messages_in(data: bytes) -> list[bytes]:
     """Those that are not deleted, less the flags that change when a message is opened or answered."""
+    data = data if b"\n" in data else data.replace(b"\r", b"\n")
     before, *listed = re.split(rb"\n" + _FROM_LINE, b"\n" + data.removeprefix(codecs.BOM_UTF8))
     messages = [before[1:]] if before.strip() else []
     for message in listed:

@@ -96,7 +96,11 @@ def _inserts(root: Any, archive: zipfile.ZipFile, name: str) -> Iterator[tuple[s
             holder.addnext(mark := root.makeelement(_name(root, "p")))
             mark.append(_run(root, INSERT))
             if local_name(link) == "altChunk":
-                yield "inserted part", _inserted(archive.read(names[attribute(link, "id")]))
+                part, missing = names.get(attribute(link, "id"), ""), Document([], problems=["it is missing"])
+                yield (
+                    "inserted part",
+                    _inserted(archive.read(part)) if part in archive.namelist() else missing,
+                )
             else:
                 graphic = read_graphic(link, lambda key: archive.read(names[key]))
                 yield "chart" if local_name(link) == "chart" else "diagram", graphic
