@@ -30,7 +30,7 @@ def test_an_event_says_what_a_calendar_shows(read, lines, expected):
 
 def test_a_cancelled_event_says_so_and_a_folded_letter_is_whole(read):
     text = calendar(
-        "DTSTART:20250603T090000", "DESCRIPTION:In the Café\\, upstairs.", top="METHOD:CANCEL\r\n"
+        "DTSTART:20250603T090000", "DESCRIPTION:In the Café\\, upstairs.", top="METHOD:CANCEL \r\n"
     )
     (passage,) = read("a.ics", text.encode().replace(b"\xc3", b"\xc3\r\n "))
     assert passage.context == "Cancelled: Choir, 2025-06-03"

@@ -40,7 +40,7 @@ def is_mailbox(path: str) -> bool:
     with suppress(OSError):
         if os.path.isfile(path):  # noqa: PTH113
             with open(path, "rb") as file:  # noqa: PTH123
-                return bool(re.match(_FROM_LINE, file.read(500)))
+                return bool(re.match(_FROM_LINE, b"\n".join(file.read(500).splitlines())))
     return False
 
 
