@@ -131,8 +131,7 @@ def _are_two_words(start: str, rest: str, around: str) -> bool:
 def _english() -> Container[str]:
     from spellchecker import SpellChecker
 
-    words: Container[str] = SpellChecker()
-    return words
+    return SpellChecker().word_frequency.dictionary
 
 
 def is_wrapped(line: str, following: str, width: int) -> bool:

@@ -188,11 +188,15 @@ def _without_ruby(spans: list[Span]) -> list[Span]:
 
 def _with_loose_lines_whole(groups: list[list[Span]]) -> Iterator[list[Span]]:
     """The spaces of a justified line may be as wide as those between cells, but they are all alike."""
+    full = Counter((round(group[0].left), round(group[-1].right)) for group in groups)
     for _, run in groupby(groups, key=lambda group: group[0].baseline):
         line = list(run)
         gaps = [(after[0].left - before[-1].right) / after[0].size for before, after in pairwise(line)]
         is_even = len(gaps) > 1 and max(gaps) < min(min(gaps) + 0.2, 3) and min(gaps) > CELL_GAP
-        if is_even and len({group[0].text for group in line if group[0].text.islower()}) > len(line) / 2:
+        if is_even and (
+            full[round(line[0][0].left), round(line[-1][-1].right)] > 2  # It ends where lines of prose do.
+            or len({group[0].text for group in line if group[0].text.islower()}) > len(line) / 2
+        ):
             yield [word for group in line for word in group]
         else:
             yield from line
