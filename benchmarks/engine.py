@@ -3,22 +3,31 @@
 python benchmarks/engine.py cache       the KV cache of 32 agents on one text, against that of one
 python benchmarks/engine.py guessing    n-gram speculation, on and off
 python benchmarks/engine.py calls       our own CPU time for a call, as the agents grow in number
+python benchmarks/engine.py sampling    choosing one token, against llama.cpp on the whole vocabulary
+python benchmarks/engine.py kernels     reading and writing on the tuned kernels, against the wheel's
 """
 
 import argparse
 import asyncio
 import ctypes
+import os
 import random
 import statistics
 import time
+import timeit
 from dataclasses import replace
+from functools import partial
+from itertools import product
 
+import numpy as np
 from harness import warm
 from speed_work import PARAGRAPHS
 
+from smallfolk.engine.backend import Completion
 from smallfolk.engine.pool import ModelPool
 from smallfolk.engine.runner import Runner
-from smallfolk.engine.scheduler import Job, Scheduler
+from smallfolk.engine.scheduler import Chunk, Job, Scheduler
+from smallfolk.models.hardware import tuned_kernels
 from smallfolk.models.protocol import Message, Request
 
 TASKS = {
@@ -37,7 +46,7 @@ async def cache(model):
 
     The one agent's reply is still in the cache when the 32 are measured.
     """
-    runner = Runner(model.library, model.file.path, model.sizing)
+    runner = Runner(tuned_kernels(), model.file.path, model.sizing)
     size = runner._llama.llama_state_get_size
     size.restype, size.argtypes = ctypes.c_size_t, [ctypes.c_void_p]
     scheduler, text = Scheduler(runner, model.sizing.limits), words(4000)
@@ -122,13 +131,44 @@ def scheduling(model, prompts):
     return time.process_time() - began
 
 
+async def sampling(model):
+    runner = Runner(tuned_kernels(), model.file.path, model.sizing)
+    prompt = runner.tokenizer.prompt(PARAGRAPHS[0])
+    row = runner.decode([Chunk(Job(prompt, 1), 0, 0, prompt, 1)])[0][0]
+    whole = runner._llama.llama_sampler_sample
+    whole.argtypes = [ctypes.c_void_p, ctypes.c_void_p, ctypes.c_int32]
+    logits, chance = runner.logits(row), np.random.default_rng(0)
+    masks = {"no grammar": None, "within a string": 0.97, "between values": 0.002}
+    for name, share in masks.items():
+        allowed = share and chance.random(len(logits)) < share
+        sampler = runner.new_sampler(Completion(prompt, 1, 0.7, 1, (), None, "", False, {}, ""))
+        ours = min(timeit.repeat(partial(sampler.sample, logits, allowed), number=200)) / 200
+        theirs = min(timeit.repeat(partial(whole, sampler._chain, runner._context, row), number=200)) / 200
+        print(f"{name}: {ours * 1e6:.0f} µs against {theirs * 1e6:.0f} µs with no mask, {theirs / ours:.1f}x")
+
+
+async def kernels(model):
+    request = Request((Message("user", " ".join(PARAGRAPHS[:4])),), max_tokens=1)
+    speeds = {}
+    for _, engine in product(range(3), ("auto", "wheel")):
+        await model.close()
+        os.environ["SMALLFOLK_ENGINE"] = engine
+        await warm(model)
+        began, reply = time.perf_counter(), await model.generate(request, lambda _: None)
+        reading = reply.usage.evaluated_tokens / (time.perf_counter() - began)
+        speeds.setdefault(engine, []).append((reading, await writing_speed(model, "Tell a long story.")))
+    for place, work in enumerate(("reads", "writes")):
+        tuned, wheel = (statistics.median(pair[place] for pair in found) for found in speeds.values())
+        print(f"{work} {tuned:.1f} tokens/s against {wheel:.1f}, {tuned / wheel:.2f}x")
+
+
 async def main(measure, name):
     async with ModelPool() as pool:
         await measure(await pool.get(name))
 
 
 if __name__ == "__main__":
-    measures = {measure.__name__: measure for measure in (cache, guessing, calls)}
+    measures = {measure.__name__: measure for measure in (cache, guessing, calls, sampling, kernels)}
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("measure", choices=measures)
     parser.add_argument("--model", default="smol")

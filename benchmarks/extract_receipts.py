@@ -19,7 +19,6 @@ from speed_engines import Engines
 
 from smallfolk import arun, resume, run
 from smallfolk.engine.pool import ModelPool
-from smallfolk.models import libllama
 from smallfolk.models.protocol import Message, Request
 from smallfolk.text import words
 from smallfolk.workflows.extract import extract
@@ -77,7 +76,6 @@ async def speed(receipts, arguments, options):
     async def ours():
         async with ModelPool() as pool:
             model = await pool.get(options.model)
-            model.library = libllama.wheel_library()
             await model.generate(Request((Message("user", "Hi."),), max_tokens=2), lambda _: None)
             began = time.perf_counter()
             await arun(extract, arguments | {"field": PRESENT}, model=model)

@@ -1,10 +1,10 @@
 """Record a workflow's calls once, and time them on several engines in turn.
 
     python benchmarks/speed.py record FOLDER --model smol
-    python benchmarks/speed.py replay FOLDER --model smol --ways wheel stock
+    python benchmarks/speed.py replay FOLDER --model smol --ways installed stock
 
-The ways are `wheel` and `built` (our engine, before and after `smallfolk engine build`), `stock` (the wheel's
-llama-server) and `ollama`. docs/benchmarks.md has the method.
+The ways are `installed` (our engine as the first run leaves it), `wheel` (on the wheel's kernels), `stock`
+(the wheel's llama-server) and `ollama`. docs/benchmarks.md has the method.
 """
 
 import argparse
@@ -29,7 +29,7 @@ from smallfolk.events import ignore
 from smallfolk.models.files import models_folder
 from smallfolk.models.protocol import Request, Usage
 
-OURS = ("wheel", "built")
+OURS = ("installed", "wheel")
 
 
 @dataclass
@@ -134,7 +134,9 @@ if __name__ == "__main__":
     parser.add_argument("folder", type=Path, help="Where the recorded calls are kept.")
     parser.add_argument("--model", default="smol")
     parser.add_argument("--only", nargs="+", choices=(*PATTERNS, *WORKFLOWS), default=WORKFLOWS)
-    parser.add_argument("--ways", nargs="+", choices=(*OURS, "stock", "ollama"), default=("wheel", "stock"))
+    parser.add_argument(
+        "--ways", nargs="+", choices=(*OURS, "stock", "ollama"), default=("installed", "stock")
+    )
     parser.add_argument("--repeats", type=int, default=3)
     parser.add_argument("--calls", type=int, help="Replay only the first calls of a long recording.")
     given = parser.parse_args()

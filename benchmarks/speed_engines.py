@@ -2,6 +2,8 @@
 
 import asyncio
 import hashlib
+import os
+import sys
 import tempfile
 from contextlib import AsyncExitStack, asynccontextmanager
 from dataclasses import replace
@@ -11,13 +13,21 @@ from harness import warm
 from smallfolk.engine.launch import serve, wheel_command
 from smallfolk.engine.model import LlamaModel
 from smallfolk.engine.pool import ModelPool
-from smallfolk.models import libllama
 from smallfolk.models.child import Child, loopback_client
+from smallfolk.models.hardware import tuned_kernels
 from smallfolk.models.protocol import Usage
+
+WITH_KERNELS = """
+import pathlib, sys
+from smallfolk.engine import host
+from smallfolk.models import libllama
+libllama.load(pathlib.Path(sys.argv[1]))
+host.main(sys.argv[2])
+"""
 
 
 class StockServer(LlamaModel):
-    """The wheel's llama-server at its defaults, with its prompt cache, on the same file and threads."""
+    """The wheel's llama-server at its defaults, on the same file, threads and kernels."""
 
     def __init__(self, local, slots):
         super().__init__("stock", print, local.sampling)
@@ -34,9 +44,10 @@ class StockServer(LlamaModel):
         self._child, threads = Child("The stock server"), self._local.sizing.threads
         settings = {"n_parallel": self._slots, "kv_unified": self._slots > 1}
         settings |= {"cpuparams.n_threads": threads, "cpuparams_batch.n_threads": threads}
-        return await serve(
-            "stock", self._child, wheel_command(self._local.file.path, self._child, settings), {}
-        )
+        command = wheel_command(self._local.file.path, self._child, settings)
+        if kernels := tuned_kernels():
+            command = [sys.executable, "-c", WITH_KERNELS, str(kernels), command[-1]]
+        return await serve("stock", self._child, command, {})
 
     def _lost(self, error, *, for_good):
         raise error
@@ -49,14 +60,12 @@ class Engines(AsyncExitStack):
 
     @asynccontextmanager
     async def fresh(self, way):
+        os.environ["SMALLFOLK_ENGINE"] = "wheel" if way == "wheel" else "auto"
         async with ModelPool() as pool:
             local = await pool.get(self._model)
             if way == "ollama":
                 yield await self._through_ollama(local)
                 return
-            local.library = libllama.built_library() if way == "built" else libllama.wheel_library()
-            if not local.library:
-                raise SystemExit(f'There is no library for "{way}". See `smallfolk engine build`.')
             stock = way.startswith("stock")
             model = StockServer(local, slots=int(way.removeprefix("stock-"))) if stock else local
 

@@ -43,6 +43,7 @@ def home(request, tmp_path_factory, monkeypatch):
     if request.node.get_closest_marker("real"):
         monkeypatch.setenv("SMALLFOLK_MODELS_DIR", str(MODELS))
     else:
+        monkeypatch.setenv("SMALLFOLK_ENGINE", "wheel")
         monkeypatch.setenv("SMALLFOLK_CHECKERS", "off")
         monkeypatch.setenv("SMALLFOLK_EMBEDDINGS", "off")
     return folder

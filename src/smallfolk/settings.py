@@ -10,6 +10,7 @@ from smallfolk.errors import StoreError, UsageError
 NAMES = (
     "checkers",
     "embeddings",
+    "engine",
     "llama_server",
     "memory_mb",
     "model",

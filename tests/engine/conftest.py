@@ -19,8 +19,8 @@ def tiny(pool, tmp_path, monkeypatch):
     async def make(*options, server=False, **more):
         model = await pool.get(str(write_model(tmp_path / f"{len(made)}.gguf", *options, **more)))
         if server:
-            model.library = None
-        elif not model.library:
+            model.own_engine = False
+        elif not model.own_engine:
             pytest.skip("llama.cpp's C API cannot be reached here")
         made.append(model)
         return model

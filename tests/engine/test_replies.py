@@ -2,6 +2,7 @@
 
 import asyncio
 import random
+from array import array
 from dataclasses import replace
 
 import pytest
@@ -106,9 +107,9 @@ async def test_more_calls_than_a_servers_cache_holds_all_succeed(tiny):
 
 def test_a_guess_is_what_followed_before():
     earlier = list(range(40))
-    assert guess(earlier + earlier[:4]) == []
-    assert guess(earlier + earlier[:5]) == earlier[5:12]
-    assert guess(earlier + earlier[:10]) == earlier[10:25]
+    assert guess(array("i", earlier + earlier[:4])) == []
+    assert guess(array("i", earlier + earlier[:5])) == earlier[5:8]
+    assert guess(array("i", earlier + earlier[:10])) == earlier[10:25]
 
 
 EACH = "{% for m in messages %}"

@@ -2,6 +2,7 @@
 
 import zlib
 from dataclasses import replace
+from unittest import mock
 
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -87,7 +88,7 @@ class Engine:
 blocks = st.lists(st.sampled_from([[0] * 9, [1] * 20, [0, 1, 2], [2], [1] * 9 + [2]]), min_size=1, max_size=4)
 adding = st.tuples(st.just("add"), blocks, st.sampled_from([1, 5, 40, 150]), st.sampled_from("ab"))
 actions = st.one_of(
-    adding, adding, st.tuples(st.sampled_from(["step", "step", "cancel", "reply"]), st.integers(0, 9))
+    adding, adding, st.tuples(st.sampled_from(["step", "step", "cancel", "reply", "end"]), st.integers(0, 9))
 )
 
 
@@ -109,6 +110,9 @@ def test_no_sequence_sees_anothers_tokens_and_every_job_ends(actions, can_cut, s
         elif action == "step":
             for _ in range(details[0]):
                 engine.step()
+        elif action == "end":
+            with mock.patch("smallfolk.engine.prefixes.KEPT_CELLS", 20):
+                engine.scheduler.cache.retire("ab"[details[0] % 2])
         elif jobs and action == "cancel":
             engine.scheduler.remove(jobs.pop(details[0] % len(jobs)))
         elif jobs:
@@ -164,6 +168,22 @@ def test_the_least_recently_used_prompt_is_evicted():
         engine.run()
         evaluated.append(job.evaluated)
     assert evaluated == [100, 100, 1, 100, 1, 100]
+
+
+def test_runs_that_have_ended_keep_few_cells_and_a_running_one_keeps_all():
+    engine = Engine()
+
+    def evaluated(prompt, owner):
+        job = engine.add(prompt, owner=owner)
+        engine.run()
+        return job.evaluated
+
+    assert [evaluated([citizen] * 1000, "village") for citizen in range(5)] == [1000] * 5
+    for run in range(10, 20):
+        assert evaluated([-1] * 200 + [run] * 1000, str(run)) == (1200 if run == 10 else 1000)
+        engine.scheduler.cache.retire(str(run))
+        assert engine.used() == 5000 + 1200
+    assert [evaluated([citizen] * 1000, "village") for citizen in range(5)] == [1] * 5
 
 
 def test_a_state_that_cannot_be_cut_is_kept_where_prompts_have_parted():

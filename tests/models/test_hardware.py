@@ -70,7 +70,7 @@ def test_a_containers_limits_count(machine, files):
     ("build", "gpu"), [(None, None), (EngineBuild((), ()), None), (EngineBuild(("RTX",), ()), "RTX")]
 )
 def test_only_a_gpu_that_the_engine_can_use_counts(machine, monkeypatch, build, gpu):
-    monkeypatch.setattr(hardware, "engine_build", lambda: build)
+    monkeypatch.setattr(hardware, "engine_build", lambda kernels: build)
     root = machine({"sys/class/drm/card0/device/vendor": "0x10de"})
     assert (gpu_vendors(root), detect(root).gpu) == (["NVIDIA"], gpu)
 

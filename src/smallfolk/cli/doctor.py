@@ -67,16 +67,17 @@ def doctor(
         if not json:
             print(f"{label:<18}{for_terminal(text)}", flush=True)
 
-    machine, build = hardware.detect(), hardware.engine_build()
+    machine = hardware.detect()
     show("Cores", str(machine.cores))
     show("Instruction sets", " ".join(machine.instruction_sets) or "unknown")
     show("Memory", f"{machine.memory_free / 1e9:.1f} GB free of {machine.memory_total / 1e9:.1f} GB")
     show("GPU", machine.gpu or "none that the engine can use")
-    show("Engine", _engine(build))
     show("Home", str(home()))
     busy = hasattr(os, "getloadavg") and os.getloadavg()[0] > 0.75 * (os.cpu_count() or 1)
     with progress_listener() as listener:
         name, speed = asyncio.run(_measure(model or default_model(), listener))
+    build = hardware.engine_build(hardware.tuned_kernels())  # A first run may just have tuned it.
+    show("Engine", engine := _engine(build))
     show("Model", name)
     show("Reads", f"{speed['reading']:.0f} tokens/s")
     show(
@@ -89,19 +90,22 @@ def doctor(
     for number, line in enumerate(advice):
         show("" if number else "Faster", line)
     if json:
-        print_json({"hardware": asdict(machine), "model": name, "tokens_per_second": speed, "advice": advice})
+        facts = {"hardware": asdict(machine), "engine": engine, "model": name}
+        print_json(facts | {"tokens_per_second": speed, "advice": advice})
 
 
 def _engine(build: "EngineBuild | None") -> str:
-    from smallfolk.engine.local import engine_library
-    from smallfolk.models.libllama import built_library
+    from smallfolk.engine.build import why_not_tuned
+    from smallfolk.engine.local import has_own_engine
+    from smallfolk.models.hardware import tuned_kernels
 
-    if not (library := engine_library()):
+    if not has_own_engine():
         return "a llama-server"
-    origin = "compiled here" if library == built_library() else "from the wheel"
-    if not build:
-        return f"llama.cpp {origin}, which does not load"
-    return f"llama.cpp {origin}, for {' '.join(build.features)}"
+    state = f"for {' '.join(build.features)}" if build else "which does not load"
+    if tuned_kernels():
+        return f"llama.cpp tuned here, {state}"
+    why = why_not_tuned() or "no local model has run yet"
+    return f"llama.cpp from the wheel, {state}. It is not tuned, since {why}."
 
 
 async def _measure(name: str, listener: "Listener") -> tuple[str, dict[str, float]]:

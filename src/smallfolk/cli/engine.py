@@ -4,29 +4,32 @@ from typing import Annotated
 
 from cyclopts import App, Parameter
 
+from smallfolk.text.inert import for_terminal
+
 app = App(name="engine", help="Compile the engine for this machine, or go back to the usual one.")
 
 
 @app.command
 def build(*, model: str | None = None, cpu: Annotated[bool, Parameter(negative=())] = False) -> None:
-    """Compile llama.cpp for this processor, and for its GPU where the tools are installed.
+    """Compile llama.cpp's kernels for this processor, and for its GPU where the tools are installed.
 
-    It needs CMake and a C++ compiler, and takes some minutes. Every later run uses the result.
+    The first run does this by itself for a processor that gains by it. Every later run uses the result.
 
     Parameters
     ----------
     model
-        The model on which the build is compared with the wheel. By default, the one that runs use.
+        The model on which the kernels are compared with the wheel's. By default, a tiny random one.
     cpu
         Leave out the GPU.
     """
     from smallfolk.cli.console import progress_listener
     from smallfolk.engine import build as building
-    from smallfolk.settings import default_model
+    from smallfolk.models.locate import locate
 
     with progress_listener() as listener:
-        built_for = building.build(model or default_model(), listener, cpu_only=cpu)
-    print(f"The engine is built for {built_for}, and runs use it from now on.")
+        weights = locate(model, listener).path if model else None
+        built_for = building.build(weights, listener, cpu_only=cpu)
+    print(for_terminal(f"The engine is built for {built_for}."))
 
 
 @app.command

@@ -47,7 +47,7 @@ def _status(row: dict[str, Any]) -> str:
 
 @app.command
 def pull(name: str = "auto") -> None:
-    """Download a model, converting it if need be, and print the path of its file.
+    """Download a model, converting it if need be, tune the engine, and print the path of the model's file.
 
     Parameters
     ----------
@@ -56,6 +56,7 @@ def pull(name: str = "auto") -> None:
         `auto` tries again for the best model for this machine.
     """
     from smallfolk.cli.console import progress_listener
+    from smallfolk.engine.build import start_tuning, tune
     from smallfolk.models import locate, sources
 
     backend, colon, rest = name.strip().partition(":")
@@ -66,8 +67,10 @@ def pull(name: str = "auto") -> None:
     with progress_listener() as listener:
         if backend in ("mlx", "transformers"):
             path = sources.snapshot(rest.strip(), listener)
-        elif name.strip().lower() == "auto":
-            path = locate.choose_auto(listener).path
         else:
-            path = locate.locate(name, listener).path
+            locate.check_name(name)
+            start_tuning(listener)
+            again = name.strip().lower() == "auto"
+            path = (locate.choose_auto(listener) if again else locate.locate(name, listener)).path
+            tune(listener)
     print(path)

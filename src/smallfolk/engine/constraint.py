@@ -31,11 +31,11 @@ class Constraint:
         """The reply fits, and nothing can be added to it."""
         return self._matcher.is_stopped()
 
-    def mask(self, logits: NDArray[np.float32]) -> None:
-        """Rule out the tokens that may not come next."""
+    def allowed(self) -> NDArray[np.bool_]:
+        """For each token, whether it may come next."""
         bits = np.frombuffer(self._matcher.compute_bitmask(), np.uint8)
         self._check()
-        logits[np.unpackbits(bits, count=len(logits), bitorder="little") == 0] = -np.inf
+        return np.unpackbits(bits, count=self._tokenizer.vocab_size, bitorder="little").view(np.bool_)
 
     def accept(self, token: int) -> None:
         self._matcher.consume_token(token)

@@ -70,7 +70,7 @@ def _tuned_wheel(path: Path, sizing: Sizing, child: Child) -> list[str]:
         "cache_ram_mib": _cache_megabytes(sizing),
         "warmup": False,
     }
-    if sizing.low_power:
+    if sizing.cache_in_8_bits:
         settings |= {"cache_type_k": TYPE_Q8_0, "cache_type_v": TYPE_Q8_0}
     return wheel_command(path, child, settings)
 
@@ -85,7 +85,7 @@ def _program(program: str, path: Path, sizing: Sizing, child: Child) -> list[str
         "--ctx-size": sizing.limits.capacity,
         "--batch-size": sizing.limits.batch,
         "--cache-ram": _cache_megabytes(sizing),
-        **({"--cache-type-k": "q8_0", "--cache-type-v": "q8_0"} if sizing.low_power else {}),
+        **({"--cache-type-k": "q8_0", "--cache-type-v": "q8_0"} if sizing.cache_in_8_bits else {}),
     }
     switches = ["--kv-unified", "--jinja", "--no-webui", "--no-warmup", "--offline"]
     return [program, *(str(word) for pair in flags.items() for word in pair), *switches]

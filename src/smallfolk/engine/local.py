@@ -3,9 +3,9 @@
 import os
 from collections.abc import Awaitable, Callable
 from importlib.util import find_spec
-from pathlib import Path
 
 from smallfolk.engine.backend import Backend, EngineGone
+from smallfolk.engine.build import tune
 from smallfolk.engine.launch import launch
 from smallfolk.engine.model import LlamaModel, capabilities_of
 from smallfolk.engine.process import EngineProcess
@@ -15,18 +15,16 @@ from smallfolk.errors import ModelError
 from smallfolk.events import Listener
 from smallfolk.models import libllama
 from smallfolk.models.child import Child
-from smallfolk.models.hardware import Hardware
+from smallfolk.models.hardware import Hardware, tuned_kernels
 from smallfolk.models.info import ModelInfo
 from smallfolk.models.locate import ModelFile
 from smallfolk.settings import setting
 from smallfolk.threads import in_thread
 
 
-def engine_library() -> Path | None:
-    """The llama.cpp that our own engine runs on. None if a llama-server must run in its place."""
-    if setting("llama_server") or not find_spec("llguidance"):
-        return None
-    return libllama.built_library() or libllama.wheel_library()
+def has_own_engine() -> bool:
+    """Otherwise a llama-server runs in its place."""
+    return not setting("llama_server") and bool(find_spec("llguidance") and libllama.wheel_library())
 
 
 class LocalModel(LlamaModel):
@@ -41,7 +39,7 @@ class LocalModel(LlamaModel):
         super().__init__(file.name, listener, info.sampling | file.sampling)
         self.capabilities = capabilities_of(info.parameters)
         self.file, self.sizing = file, size_engine(info, hardware)
-        self.library = engine_library()
+        self.own_engine = has_own_engine()
         self.loaded = False
         """It holds memory, or is about to."""
         self._template, self._control_tokens = info.chat_template, info.control_tokens
@@ -51,6 +49,10 @@ class LocalModel(LlamaModel):
     async def window(self) -> int:
         return self.sizing.window
 
+    def retire(self, run_id: str) -> None:
+        if isinstance(self._backend, EngineProcess):
+            self._backend.retire(run_id)
+
     async def close(self) -> None:
         child, self._child, self.loaded = self._child, None, False
         if isinstance(child, Child):
@@ -58,15 +60,16 @@ class LocalModel(LlamaModel):
         await super().close()
 
     async def _open(self) -> Backend:
+        await in_thread(tune, self.listener)
         await self._make_room(self)
         self.loaded = True
         try:
             env = _huge_pages() | await _thread_settings(self.sizing)
-            if not self.library:
+            if not self.own_engine:
                 self._child, server = await launch(self.name, self.file.path, self.sizing, env)
                 return server
             self._child = engine = EngineProcess(self.name)
-            await engine.start(Load(self.library, self.file.path, self.sizing), self._template, env)
+            await engine.start(Load(tuned_kernels(), self.file.path, self.sizing), self._template, env)
             return engine
         except BaseException as error:
             self.loaded = False
@@ -81,8 +84,8 @@ class LocalModel(LlamaModel):
         self._notify(f"The engine for {self.name} stopped, and is being started again.")
 
     def _advice(self) -> str:
-        if self.library and self.library == libllama.built_library():
-            return " (If it was compiled on another machine, run `smallfolk engine remove`.)"
+        if self.own_engine and tuned_kernels():
+            return " (To try the wheel's kernels instead of the tuned ones, set SMALLFOLK_ENGINE=wheel.)"
         return ""
 
 

@@ -3,6 +3,7 @@
 import asyncio
 from collections import defaultdict
 from contextlib import suppress
+from dataclasses import replace
 from typing import TYPE_CHECKING, Self
 
 from smallfolk.errors import ModelError, UsageError
@@ -23,7 +24,7 @@ class ModelPool:
         self._finding: defaultdict[str, asyncio.Lock] = defaultdict(asyncio.Lock)
         self._engines: list[LocalModel] = []
         """Those that were loaded longest ago come first."""
-        self._budget = 0
+        self._budget = self._gpu_budget = 0
 
     async def __aenter__(self) -> Self:
         return self
@@ -35,6 +36,11 @@ class ModelPool:
         for model in {id(model): model for model in self._models.values()}.values():
             await model.close()
 
+    def retire(self, run_id: str) -> None:
+        """A run has ended, so the engines need no longer keep all that it has read."""
+        for engine in self._engines:
+            engine.retire(run_id)
+
     async def get(self, model: str | Model, listener: Listener = ignore) -> Model:
         """The model of this name, downloaded if need be. Its engine starts with its first call."""
         if not isinstance(model, str):
@@ -45,10 +51,14 @@ class ModelPool:
             if name not in self._models:
                 found = await self._find(name, on_this_loop(listener))
                 self._models[name] = self._models.setdefault(found.name, found)
-        return self._models[name]
+        found = self._models[name]
+        if listener is not ignore and hasattr(found, "listener"):
+            found.listener = on_this_loop(listener)  # Its engine may have news when it starts.
+        return found
 
     async def _find(self, name: str, listener: Listener) -> Model:
         # Imported here, so that a command that needs no model does not pay for them.
+        from smallfolk.engine.build import start_tuning
         from smallfolk.engine.local import LocalModel
         from smallfolk.engine.remote import RemoteLlama
         from smallfolk.models import backends, hardware, info, locate, scripted
@@ -62,11 +72,16 @@ class ModelPool:
             return server
         if remote := backends.connect(name, listener):
             return remote
-        file = await in_thread(locate.locate, name, listener)
+        if not (file := await in_thread(locate.check_name, name)):
+            start_tuning(listener)
+            file = await in_thread(locate.locate, name, listener)
         machine = await in_thread(hardware.detect)
         self._budget = (
             self._budget or (number_setting("memory_mb") or 0) * 2**20 or int(machine.memory_free * 0.8)
         )
+        # As it was before any of our engines took some. They give it back when another needs it.
+        self._gpu_budget = max(self._gpu_budget, machine.gpu_memory)
+        machine = replace(machine, gpu_memory=self._gpu_budget)
         return LocalModel(
             file, await in_thread(info.read_info, file.path), machine, listener, self._make_room
         )
@@ -75,6 +90,7 @@ class ModelPool:
         """Unload idle engines until this one fits, and wait for busy ones. Alone, it may always try."""
         while (others := [engine for engine in self._engines if engine.loaded and engine is not wanted]) and (
             sum(engine.sizing.memory for engine in (*others, wanted)) > self._budget
+            or sum(engine.sizing.gpu_memory for engine in (*others, wanted)) > self._gpu_budget
         ):
             if idle := next((engine for engine in others if not engine.busy), None):
                 await idle.close()

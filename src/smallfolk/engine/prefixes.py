@@ -10,6 +10,9 @@ from dataclasses import dataclass, field
 from itertools import count
 from typing import Protocol
 
+KEPT_CELLS = 2048
+"""What stays of runs that have ended. The last of them may keep twice as much."""
+
 
 class Memory(Protocol):
     can_cut: bool
@@ -37,6 +40,9 @@ class Sequence:
     path: list[Node] = field(default_factory=list)
     cells: list[int] = field(default_factory=list)
     """An id for each token's cell. Two sequences that each read the same token share a node, but no cell."""
+
+    owner: str | None = None
+    """None once its run has ended."""
 
     def __len__(self) -> int:
         return len(self.path)
@@ -101,7 +107,8 @@ class PrefixCache:
     def checkpoint(self, sequence: Sequence) -> None:
         """Keep the state of a sequence in use as it is now, if there is a number for it."""
         if self._unused_numbers or self._idle:
-            self._idle[self._copy(sequence, len(sequence))] = None
+            kept = self._copy(sequence, len(sequence))
+            kept.owner, self._idle[kept] = sequence.owner, None
 
     def extend(self, sequence: Sequence, tokens: Iterable[int]) -> None:
         """Note tokens that the model has read."""
@@ -118,6 +125,18 @@ class PrefixCache:
     def release(self, sequence: Sequence) -> None:
         _decrement(self._users, sequence.cells)
         self._idle[sequence] = None
+
+    def retire(self, owner: str) -> None:
+        """A run has ended. Attention passes over every cell for every token, so few of its cells stay."""
+        kept: set[int] = set()
+        for sequence in reversed(list(self._idle)):
+            if sequence.owner in (owner, None):
+                most = 2 * KEPT_CELLS if sequence.owner == owner else KEPT_CELLS
+                sequence.owner = None
+                if kept and len(kept.union(sequence.cells)) > most:
+                    self._evict(sequence)
+                else:
+                    kept.update(sequence.cells)
 
     def make_room(self, cells: int) -> None:
         """Evict idle sequences until this many cells are free. It must be no more than `available`."""
@@ -148,11 +167,12 @@ class PrefixCache:
                 node.holders[sequence] = None
         return sequence
 
-    def _evict(self) -> None:
-        oldest = next(iter(self._idle))
-        del self._idle[oldest]
-        self._truncate(oldest, 0)
-        self._unused_numbers.append(oldest.number)
+    def _evict(self, sequence: Sequence | None = None) -> None:
+        """This idle sequence, or else the least recently used."""
+        sequence = sequence or next(iter(self._idle))
+        del self._idle[sequence]
+        self._truncate(sequence, 0)
+        self._unused_numbers.append(sequence.number)
 
     def _truncate(self, sequence: Sequence, length: int) -> None:
         if length == len(sequence):

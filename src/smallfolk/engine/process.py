@@ -13,7 +13,7 @@ from typing import Any
 
 from smallfolk.engine.backend import Completion, EngineGone, Piece, Scores
 from smallfolk.engine.template import ChatTemplate
-from smallfolk.engine.wire import LENGTH, Cancel, Load, Score, Tokenize, pack
+from smallfolk.engine.wire import LENGTH, Cancel, Load, Retire, Score, Tokenize, pack
 from smallfolk.errors import ModelError, StoreError
 from smallfolk.models.child import OWN_GROUP, last_words
 from smallfolk.models.protocol import Message
@@ -73,6 +73,9 @@ class EngineProcess:
     async def score(self, prompt: list[int], candidates: list[int], owner: str, *, closed: bool) -> Scores:
         scores: Scores = await self._ask(Score(prompt, candidates, owner, closed))
         return scores
+
+    def retire(self, owner: str) -> None:
+        self._send(next(self._numbers), Retire(owner))
 
     async def close(self) -> None:
         assert self._process.stdin

@@ -1,32 +1,30 @@
 """A model and its context in llama.cpp: the part of the engine that computes."""
 
-import ctypes
 import os
-from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import numpy as np
 from numpy.typing import NDArray
 
-from smallfolk.engine.backend import DRY_ALLOWED_LENGTH, DRY_BASE, DRY_BREAKER, DRY_MULTIPLIER, Completion
+from smallfolk.engine.backend import Completion
+from smallfolk.engine.sampling import Sampler, new_dry
 from smallfolk.engine.scheduler import Chunk
 from smallfolk.engine.sizing import Sizing
 from smallfolk.engine.tokenizer import Tokenizer
 from smallfolk.errors import ModelError
 from smallfolk.models import libllama
 
-DEFAULT_SAMPLING = {"top_k": 40, "top_p": 0.95, "min_p": 0.05, "repeat_penalty": 1, "presence_penalty": 0}
-"""llama-server's own."""
-PENALTY_TOKENS = 64
-
 
 class Runner:
     """It is also the scheduler's `Memory`."""
 
-    def __init__(self, library: Path, weights: Path, sizing: Sizing) -> None:
-        self._llama = llama = libllama.load(library)
+    def __init__(self, kernels: Path | None, weights: Path, sizing: Sizing) -> None:
+        self._llama = llama = libllama.load(kernels)
         model_params = llama.llama_model_default_params()
         model_params.n_gpu_layers = sizing.gpu_layers
+        model_params.use_extra_bufts = sizing.repacked
+        if not sizing.mapped:
+            model_params.load_mode = libllama.LOAD_BY_READING
         model = llama.llama_model_load_from_file(os.fsencode(weights), model_params)
         if not model:
             raise ModelError("llama.cpp failed to load the model.")
@@ -43,12 +41,9 @@ class Runner:
         params.n_batch = params.n_ubatch = max(limits.batch, params.n_seq_max)
         params.n_threads = params.n_threads_batch = sizing.threads
         params.kv_unified = params.swa_full = True
-        if sizing.low_power:
+        if sizing.cache_in_8_bits:
             params.type_k = params.type_v = libllama.TYPE_Q8_0
-        with ThreadPoolExecutor(1) as beside:  # Each takes up to a second, on one core.
-            creating = beside.submit(llama.llama_init_from_model, model, params)
-            self.grammar_tokenizer = self.tokenizer.for_grammars()
-        self._context = creating.result()
+        self._context = llama.llama_init_from_model(model, params)
         if not self._context:
             raise ModelError("llama.cpp failed to make a context. Memory may be short.")
         self._memory = llama.llama_get_memory(self._context)
@@ -85,58 +80,12 @@ class Runner:
         return rows
 
     def logits(self, row: int) -> NDArray[np.float32]:
-        """llama.cpp's own array, so a change to it reaches the sampler."""
+        """llama.cpp's own array, which the next batch overwrites."""
         return np.ctypeslib.as_array(
             self._llama.llama_get_logits_ith(self._context, row), (self.tokenizer.size,)
         )
 
-    def new_sampler(self, completion: Completion) -> int:
-        """A chain of llama.cpp's samplers, in llama-server's order. Give it back with `free_sampler`."""
-        llama, settings = self._llama, DEFAULT_SAMPLING | completion.sampling
-        chain: int = llama.llama_sampler_chain_init(libllama.ChainParams(no_perf=True))
-        stages = [
-            llama.llama_sampler_init_penalties(
-                self.tokenizer.size,
-                PENALTY_TOKENS,
-                settings["repeat_penalty"],
-                0,
-                settings["presence_penalty"],
-            )
-        ]
-        if completion.prose:
-            stages.append(self._new_dry(completion.prompt))
-        if completion.temperature > 0:
-            stages += [
-                llama.llama_sampler_init_top_k(int(settings["top_k"])),
-                llama.llama_sampler_init_top_p(settings["top_p"], 1),
-                llama.llama_sampler_init_min_p(settings["min_p"], 1),
-                llama.llama_sampler_init_temp(completion.temperature),
-                # The largest seed would mean a random one.
-                llama.llama_sampler_init_dist(completion.seed % (2**32 - 1)),
-            ]
-        else:
-            stages.append(llama.llama_sampler_init_greedy())
-        for stage in stages:
-            llama.llama_sampler_chain_add(chain, stage)
-        return chain
-
-    def sample(self, sampler: int, row: int) -> int:
-        return int(self._llama.llama_sampler_sample(sampler, self._context, row))
-
-    def accept(self, sampler: int, token: int) -> None:
-        """Tell a sampler of a token that it did not choose."""
-        self._llama.llama_sampler_accept(sampler, token)
-
-    def free_sampler(self, sampler: int) -> None:
-        self._llama.llama_sampler_free(sampler)
-
-    def _new_dry(self, prompt: list[int]) -> int:
-        if not self._dry:  # Making one searches the whole vocabulary, so one is made and then cloned.
-            breakers = (ctypes.c_char_p * 1)(DRY_BREAKER.encode())
-            self._dry = self._llama.llama_sampler_init_dry(
-                self.tokenizer.vocab, DRY_MULTIPLIER, DRY_BASE, DRY_ALLOWED_LENGTH, self._window, breakers, 1
-            )
-        dry: int = self._llama.llama_sampler_clone(self._dry)
-        for token in prompt:
-            self.accept(dry, token)
-        return dry
+    def new_sampler(self, completion: Completion) -> Sampler:
+        if completion.prose and not self._dry:
+            self._dry = new_dry(self._llama, self.tokenizer, self._window)
+        return Sampler(self._llama, self.tokenizer, completion, self._dry)

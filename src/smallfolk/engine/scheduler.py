@@ -160,6 +160,7 @@ class Scheduler:
         if seen - cached >= WORTH_WAITING:
             job.checkpoints.add(seen)  # Two prompts have parted here, so a third may.
         job.sequence = self.cache.fork(source, cached)
+        job.sequence.owner = job.owner
         self.running.append(job)
         return True
 

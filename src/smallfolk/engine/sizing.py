@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from smallfolk.engine.scheduler import Limits
+from smallfolk.engine.scheduler import HEADROOM, Limits
 from smallfolk.errors import UsageError
 from smallfolk.models.hardware import Hardware
 from smallfolk.models.info import ModelInfo
@@ -27,14 +27,21 @@ class Sizing:
     limits: Limits
     gpu_layers: int
     memory: int
+    gpu_memory: int
+    """What it takes of a card that has memory of its own."""
     low_power: bool
-    """The cache is kept in 8 bits."""
+    cache_in_8_bits: bool
+    mapped: bool
+    """The weights stay in their file's pages. Otherwise they are read into huge pages, which are faster."""
+    repacked: bool
+    """The weights are rearranged for llama.cpp's usual kernels."""
 
 
 def size_engine(info: ModelInfo, hardware: Hardware) -> Sizing:
     low_power = _low_power(info, hardware)
     gpu = bool(hardware.gpu or hardware.apple_silicon)
-    per_token = max(1, info.cache_bytes_per_token * 17 // 32 if low_power else info.cache_bytes_per_token)
+    in_8_bits = low_power and gpu  # A CPU reads such a cache slowly.
+    per_token = max(1, info.cache_bytes_per_token * 17 // 32 if in_8_bits else info.cache_bytes_per_token)
     if hardware.gpu_memory:
         spare = hardware.gpu_memory - info.file_bytes - GPU_OVERHEAD
     else:
@@ -43,23 +50,32 @@ def size_engine(info: ModelInfo, hardware: Hardware) -> Sizing:
     sequences = MOST_SEQUENCES
     if info.state_bytes:  # Each has a state of its own. Together they may take a third of what is spare.
         sequences = max(8, min(64, spare // 3 // info.state_bytes))
-    slots = min(MOST_SEQUENCES, number_setting("slots") or min(sequences // 2, 4 if low_power else 64))
-    sequences = max(sequences, slots)
+    chosen_slots = min(MOST_SEQUENCES, number_setting("slots") or 0)
+    sequences = max(sequences, chosen_slots)
     states = sequences * info.state_bytes
 
     largest = SMALLEST_CACHE if low_power else 32768 if gpu else 12288
     capacity = max(SMALLEST_CACHE, min(largest, (spare - states) // per_token // 256 * 256))
+    slots = 4 if low_power else capacity // HEADROOM if gpu else 64
+    slots = chosen_slots or min(slots, sequences // 2 if info.state_bytes else sequences)
     window = min(info.context_length, number_setting("window") or min(capacity, 16384 if gpu else 8192))
     capacity = max(capacity, window)
     needed = info.file_bytes + capacity * per_token + states
-    batch, streaming_batch, draft_batch = (512, 512, 64) if gpu else (256, 128, 16)
+    # A CPU computes four rows together. Each further row costs half a token's time, or less with AVX-512.
+    wide = "AVX-512 VNNI" in hardware.instruction_sets
+    batch, streaming_batch, draft_batch = (512, 512, 64) if gpu else (256, 128, 8 if wide else 4)
     return Sizing(
         threads=number_setting("threads") or (min(4, hardware.cores) if low_power else hardware.cores),
         window=window,
         limits=Limits(slots, sequences, capacity, batch, streaming_batch, draft_batch),
         gpu_layers=_gpu_layers(info, hardware, needed),
         memory=needed + OVERHEAD,
+        gpu_memory=min(hardware.gpu_memory, needed + GPU_OVERHEAD),
         low_power=low_power,
+        cache_in_8_bits=in_8_bits,
+        mapped=gpu or low_power,
+        # Only K-quants that are not repacked reach the tiled kernels, which AVX-512 makes the faster ones.
+        repacked=gpu or not (info.k_quants and wide),
     )
 
 

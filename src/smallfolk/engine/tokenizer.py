@@ -2,6 +2,7 @@
 
 import ctypes
 from ctypes import c_int32
+from functools import cached_property
 
 import llguidance
 
@@ -14,7 +15,7 @@ LEAD = b"\x02"
 
 class Tokenizer:
     def __init__(self, library: ctypes.CDLL, model: int) -> None:
-        self._library = library
+        self._library, self._piece = library, ctypes.create_string_buffer(LONGEST_PIECE)
         self.vocab: int = library.llama_model_get_vocab(model)
         self.size: int = library.llama_vocab_n_tokens(self.vocab)
         self.ends = [token for token in range(self.size) if library.llama_vocab_is_eog(self.vocab, token)]
@@ -31,9 +32,8 @@ class Tokenizer:
 
     def piece(self, token: int, *, special: bool = False) -> bytes:
         """A token's text. A control token has none, unless `special`."""
-        buffer = ctypes.create_string_buffer(LONGEST_PIECE)
-        length = self._library.llama_token_to_piece(self.vocab, token, buffer, LONGEST_PIECE, 0, special)
-        return buffer.raw[: max(0, length)]
+        length = self._library.llama_token_to_piece(self.vocab, token, self._piece, LONGEST_PIECE, 0, special)
+        return self._piece.raw[: max(0, length)]
 
     def written(self, token: int) -> bytes:
         """What a token adds to a reply."""
@@ -48,8 +48,9 @@ class Tokenizer:
             for name, token in tokens.items()
         }
 
+    @cached_property
     def for_grammars(self) -> llguidance.LLTokenizer:
-        """The vocabulary as llguidance wants it."""
+        """The vocabulary as llguidance wants it. That takes a while, and many runs need no grammar."""
         ends = set(self.ends)
         # A first byte of 255 marks a control token, which no grammar's text matches.
         pieces = [

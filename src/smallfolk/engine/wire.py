@@ -17,7 +17,7 @@ LENGTH = struct.Struct("<I")
 class Load:
     """The first request. Its answer holds the variables that a chat template expects."""
 
-    library: Path
+    kernels: Path | None
     weights: Path
     sizing: Sizing
 
@@ -38,6 +38,13 @@ class Score:
 @dataclass(frozen=True)
 class Cancel:
     """Stops the earlier request that has the same number."""
+
+
+@dataclass(frozen=True)
+class Retire:
+    """This owner will make no more calls. It has no answer."""
+
+    owner: str
 
 
 def pack(number: int, message: object) -> bytes:

@@ -16,7 +16,7 @@ import numpy as np
 from smallfolk.engine.backend import Completion, Scores
 from smallfolk.engine.runner import Runner
 from smallfolk.engine.scheduler import Job, Scheduler
-from smallfolk.engine.wire import LENGTH, Cancel, Score, Tokenize, pack
+from smallfolk.engine.wire import LENGTH, Cancel, Retire, Score, Tokenize, pack
 from smallfolk.engine.writer import Writer
 from smallfolk.errors import ModelError
 
@@ -51,7 +51,6 @@ class Scorer:
 class Worker:
     def __init__(self, requests: BinaryIO, answers: BinaryIO) -> None:
         self._requests, self._answers = requests, answers
-        self._sending = threading.Lock()
         self._inbox: queue.SimpleQueue[tuple[int, Any]] = queue.SimpleQueue()
         self._tasks: dict[int, Writer | Scorer] = {}
         self._numbers: dict[Job, int] = {}
@@ -59,14 +58,16 @@ class Worker:
     def run(self) -> None:
         threading.Thread(target=self._listen, daemon=True).start()
         number, load = self._inbox.get()
-        self._runner = Runner(load.library, load.weights, load.sizing)
+        self._runner = Runner(load.kernels, load.weights, load.sizing)
         self._scheduler = Scheduler(self._runner, load.sizing.limits)
         self._send(number, self._runner.tokenizer.template_tokens())
         while True:
+            self._answers.flush()
             if not self._tasks:
                 self._gather()
             while not self._inbox.empty():
                 self._receive(*self._inbox.get())
+            self._answers.flush()
             self._step()
 
     def _listen(self) -> None:
@@ -76,6 +77,7 @@ class Worker:
                 number, request = pickle.loads(self._requests.read(*LENGTH.unpack(header)))
                 if isinstance(request, Tokenize):
                     self._send(number, self._runner.tokenizer.prompt(request.prompt))
+                    self._answers.flush()
                 else:
                     self._inbox.put((number, request))
         except Exception:
@@ -84,9 +86,8 @@ class Worker:
             os._exit(0)
 
     def _send(self, number: int, answer: object) -> None:
-        with self._sending:
-            self._answers.write(pack(number, answer))
-            self._answers.flush()
+        """It goes out at the next flush, so that a batch's answers are one write to the pipe."""
+        self._answers.write(pack(number, answer))
 
     def _gather(self) -> None:
         self._receive(*self._inbox.get())
@@ -96,7 +97,10 @@ class Worker:
             except queue.Empty:
                 return
 
-    def _receive(self, number: int, request: Completion | Score | Cancel) -> None:
+    def _receive(self, number: int, request: Completion | Score | Cancel | Retire) -> None:
+        if isinstance(request, Retire):
+            self._scheduler.cache.retire(request.owner)
+            return
         if isinstance(request, Cancel):
             if number in self._tasks:
                 self._end(number)
@@ -153,7 +157,7 @@ class Worker:
 
 
 def main() -> None:
-    answers = os.fdopen(os.dup(1), "wb")
+    answers = os.fdopen(os.dup(1), "wb", buffering=2**16)  # Its writes are whole, from any thread.
     os.dup2(2, 1)  # What native code prints goes to the log.
     try:
         Worker(sys.stdin.buffer, answers).run()

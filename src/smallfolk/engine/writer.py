@@ -10,7 +10,7 @@ from smallfolk.engine.constraint import Constraint
 from smallfolk.engine.runner import Runner
 from smallfolk.engine.scheduler import Job
 
-GUESSES = ((10, 15), (5, 7))
+GUESSES = ((10, 15), (5, 3))
 """If the last so many tokens have occurred before, guess that so many of those after them follow again."""
 
 
@@ -25,8 +25,10 @@ class Writer:
         if completion.grammar:
             taken = self._take_loose_end(prompt)
             self._repeated = len(taken)
-            self._constraint = Constraint(runner.grammar_tokenizer, taken + completion.grammar)
+            self._constraint = Constraint(tokenizer.for_grammars, taken + completion.grammar)
         self.job = Job(prompt, completion.max_tokens + len(completion.prompt) - len(prompt), completion.owner)
+        self._packed = array("i", prompt)
+        """The job's tokens, in a form that is quick to search."""
         self._banned = tokenizer.suppressed + (
             tokenizer.ends if completion.sampling.get("ignore_eos") else []
         )
@@ -56,7 +58,7 @@ class Writer:
         return Piece(text, self.job.evaluated, self._generated, self._cut_off)
 
     def close(self) -> None:
-        self._runner.free_sampler(self._sampler)
+        self._sampler.close()
 
     def _take_loose_end(self, prompt: list[int]) -> str:
         """Token healing: after `":` a model would have written `":"` as one token, so it is allowed to."""
@@ -68,13 +70,14 @@ class Writer:
 
     def _sample(self, row: int) -> int:
         logits = self._runner.logits(row)
-        logits[self._banned] = -np.inf
-        if self._constraint:
-            self._constraint.mask(logits)
-        return self._runner.sample(self._sampler, row)
+        if self._banned:
+            logits[self._banned] = -np.inf
+        return self._sampler.sample(logits, self._constraint.allowed() if self._constraint else None)
 
     def _add(self, token: int) -> None:
         self.job.tokens.append(token)
+        self._packed.append(token)
+        self._sampler.accept(token)
         if token in self._tokenizer.ends:
             self._generated += 1
             self.done = True
@@ -103,7 +106,6 @@ class Writer:
     def _look_ahead(self) -> None:
         """Add the tokens that the grammar forces, and guess at those after them."""
         for token in self._constraint.forced() if self._constraint and not self.done else ():
-            self._runner.accept(self._sampler, token)
             self._add(token)
             if self.done:
                 break
@@ -111,18 +113,17 @@ class Writer:
             draft = self._constraint.likely() if self._constraint else []
             # Prose is steered away from repeating itself, so a guess that it will is usually wrong.
             if not self._completion.prose:
-                draft += guess(self.job.tokens + draft)
+                draft += guess(self._packed + array("i", draft))
             self.job.draft = draft[: self._tokens_left - 1]
 
 
-def guess(tokens: list[int]) -> list[int]:
+def guess(tokens: "array[int]") -> list[int]:
     """N-gram speculation: what followed the last tokens when they last occurred."""
-    packed = array("i", tokens)
-    data, width = packed.tobytes(), packed.itemsize
+    data, width = tokens.tobytes(), tokens.itemsize
     for matched, length in GUESSES:
         found = data.rfind(data[-matched * width :], 0, len(data) - width)
         if found >= 0 and found % width == 0:
-            return tokens[found // width + matched :][:length]
+            return tokens[found // width + matched :][:length].tolist()
     return []
 
 

@@ -55,11 +55,10 @@ class Child:
 
     async def start(self, command: Sequence[str], env: Mapping[str, str], *, ready: str = "/health") -> None:
         """Start it with these additions to the environment, and wait until `ready` answers 200."""
-        tether = [sys.executable, "-I", "-S", str(Path(__file__).with_name("tether.py")), str(self.scratch)]
         try:
             with (self.scratch / "log").open("wb") as log:
                 self._process = subprocess.Popen(
-                    [*tether, *command],
+                    tethered(command, self.scratch),
                     stdin=subprocess.PIPE,
                     stdout=log,
                     stderr=log,
@@ -97,6 +96,11 @@ class Child:
                     pass
                 await asyncio.sleep(0.03)
         raise ModelError(f"{self.name} stopped while it was starting: {self.last_words()}")
+
+
+def tethered(command: Sequence[str], scratch: Path) -> list[str]:
+    """The command, made to end when its standard input closes. Its scratch folder is then deleted."""
+    return [sys.executable, "-I", "-S", str(Path(__file__).with_name("tether.py")), str(scratch), *command]
 
 
 def last_words(log: IO[bytes]) -> str:

@@ -30,6 +30,10 @@ def models_folder() -> Path:
     return Path(chosen).expanduser().absolute() if chosen else settings.folder("models")
 
 
+def downloads_forbidden() -> bool:
+    return os.environ.get("HF_HUB_OFFLINE", "").lower() in ("1", "true", "yes", "on")
+
+
 def parts(name: str) -> list[str]:
     """The names of all the files of the GGUF that `name` is one of. Most are one file."""
     if not (split := _PART.search(name)):

@@ -1,5 +1,6 @@
 """What this machine has, within the limits that a container or the scheduler puts on it."""
 
+import hashlib
 import json
 import os
 import platform
@@ -8,9 +9,13 @@ import subprocess
 import sys
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import cache
 from pathlib import Path
 
+from smallfolk.errors import UsageError
 from smallfolk.models import libllama
+from smallfolk.models.files import models_folder
+from smallfolk.settings import setting
 
 INSTRUCTION_SETS = {
     "avx": "AVX",
@@ -66,18 +71,40 @@ class EngineBuild:
 def detect(root: Path = Path("/")) -> Hardware:
     """Look at the machine. `root` is where to find /proc and /sys."""
     apple = sys.platform == "darwin" and platform.machine() == "arm64"
-    flags = set(
-        " ".join(re.findall(r"(?m)^(?:flags|Features)\s*:(.*)", _read(root / "proc/cpuinfo"))).split()
-    )
-    flags |= {"asimd", "asimddp"} if apple else set()
     gpu = "Apple Silicon (Metal)" if apple else None
     may_have_gpu = sys.platform == "win32" or gpu_vendors(root)
     gpu_memory = 0
-    if may_have_gpu and (build := engine_build()):
+    if may_have_gpu and (build := engine_build(tuned_kernels())):
         gpu, gpu_memory = next(iter(build.gpus), None), build.gpu_memory
     total, free = _memory(root)
-    sets = tuple(name for flag, name in INSTRUCTION_SETS.items() if flag in flags)
+    sets = ("NEON", "DOTPROD") if apple else instruction_sets(root)
     return Hardware(_cores(root), total, free, gpu, apple, sets, gpu_memory)
+
+
+def instruction_sets(root: Path = Path("/")) -> tuple[str, ...]:
+    flags = " ".join(_cpuinfo(root, "flags|Features")).split()
+    return tuple(name for flag, name in INSTRUCTION_SETS.items() if flag in flags)
+
+
+def engine_folder() -> Path:
+    """Beside the models, so that homes share it. Machines that share it too get one for each processor."""
+    models = _cpuinfo(Path("/"), "vendor_id|cpu family|model|CPU implementer|CPU part")
+    processor = repr((platform.machine(), models, instruction_sets()))
+    digest = hashlib.sha256(processor.encode()).hexdigest()[:12]
+    return models_folder() / "engine" / f"{libllama.VERSION}-{digest}"
+
+
+def tuned_kernels_wanted() -> bool:
+    engine = (setting("engine") or "auto").lower()
+    if engine not in ("auto", "wheel"):
+        raise UsageError(f'The setting engine is "{engine}"; use auto or wheel.')
+    return engine == "auto"
+
+
+def tuned_kernels() -> Path | None:
+    """The folder of the kernels that were compiled for this machine, if they are to be used."""
+    kernels = engine_folder() / "kernels"
+    return kernels if tuned_kernels_wanted() and kernels.is_dir() else None
 
 
 def gpu_vendors(root: Path = Path("/")) -> list[str]:
@@ -92,10 +119,11 @@ def gpu_vendors(root: Path = Path("/")) -> list[str]:
     return [vendor for vendor in PCI_VENDORS.values() if vendor in found]
 
 
-def engine_build(library: Path | None = None) -> EngineBuild | None:
+def engine_build(kernels: Path | None) -> EngineBuild | None:
     """What the engine can use. Asked in a child: a GPU driver costs memory, and may abort."""
-    library = library or libllama.built_library() or libllama.wheel_library()
-    arguments = ["-m", libllama.__name__, str(library)] if library else ["-c", _WHEEL_PROBE]
+    arguments = ["-c", _WHEEL_PROBE]
+    if libllama.wheel_library():
+        arguments = ["-m", libllama.__name__, *([str(kernels)] if kernels else [])]
     try:
         probe = subprocess.run(
             [sys.executable, "-P", *arguments], capture_output=True, timeout=30, check=True
@@ -105,6 +133,11 @@ def engine_build(library: Path | None = None) -> EngineBuild | None:
         return None
     features = re.findall(r"(\w+) = 1\b", found["system"])
     return EngineBuild(tuple(found["gpus"]), tuple(features), found["gpu_memory"])
+
+
+@cache
+def _cpuinfo(root: Path, names: str) -> list[str]:
+    return sorted(set(re.findall(rf"(?m)^(?:{names})\s*:.*", _read(root / "proc/cpuinfo"))))
 
 
 def _cores(root: Path) -> int:

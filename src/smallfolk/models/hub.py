@@ -17,7 +17,7 @@ import httpx
 
 from smallfolk.errors import ModelError
 from smallfolk.events import Listener, progress
-from smallfolk.models.files import need_room, publish
+from smallfolk.models.files import downloads_forbidden, need_room, publish
 
 PAUSES = (0.5, 2.0, 5.0)
 """Seconds before each further try at a download that makes no headway."""
@@ -160,7 +160,7 @@ class Repository:
 
     @contextmanager
     def _client(self) -> Iterator[httpx.Client]:
-        if os.environ.get("HF_HUB_OFFLINE", "").lower() in ("1", "true", "yes", "on"):
+        if downloads_forbidden():
             raise Unreachable(self.name, "HF_HUB_OFFLINE forbids downloads", "Unset it, and try again.")
         try:
             with httpx.Client(

@@ -13,7 +13,9 @@ from smallfolk.models.header import read_header
 from smallfolk.text.files import write_text
 
 CONTROL, USER_DEFINED = 3, 4
-CACHE_FORMAT = 2
+CACHE_FORMAT = 3
+K_QUANTS = range(10, 19)
+"""The file types from Q2_K to Q6_K."""
 SAMPLING_KEYS = ("top_k", "top_p", "min_p")
 
 
@@ -33,6 +35,7 @@ class ModelInfo:
     chat_template: str
     sampling: dict[str, float]
     """The settings that the file advises."""
+    k_quants: bool = False
 
 
 def read_info(path: Path) -> ModelInfo:
@@ -91,6 +94,7 @@ def _describe(fields: dict[str, Any], file_bytes: int, weights: int) -> ModelInf
         parameters=weights / 1e9,
         chat_template=str(fields.get("tokenizer.chat_template", "")),
         sampling={key: value for key, value in advised.items() if value is not None},
+        k_quants=fields.get("general.file_type") in K_QUANTS,
     )
 
 

@@ -1,24 +1,26 @@
 """The part of llama.cpp's C API that the engine uses, through ctypes.
 
-The structs are those of one version of llama.h, so the wheel and `engine build` are both pinned to it.
+The structs are those of one version of llama.h, so the wheel and the tuned kernels are pinned to it.
 Load the library only in a child process: it may abort, and a GPU's driver costs memory.
-Run as a program, this prints what a library can use, as JSON.
+Run as a program, this prints what the engine can use with the kernels in a folder, as JSON.
 """
 
 import ctypes
 import json
 import sys
 from ctypes import POINTER, c_bool, c_char_p, c_float, c_int8, c_int32, c_size_t, c_uint32, c_void_p
+from functools import cache
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
-from smallfolk.settings import home
-
 VERSION = "2026.10.11549"
 """The release of xllamacpp whose llama.cpp this describes."""
-LIBRARY = "libllama.dylib" if sys.platform == "darwin" else "libllama.so"
+SUFFIX = ".dylib" if sys.platform == "darwin" else ".so"
+BACKENDS = {"cuda": "ggml_backend_cuda_reg", "vulkan": "ggml_backend_vk_reg", "cpu": "ggml_backend_cpu_reg"}
+"""The libraries of kernels that may be compiled here, and the function by which each offers them."""
 TYPE_Q8_0 = 8
+LOAD_BY_READING = 0
 DEVICE_GPU, DEVICE_INTEGRATED_GPU = 1, 2
 
 
@@ -57,6 +59,14 @@ class ContextParams(ctypes.Structure):
 
 class ChainParams(ctypes.Structure):
     _fields_ = _fields((c_bool, "no_perf"))
+
+
+class Candidates(ctypes.Structure):
+    """llama_token_data_array."""
+
+    _fields_ = _fields(
+        (c_void_p, "data"), (c_size_t, "size"), (ctypes.c_int64, "selected"), (c_bool, "sorted")
+    )
 
 
 class Batch(ctypes.Structure):
@@ -106,8 +116,11 @@ _SIGNATURES: dict[str, tuple[Any, ...]] = {  # The result's type, then the argum
     "llama_sampler_init_dry": (c_void_p, c_void_p, c_float, c_float, c_int32, c_int32, c_void_p, c_size_t),
     "llama_sampler_clone": (c_void_p, c_void_p),
     "llama_sampler_accept": (None, c_void_p, c_int32),
-    "llama_sampler_sample": (c_int32, c_void_p, c_void_p, c_int32),
+    "llama_sampler_apply": (None, c_void_p, POINTER(Candidates)),
     "llama_sampler_free": (None, c_void_p),
+    "ggml_backend_reg_by_name": (c_void_p, c_char_p),
+    "ggml_backend_register": (None, c_void_p),
+    "ggml_backend_unload": (None, c_void_p),
     "ggml_backend_dev_count": (c_size_t,),
     "ggml_backend_dev_get": (c_void_p, c_size_t),
     "ggml_backend_dev_type": (c_int32, c_void_p),
@@ -116,16 +129,7 @@ _SIGNATURES: dict[str, tuple[Any, ...]] = {  # The result's type, then the argum
 }
 
 
-def build_folder() -> Path:
-    """Where `smallfolk engine build` puts its libraries."""
-    return home() / "engine" / VERSION
-
-
-def built_library() -> Path | None:
-    path = build_folder() / LIBRARY
-    return path if path.exists() else None
-
-
+@cache
 def wheel_library() -> Path | None:
     """The wheel's extension, if it is the pinned one. On Windows it does not export the API."""
     from importlib.metadata import version
@@ -138,11 +142,19 @@ def wheel_library() -> Path | None:
     return next(Path(spec.origin).parent.glob("xllamacpp*.so"), None)
 
 
-def load(path: Path) -> ctypes.CDLL:
-    library = ctypes.CDLL(str(path))
+def load(kernels: Path | None = None) -> ctypes.CDLL:
+    """The wheel's llama.cpp. The kernels in that folder take the place of its own."""
+    library = ctypes.CDLL(str(wheel_library()))
     for name, (result, *arguments) in _SIGNATURES.items():
         function = getattr(library, name)
         function.restype, function.argtypes = result, arguments
+    for name, function in BACKENDS.items():
+        if kernels and (name == "cpu" or (kernels / f"libggml-{name}{SUFFIX}").exists()):
+            offer = getattr(ctypes.CDLL(str(kernels / f"libggml-{name}{SUFFIX}")), function)
+            offer.restype = c_void_p
+            if own := library.ggml_backend_reg_by_name(name.encode()):
+                library.ggml_backend_unload(own)
+            library.ggml_backend_register(offer())
     library.llama_backend_init()
     return library
 
@@ -162,4 +174,4 @@ def _describe(library: ctypes.CDLL) -> dict[str, Any]:
 
 
 if __name__ == "__main__":
-    print(json.dumps(_describe(load(Path(sys.argv[1])))))
+    print(json.dumps(_describe(load(*map(Path, sys.argv[1:])))))

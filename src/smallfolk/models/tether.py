@@ -10,6 +10,7 @@ import signal
 import subprocess
 import sys
 import threading
+import time
 
 
 def main(scratch: str, *command: str) -> None:
@@ -19,6 +20,8 @@ def main(scratch: str, *command: str) -> None:
     def watch() -> None:
         os.read(0, 1)
         orphaned.set()
+        program.terminate()  # Ninja's compilers are in process groups of their own, which only it can end.
+        time.sleep(1)
         program.kill()
 
     signal.signal(signal.SIGTERM, lambda *_: program.kill())

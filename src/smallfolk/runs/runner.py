@@ -151,6 +151,8 @@ async def carry_out(workflow: Workflow[..., Any], execution: Execution) -> Store
         with suppress(StoreError):
             end(status="interrupted")
         raise
+    finally:
+        execution.models.retire(run.id)
     return end(status="done", result=result)
 
 
