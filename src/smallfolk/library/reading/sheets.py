@@ -1,6 +1,7 @@
 """Spreadsheets and CSV files, with each value as its cell shows it."""
 
 import csv
+import datetime
 import io
 import re
 import warnings
@@ -17,6 +18,7 @@ from smallfolk.library.reading.sheet_tables import tables_in
 from smallfolk.library.reading.typography import lowered, raised
 from smallfolk.text.phrases import counted
 
+_ZEROS = (0, datetime.time(), datetime.timedelta())
 _FILTERS = ("filters", "customFilters", "top10", "dynamicFilter", "colorFilter", "iconFilter")
 
 
@@ -106,7 +108,7 @@ def _calculated(data: bytes, problems: list[str]) -> Any:
         workbook = _load(data)
         for sheet in _load(data, as_formulas=True).worksheets:
             for place, cell in sheet._cells.items():
-                if cell.data_type == "f" and not (saved := workbook[sheet.title].cell(*place)).value:
+                if cell.data_type == "f" and (saved := workbook[sheet.title].cell(*place)).value in _ZEROS:
                     saved.value = None
         problems.append(
             "its formulas were saved without results; open it in a spreadsheet program and save it"
