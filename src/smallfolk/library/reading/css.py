@@ -141,7 +141,9 @@ def _cascade(root: Any) -> dict[Any, Style]:
         for wrapper in cssselect2.ElementWrapper.from_html_root(root).iter_subtree():
             for _, _, pseudo_element, declarations in matcher.match(wrapper):
                 if not pseudo_element:
-                    given[wrapper.etree_element] += [(each[0], False, *each[1:]) for each in declarations]
+                    given[wrapper.etree_element] += [
+                        (rank, False, name, value) for rank, name, value in declarations
+                    ]
     for element, text in own.items():
         for is_important, name, value in _declarations(text) if of_attributes.search(text.lower()) else []:
             if not has_script or name in _HIDING_FOR_GOOD or not _hides(name, {name: value}):
