@@ -9,11 +9,13 @@ The ways are `installed` (our engine as the first run leaves it), `wheel` (on th
 
 import argparse
 import asyncio
+import math
 import os
 import pickle
 import statistics
 import tempfile
 import time
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from itertools import product
 from pathlib import Path
@@ -40,14 +42,19 @@ class Replayed:
     """The calls that had ended when this one was made. All others may run beside it."""
 
 
-async def record(folder, model_name, name):
+async def record(folder, model_name, name, most):
     async with ModelPool() as pool:
         model = await pool.get(model_name)
         recorder = Recorder(model)
         with tempfile.TemporaryDirectory() as home:
             apart = {"SMALLFOLK_MODELS_DIR": str(models_folder()), "SMALLFOLK_HOME": home}
             with mock.patch.dict(os.environ, apart), work(name, Path(home)) as (flow, arguments):
-                await arun(flow, arguments, model=recorder, seed=1, listener=ignore)
+                running = asyncio.create_task(arun(flow, arguments, model=recorder, seed=1, listener=ignore))
+                while not running.done() and len(recorder.calls) < (most or math.inf):
+                    await asyncio.wait([running], timeout=0.1)
+                running.cancel()
+                with suppress(asyncio.CancelledError):
+                    await running
         calls = sorted(recorder.calls, key=lambda call: call.asked)
         replayed = [
             Replayed(
@@ -138,10 +145,10 @@ if __name__ == "__main__":
         "--ways", nargs="+", choices=(*OURS, "stock", "ollama"), default=("installed", "stock")
     )
     parser.add_argument("--repeats", type=int, default=3)
-    parser.add_argument("--calls", type=int, help="Replay only the first calls of a long recording.")
+    parser.add_argument("--calls", type=int, help="Take only the first calls of a long workflow.")
     given = parser.parse_args()
     if given.action == "replay":
         asyncio.run(replay(given))
     else:
         for chosen in given.only:
-            asyncio.run(record(given.folder, given.model, chosen))
+            asyncio.run(record(given.folder, given.model, chosen, given.calls))

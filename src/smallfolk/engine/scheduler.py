@@ -56,7 +56,7 @@ class Job:
 
     @property
     def read(self) -> int:
-        return len(self.sequence or ())
+        return 0 if self.sequence is None else len(self.sequence.path)
 
     @property
     def unread(self) -> int:
@@ -207,5 +207,8 @@ class Scheduler:
 
 def common_length(first: list[int], second: list[int]) -> int:
     """The length of their common prefix."""
-    shortest = min(len(first), len(second))
-    return next((index for index in range(shortest) if first[index] != second[index]), shortest)
+    same, most = 0, min(len(first), len(second))
+    while same < most:  # By halves, since Python compares slices far faster than items.
+        middle = (same + most + 1) // 2
+        same, most = (middle, most) if first[same:middle] == second[same:middle] else (same, middle - 1)
+    return same
