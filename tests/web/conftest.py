@@ -1,4 +1,4 @@
-from tests.stores.conftest import released
+from tests.stores.conftest import released, traces
 from tests.web.browsing import browser, page
 
-__all__ = ["browser", "page", "released"]
+__all__ = ["browser", "page", "released", "traces"]

@@ -37,21 +37,22 @@ def test_every_route_of_the_api_needs_the_token(api, stranger):
             assert stranger.request(method, path, headers=headers).status_code == 401, path
 
 
-def test_the_link_sets_a_cookie_that_scripts_and_other_sites_cannot_use(api, stranger):
-    assert "set-cookie" not in stranger.get("/?token=wrong").headers
-    assert api.token not in stranger.get("/").text + stranger.get("/manifest.webmanifest").text
-    cookie = stranger.get(api.link).headers["set-cookie"].lower()
-    assert "httponly" in cookie and "samesite=strict" in cookie
-    assert stranger.get("/api/runs").json() == []
-    manifest = stranger.get("/manifest.webmanifest").json()
+def admitted(stranger, link, **options):
+    return stranger.post("/token", json={"link": link}, **options).json()["token"]
+
+
+def test_only_the_link_gives_the_token_and_no_cookie_holds_it(api, stranger):
+    assert (admitted(stranger, "wrong"), admitted(stranger, api.token)) == (None, api.token)
+    assert "set-cookie" not in stranger.get(api.link).headers and not stranger.cookies
+    assert stranger.get("/api/runs", headers={"cookie": f"smallfolk={api.token}"}).status_code == 401
+    assert api.token not in stranger.get("/").text + stranger.get("/manifest.webmanifest?token=wrong").text
+    manifest = stranger.get("/manifest.webmanifest", params={"token": api.token}).json()
     assert api.root + manifest["start_url"] == api.link
     assert all(stranger.get(icon["src"]).content.startswith(b"\x89PNG") for icon in manifest["icons"])
 
 
 def test_the_link_that_opens_the_browser_works_once(api, stranger):
-    assert api.token in stranger.get("/", params={"token": TICKET}).headers["set-cookie"]
-    for given_token in (TICKET, ""):
-        assert "set-cookie" not in stranger.get("/", params={"token": given_token}).headers
+    assert [admitted(stranger, link) for link in (TICKET, TICKET, "")] == [api.token, None, None]
 
 
 @pytest.mark.parametrize("header", ["host", "origin"])

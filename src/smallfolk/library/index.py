@@ -30,6 +30,7 @@ from smallfolk.store import (
     room_to_delete,
     scrub,
     transaction,
+    write_in_parts,
 )
 
 MOST_CANDIDATES = 1000
@@ -284,9 +285,10 @@ class Library:
                 # begins that, and it goes on in steps that a full disk has room to log.
                 pages, changes = -MERGED_PAGES, -2
                 while self._db.total_changes - changes > 1:
-                    empty_log(self._db)
                     changes = self._db.total_changes
-                    self._db.execute("INSERT INTO words (words, rank) VALUES ('merge', ?)", (pages,))
+                    write_in_parts(
+                        self._db, [("INSERT INTO words (words, rank) VALUES ('merge', ?)", [pages])]
+                    )
                     pages = MERGED_PAGES
                 if scrub(self._db):
                     self._db.execute("DELETE FROM scrub_due")

@@ -2,9 +2,10 @@
 
 import glob
 import logging
+import shutil
 import sqlite3
 from collections.abc import Iterator, Sequence
-from contextlib import closing, contextmanager, suppress
+from contextlib import closing, contextmanager, nullcontext, suppress
 from pathlib import Path
 
 from smallfolk.errors import StoreError
@@ -33,6 +34,7 @@ __all__ = [
 ]
 
 BUSY_SECONDS = 60
+PART = 50  # Statements or pages that are logged at once on a full disk.
 SCHEMA = Path(__file__).parent / "schema"
 Statement = tuple[str, Sequence[object]]
 """SQL, and its values."""
@@ -90,20 +92,21 @@ def transaction(db: sqlite3.Connection) -> Iterator[sqlite3.Connection]:
 
 
 def write_in_parts(db: sqlite3.Connection, statements: Sequence[Statement]) -> None:
-    """Carry out deletions in order: in one transaction, or in as many as a full disk has room to log."""
+    """Carry out deletions in order: in one transaction, or in small ones if the disk has no room to log it.
+
+    `scrub` the database afterwards.
+    """
     if not statements:
         return
-    try:
-        with transaction(db):
-            for sql, values in statements:
-                db.execute(sql, values)
-    except UnwritableError:
-        if len(statements) == 1 or not empty_log(db):
-            raise
-        half = len(statements) // 2
-        for part in (statements[:half], statements[half:]):
-            write_in_parts(db, part)
-            empty_log(db)
+    is_tight = shutil.disk_usage(home()).free < 2 * _size(db)
+    length = PART if is_tight else len(statements)
+    with _freeing_unwiped(db) if is_tight else nullcontext():
+        for start in range(0, len(statements), length):
+            if is_tight:
+                empty_log(db)
+            with transaction(db):
+                for sql, values in statements[start : start + length]:
+                    db.execute(sql, values)
 
 
 def scrub(db: sqlite3.Connection) -> bool:
@@ -111,21 +114,50 @@ def scrub(db: sqlite3.Connection) -> bool:
 
     `secure_delete` is not enough: when SQLite moves rows between pages, old copies stay in the gaps.
     """
-    rebuilt = False
+    empty_log(db)
     with suppress(UnwritableError):  # It needs room for a second copy, and people delete to make room.
-        empty_log(db)
-        (size,) = db.execute(
-            "SELECT page_count * page_size FROM pragma_page_count, pragma_page_size"
-        ).fetchone()
-        db.execute(f"PRAGMA temp_store={'MEMORY' if size < 4 * MOST_BYTES else 'DEFAULT'}")
+        db.execute(f"PRAGMA temp_store={'MEMORY' if _size(db) < 4 * MOST_BYTES else 'DEFAULT'}")
         db.execute("VACUUM")
-        rebuilt = True
-    if not (is_clean := empty_log(db) and rebuilt):
-        logging.getLogger("smallfolk").warning(
-            "What was deleted is gone from the store. The disk is too full, or another program too busy, "
-            "to rewrite its file, so scraps may stay in unused parts until the next deletion."
+        if empty_log(db):
+            return True
+    with suppress(UnwritableError):
+        _wipe_free_pages(db)
+    empty_log(db)
+    logging.getLogger("smallfolk").warning(
+        "What was deleted is gone from the store. The disk is too full, or another program too busy, "
+        "to rewrite its file, so scraps may stay in unused parts until the next deletion."
+    )
+    return False
+
+
+def _wipe_free_pages(db: sqlite3.Connection) -> None:
+    """Fill them with zeros, a few at a time."""
+    empty_log(db)
+    db.execute("CREATE TABLE IF NOT EXISTS zeros (bytes)")
+    while (free := _pragma(db, "freelist_count")) and empty_log(db):
+        db.execute(
+            "INSERT INTO zeros VALUES (zeroblob(?))", (min(free, PART) * (_pragma(db, "page_size") - 4),)
         )
-    return is_clean
+    with _freeing_unwiped(db):
+        db.execute("DROP TABLE zeros")
+
+
+@contextmanager
+def _freeing_unwiped(db: sqlite3.Connection) -> Iterator[None]:
+    """Pages that are freed in this block are not overwritten, and so need no room in the log."""
+    db.execute("PRAGMA secure_delete=FAST")
+    try:
+        yield
+    finally:
+        db.execute("PRAGMA secure_delete=ON")
+
+
+def _size(db: sqlite3.Connection) -> int:
+    return _pragma(db, "page_count") * _pragma(db, "page_size")
+
+
+def _pragma(db: sqlite3.Connection, name: str) -> int:
+    return int(db.execute(f"PRAGMA {name}").fetchone()[0])
 
 
 def empty_log(db: sqlite3.Connection) -> bool:
@@ -155,8 +187,7 @@ def _closed_on_failure(db: Database) -> Iterator[Database]:
 
 def _migration(db: Database, scripts: list[tuple[int, Path]]) -> str:
     """The SQL that brings a database up to date."""
-    (version,) = db.execute("PRAGMA user_version").fetchone()
-    newest = scripts[-1][0]
+    version, newest = _pragma(db, "user_version"), scripts[-1][0]
     if version > newest:
         raise StoreError(
             f"{db.path} has format {version}, and this smallfolk reads up to {newest}. Upgrade smallfolk."

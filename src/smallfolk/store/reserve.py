@@ -22,7 +22,7 @@ def keep_reserve() -> None:
     with suppress(OSError):  # The home is read-only, or a deletion holds the lock.
         largest = max((store.stat().st_size for store in home().glob("*.db")), default=0)
         disk = shutil.disk_usage(home())
-        wanted = min(LEAST_BYTES + largest, MOST_BYTES, max(LEAST_BYTES, disk.total // 8))
+        wanted = min(LEAST_BYTES + largest, MOST_BYTES, disk.total // 4)
         if not _IN_USE.get() and (not file.exists() or file.stat().st_size < wanted):
             with FileLock(f"{file}.lock", timeout=0), file.open("ab") as reserve:
                 reserve.write(bytes(max(0, min(wanted - reserve.tell(), disk.free))))

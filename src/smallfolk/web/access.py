@@ -16,7 +16,7 @@ MAX_BODY_BYTES = 2_000_000
 MAX_UPLOAD_BYTES = 200_000_000
 _TOKEN_BYTES = 24
 _POLICY = (
-    "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; connect-src 'self'; "
+    "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self' blob:; connect-src 'self'; "
     "manifest-src 'self'; worker-src 'self'; base-uri 'none'; form-action 'none'; frame-ancestors 'none'; "
     "require-trusted-types-for 'script'; trusted-types worker"
 )
@@ -44,10 +44,9 @@ def is_token(given: str, token: str) -> bool:
     return secrets.compare_digest(given.encode(errors="replace"), token.encode())
 
 
-def has_token(request: Request, token: str) -> bool:
+def _has_token(request: Request, token: str) -> bool:
     scheme, _, bearer = request.headers.get("authorization", "").partition(" ")
-    given = [bearer.strip()] if scheme.lower() == "bearer" else request.cookies.values()
-    return any(is_token(one, token) for one in given)
+    return scheme.lower() == "bearer" and is_token(bearer.strip(), token)
 
 
 class Guard:
@@ -89,7 +88,7 @@ class Guard:
             return HTTPException(403, "This server does not go by that name. Use the link that it printed.")
         if origin is not None and origin.lower() not in (f"http://{host.lower()}", f"https://{host.lower()}"):
             return HTTPException(403, "Other sites may not use this server.")
-        if needs_token and not has_token(request, self._token):
+        if needs_token and not _has_token(request, self._token):
             advice = "Send the token from the link that `smallfolk serve` printed."
             return HTTPException(401, advice, {"www-authenticate": "Bearer"})
         return None

@@ -5,8 +5,9 @@ from contextlib import asynccontextmanager
 from importlib.metadata import version
 from mimetypes import add_type
 from pathlib import Path
+from typing import Annotated
 
-from fastapi import Depends, FastAPI, Request, Response
+from fastapi import Body, Depends, FastAPI, Request, Response
 from fastapi.exceptions import RequestValidationError
 from fastapi.responses import FileResponse
 from fastapi.security import HTTPBearer
@@ -14,14 +15,13 @@ from fastapi.staticfiles import StaticFiles
 
 from smallfolk.errors import ArgumentError, ModelError, SmallfolkError, StoreError, UsageError
 from smallfolk.web import wording
-from smallfolk.web.access import Guard, has_token, is_token
+from smallfolk.web.access import Guard, is_token
 from smallfolk.web.active_runs import ActiveRuns
 from smallfolk.web.api import choices, documents, memories, runs
 from smallfolk.web.api.shared import Json
 from smallfolk.web.served_workflows import ServedWorkflows
 
 STATIC = Path(__file__).with_name("static")
-_COOKIE_SECONDS = 400 * 86400
 
 
 def make_app(
@@ -53,15 +53,20 @@ def make_app(
     app.mount("/static", StaticFiles(directory=STATIC))
 
     @app.get("/", include_in_schema=False)
-    async def page(request: Request) -> Response:
+    async def page() -> Response:
+        return FileResponse(STATIC / "index.html")
+
+    @app.post("/token", include_in_schema=False)
+    async def admit(request: Request, link: Annotated[str, Body(embed=True)]) -> Response:
+        """The token for the page to keep, if its link has that or the ticket, or an old cookie has it."""
         nonlocal ticket
-        response, given = FileResponse(STATIC / "index.html"), request.query_params.get("token", "")
-        if ticket and is_token(given, ticket):
-            given, ticket = token, None
-        if is_token(given, token):
-            # Browsers share cookies between ports, so servers of different homes need different names.
-            name = f"smallfolk-{request.url.port}"
-            response.set_cookie(name, token, _COOKIE_SECONDS, httponly=True, samesite="strict")
+        if ticket and is_token(link, ticket):
+            link, ticket = token, None
+        # Earlier releases kept it in a cookie, which browsers send to every server on the host.
+        ours = [name for name, value in request.cookies.items() if is_token(value, token)]
+        response = Json({"token": token if ours or is_token(link, token) else None})
+        for name in request.cookies.keys() & {f"smallfolk-{request.url.port}", *ours}:
+            response.delete_cookie(name)
         return response
 
     @app.get("/worker.js", include_in_schema=False)
@@ -70,8 +75,8 @@ def make_app(
 
     @app.get("/manifest.webmanifest", include_in_schema=False)
     async def manifest(request: Request) -> Response:
-        # On iOS, an app on the home screen does not get the browser's cookies.
-        start = f"/?token={token}" if has_token(request, token) else "/"
+        # On iOS, an app on the home screen does not share the browser's storage.
+        start = f"/?token={token}" if is_token(request.query_params.get("token", ""), token) else "/"
         icons = [
             {"src": f"/static/icon-{size}.png", "sizes": f"{size}x{size}", "purpose": "any maskable"}
             for size in (192, 512)

@@ -4,9 +4,13 @@ import re
 import shutil
 import sys
 import unicodedata
+from collections.abc import Collection
+from contextlib import suppress
 from pathlib import Path
 
+from smallfolk.library import memory, side_indexes
 from smallfolk.settings import folder
+from smallfolk.store import explained
 
 _REFUSED_BY_WINDOWS = '<>:"|?*' if sys.platform == "win32" else ""
 _UNSAFE = re.compile(f"[\x00-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff{_REFUSED_BY_WINDOWS}]")
@@ -34,8 +38,20 @@ def all_uploads() -> list[Path]:
     return sorted(folder("uploads").resolve().glob("[!.]*/*"), key=lambda upload: upload.name)
 
 
+def upload_of(path: Path, uploaded: Collection[Path]) -> Path | None:
+    """The one of these uploads that is this path, or holds it."""
+    return next((place for place in (path, *path.parents) if place in uploaded), None)
+
+
 def delete(path: Path) -> None:
-    if path.is_dir():
-        shutil.rmtree(path)
-    else:
+    """Delete an upload or a part of one, with all that the home has made of it, but what runs showed."""
+    places = {str(place) for place in (path, *path.rglob("*"))}
+    with explained(path):
+        side_indexes.delete_outdated(dict.fromkeys(places))
+        memory.forget_documents(places, ())
+        if path.is_dir():
+            shutil.rmtree(path)
         path.unlink(missing_ok=True)
+    if path.parent.parent == folder("uploads").resolve():
+        with suppress(OSError):  # It holds the same bytes under another name.
+            path.parent.rmdir()

@@ -11,10 +11,11 @@ from starlette.requests import ClientDisconnect
 
 from smallfolk.errors import UsageError
 from smallfolk.events import Event
-from smallfolk.library import Library
+from smallfolk.library import Document, Library
 from smallfolk.library.reading import Unreadable
+from smallfolk.runs.history import History
 from smallfolk.settings import folder
-from smallfolk.store import explained
+from smallfolk.store import explained, room_to_delete
 from smallfolk.web import uploads, wording
 from smallfolk.web.api.shared import Json, Words
 from smallfolk.web.pdf_page import page_picture
@@ -23,8 +24,15 @@ router = APIRouter(tags=["documents"])
 Source = Annotated[str, Query(min_length=1, pattern=r"^[^\x00]*$")]
 
 
+PathText = Annotated[Words, Field(min_length=1, pattern=r"^[^\x00]*$")]
+
+
 class Place(BaseModel, extra="forbid"):
-    path: Annotated[Words, Field(min_length=1, pattern=r"^[^\x00]*$", description="On the server's device.")]
+    path: Annotated[PathText, Field(description="On the server's device.")]
+
+
+class Addition(Place):
+    replaces: Annotated[list[PathText], Field(description="What leaves the library, once this is read.")] = []
 
 
 @router.post("/uploads", status_code=201)
@@ -66,7 +74,7 @@ def list_documents() -> Json:
     listed: list[dict[str, Any]] = []
     for document in documents:
         path = Path(document.source)
-        upload = _upload_of(path, uploaded)
+        upload = uploads.upload_of(path, uploaded)
         name = path.relative_to(upload.parent).as_posix() if upload else path.name
         more = {"name": name, "in_library": True, "uploaded": bool(upload), "upload": upload and str(upload)}
         listed.append(document.model_dump() | more)
@@ -81,11 +89,19 @@ def list_documents() -> Json:
 
 
 @router.post("/documents", status_code=201)
-def add_document(place: Place) -> Json:
+def add_document(place: Addition) -> Json:
     """Add a file or a folder to the library. `notices` tell of any fallback."""
     events: list[Event] = []
     with Library(events.append) as library:
+        was_held = place.path in library.roots()
         changes = library.add([place.path])
+        old = [path for path in map(Path, place.replaces) if path != Path(place.path)]
+        if old and (loss := _loss(library.documents(), old, Path(place.path))):
+            if not was_held:
+                _retire(library, Path(place.path))
+            raise UsageError(f"{loss} Nothing was replaced.")
+        for path in old:
+            _retire(library, path)
     notices = [wording.message(event.text) for event in events if event.kind == "notice"]
     return Json(changes.model_dump() | {"notices": notices})
 
@@ -94,15 +110,15 @@ def add_document(place: Place) -> Json:
 def remove_document(source: Source) -> None:
     """Take a document out of the library. An uploaded copy is deleted; any other file stays as it is."""
     path = Path(source)
-    upload = None if ".." in path.parts else _upload_of(path, set(uploads.all_uploads()))
-    with Library() as library:
+    upload = None if ".." in path.parts else uploads.upload_of(path, set(uploads.all_uploads()))
+    with room_to_delete(), Library() as library:
         sources = [Path(document.source) for document in library.documents()]
         if upload and all(one.is_relative_to(path) for one in sources if one.is_relative_to(upload)):
             path = upload  # An uploaded folder goes with its last document.
         if not upload or str(path) in library.roots() or any(one.is_relative_to(path) for one in sources):
             library.remove([path])
-    if upload:
-        uploads.delete(path)
+        if upload:
+            uploads.delete(path)
 
 
 @router.get("/documents/page", response_class=Response)
@@ -120,5 +136,27 @@ def show_page(
         raise UsageError(f"Page {number} cannot be shown: {error}.") from None
 
 
-def _upload_of(path: Path, uploaded: set[Path]) -> Path | None:
-    return next((place for place in (path, *path.parents) if place in uploaded), None)
+def _loss(documents: list[Document], old: list[Path], new: Path) -> str | None:
+    """Why the new file or folder is no replacement: less of it can be read."""
+
+    def under(root: Path) -> dict[Path, Document]:
+        inside = (one for one in documents if Path(one.source).is_relative_to(root))
+        return {Path(one.source).relative_to(root): one for one in inside}
+
+    now = under(new)
+    for before in map(under, old):
+        for name in sorted(now.keys() & before.keys()):
+            was, one = before[name], now[name]
+            if was.passages and (not one.passages or (one.problem and not was.problem)):
+                why = one.problem or "it has no text"
+                return f"The new {Path(one.source).name} cannot be read whole: {why}."
+    return None if any(one.passages for one in now.values()) else f"The new {new.name} cannot be read."
+
+
+def _retire(library: Library, path: Path) -> None:
+    """Take a version out of the library. If it is an upload, it stays for as long as a run uses it."""
+    library.remove([path], replaced=True)
+    if path in uploads.all_uploads():
+        with History() as history:
+            if not history.mentions(str(Path(*path.parts[-3:-1]))):
+                uploads.delete(path)

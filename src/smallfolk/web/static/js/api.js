@@ -1,5 +1,6 @@
-// The server. The cookie that its link set carries the token.
+// The server. Its token is kept in localStorage, which, unlike a cookie, no other port of the host gets.
 const AWAY = "The server does not answer. Is smallfolk still running?";
+const FILE_MS = 30 * 60 * 1000;
 
 function failure(status, body) {
   if (status === 401) dispatchEvent(new Event("locked"));
@@ -11,13 +12,32 @@ function failure(status, body) {
   return Object.assign(new Error(text), { status, parameter: body?.parameter, atField });
 }
 
-async function call(method, path, body) {
-  const sent = body ? { body: JSON.stringify(body), headers: { "content-type": "application/json" } } : {};
-  const response = await fetch(`/api${path}`, { method, ...sent }).catch(() => null);
+const authorization = () => `Bearer ${localStorage.token ?? ""}`;
+
+async function request(path, { body, ...options } = {}) {
+  const headers = { authorization: authorization(), ...(body && { "content-type": "application/json" }) };
+  const response = await fetch(path, { headers, body: JSON.stringify(body), ...options }).catch(() => null);
   if (!response) throw failure(0);
-  const value = await response.json().catch(() => null);
-  if (!response.ok) throw failure(response.status, value);
-  return value;
+  if (!response.ok) throw failure(response.status, await response.json().catch(() => null));
+  return response;
+}
+
+const call = async (method, path, body) =>
+  (await request(`/api${path}`, { method, body })).json().catch(() => null);
+
+/** Keep the token that a link's `token` stands for. A wrong link does not replace one that works. */
+export async function admit(link) {
+  const { token } = await (await request("/token", { method: "POST", body: { link } })).json();
+  if (token) localStorage.token = token;
+}
+
+/** A picture or a download, at an address that lasts a while. The browser's own requests have no token. */
+export async function getFile(path, query) {
+  const response = await request(`/api${path}?${new URLSearchParams(query)}`);
+  const name = response.headers.get("content-disposition")?.match(/filename="(.*)"/)[1];
+  const address = URL.createObjectURL(await response.blob());
+  setTimeout(() => URL.revokeObjectURL(address), FILE_MS);
+  return { name, address };
 }
 
 export const get = (path, query) => call("GET", query ? `${path}?${new URLSearchParams(query)}` : path);
@@ -31,14 +51,15 @@ export function upload(file, place, onProgress) {
   return new Promise((resolve, reject) => {
     // The server refuses it too, but a browser that is still sending may not hear why.
     if (file.size > MOST_MB * 1e6) throw new Error(`${file.name} is larger than the limit of ${MOST_MB} MB.`);
-    const request = Object.assign(new XMLHttpRequest(), { responseType: "json" });
-    request.open("POST", `/api/uploads?${new URLSearchParams(place)}`);
-    request.upload.onprogress = (event) => onProgress(event.loaded / (event.total || 1));
-    request.onloadend = () =>
-      request.status === 201
-        ? resolve(request.response.path)
-        : reject(failure(request.status, request.response));
-    request.send(file);
+    const sending = Object.assign(new XMLHttpRequest(), { responseType: "json" });
+    sending.open("POST", `/api/uploads?${new URLSearchParams(place)}`);
+    sending.setRequestHeader("authorization", authorization());
+    sending.upload.onprogress = (event) => onProgress(event.loaded / (event.total || 1));
+    sending.onloadend = () =>
+      sending.status === 201
+        ? resolve(sending.response.path)
+        : reject(failure(sending.status, sending.response));
+    sending.send(file);
   });
 }
 
@@ -47,8 +68,7 @@ const SILENCE_MS = 25000; // The server speaks at least every ten seconds.
 
 /** Calls `take(name, value)` for each server-sent event. EventSource takes a task for each, and is far slower. */
 async function listen(path, signal, take) {
-  const response = await fetch(`/api${path}`, { signal });
-  if (!response.ok) throw failure(response.status);
+  const response = await request(`/api${path}`, { signal });
   const reader = response.body.pipeThrough(new TextDecoderStream()).getReader();
   let unfinished = "";
   for (let part = await reader.read(); !part.done; part = await reader.read()) {

@@ -1,4 +1,5 @@
 // The frame around the screens, and the way from an address to one of them.
+import { admit } from "./api.js";
 import { button, empty, fill, forgetHues, h, icon, iconButton, loading } from "./dom.js";
 import { runScreen } from "./run/screen.js";
 import { formScreen } from "./screens/form.js";
@@ -97,8 +98,11 @@ function switchTheme() {
 
 document.documentElement.style.colorScheme = localStorage.theme ?? "";
 document.querySelector(".bar").append(iconButton("theme", "Switch between light and dark", switchTheme));
-// The token is now in a cookie, and should not show in screenshots.
-history.replaceState(history.state, "", `/${location.hash}`);
+await admit(new URLSearchParams(location.search).get("token") ?? "").then(
+  () => history.replaceState(history.state, "", `/${location.hash}`), // It should not show in screenshots.
+  () => {}, // The screen says that the server is away.
+);
+if (localStorage.token) document.querySelector("link[rel=manifest]").href += `?token=${localStorage.token}`;
 addEventListener("hashchange", show);
 addEventListener("locked", showLocked);
 show();

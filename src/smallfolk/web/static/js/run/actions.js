@@ -1,5 +1,5 @@
 // Stop, resume, start again, fork, export and delete.
-import { get, post, remove } from "../api.js";
+import { get, getFile, post, remove } from "../api.js";
 import { act, button, confirmed, dialog, h, icon, iconButton } from "../dom.js";
 import { draftBox, forget } from "../drafts.js";
 import { modelField } from "../screens/models.js";
@@ -12,13 +12,13 @@ const FORMATS = {
   xlsx: "An Excel workbook",
 };
 
-export const exportLink = (run, query, text) =>
-  h(
-    "a.button",
-    { href: `/api/runs/${run.run_id}/export?${new URLSearchParams(query)}`, download: true },
-    icon("download"),
-    text,
-  );
+export function exportLink(run, query, text) {
+  const save = async () => {
+    const { name, address } = await getFile(`/runs/${run.run_id}/export`, query);
+    h("a", { href: address, download: name }).click();
+  };
+  return h("a.button", { href: `#/run/${run.run_id}`, onclick: act(save) }, icon("download"), text);
+}
 
 export function openExport(run) {
   const links = run.formats.map((format) => exportLink(run, { format }, FORMATS[format]));

@@ -1,4 +1,5 @@
 // Where a quote comes from: its passage, and its page if that is a PDF's.
+import { getFile } from "../api.js";
 import { dialog, h, link } from "../dom.js";
 import { fileName } from "../words.js";
 
@@ -54,15 +55,17 @@ export function pdfPage(source, number, quotes) {
     ["number", number],
     ...quotes.map((text) => ["quote", text.slice(0, 500)]),
   ];
-  const src = `/api/documents/page?${new URLSearchParams(asked.slice(0, 10))}`;
-  const onerror = () =>
-    whole.replaceWith(
-      h("p.help", "The page itself cannot be shown. The file may have been moved or removed."),
-    );
-  const whole = h(
-    "a.pdf-page",
-    { href: src, target: "_blank", title: "Open at full size" },
-    h("img", { src, alt: `Page ${number} of ${fileName(source)}`, onerror }),
+  const picture = h("img", { alt: `Page ${number} of ${fileName(source)}` });
+  const whole = h("a.pdf-page", { target: "_blank", title: "Open at full size" });
+  getFile("/documents/page", asked.slice(0, 10)).then(
+    ({ address }) => {
+      whole.href = picture.src = address;
+      whole.append(picture);
+    },
+    () =>
+      whole.replaceWith(
+        h("p.help", "The page itself cannot be shown. The file may have been moved or removed."),
+      ),
   );
   return whole;
 }

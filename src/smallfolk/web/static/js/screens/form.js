@@ -31,12 +31,23 @@ export async function formScreen({ name, query }) {
 
   // An unsent draft is kept for the address. Once it is sent, only Back finds it.
   const address = location.hash;
-  const before = again ?? (isThread && earlier && { arguments: { ...earlier.arguments, [keys[0]]: "" } });
-  const start = recall(address) ?? history.state?.sent ?? (before || { arguments: {} });
   const libraryKey = keys.find((key) => properties[key]["x-library"]);
+  const library = properties[libraryKey]?.["x-library"];
+  const followsUp = isThread && earlier;
+  const before = again ?? (followsUp && { arguments: { ...earlier.arguments, [keys[0]]: "" } });
+  const start = recall(address) ?? history.state?.sent ?? (before || { arguments: {} });
+  if (libraryKey) {
+    // A follow-up that names no documents reads those of the turn before, so the form shows those.
+    let [paths, turn] = [start.arguments[libraryKey] ?? [], earlier];
+    while (isThread && turn && !paths.length) {
+      paths = turn.arguments[libraryKey] ?? [];
+      turn = !paths.length && (await fetchRun(turn.arguments[runKey])?.catch(() => null));
+    }
+    start.arguments[libraryKey] = paths.filter((path) => path !== library);
+  }
   const [model, documents] = await Promise.all([
     modelField(start.model ?? earlier?.model),
-    libraryKey && !earlier && get("/documents"),
+    libraryKey && (!earlier || isThread) && get("/documents"),
   ]);
   const fields = keys
     .filter((key) => key !== runKey || !(earlier || isThread))
@@ -59,14 +70,15 @@ export async function formScreen({ name, query }) {
       folded.map((one) => one.element),
     ),
   );
-  const read = () => ({
-    arguments: { ...Object.fromEntries(fields.map((one) => [one.name, one.read()])), ...preset },
-    model: model.read(),
-  });
+  function read() {
+    const given = { ...Object.fromEntries(fields.map((one) => [one.name, one.read()])), ...preset };
+    if (followsUp && given[libraryKey]?.length === 0) given[libraryKey] = [library];
+    return { arguments: given, model: model.read() };
+  }
 
   const needsUpload =
     documents && !documents.some((one) => one.in_library) && fields.find((one) => one.name === libraryKey);
-  if (needsUpload) fill(needsUpload.element.querySelector(".help:not([role])"), EMPTY_LIBRARY);
+  if (needsUpload && !earlier) fill(needsUpload.element.querySelector(".help:not([role])"), EMPTY_LIBRARY);
 
   function complain(wrong, text) {
     wrong.complain(text);

@@ -11,7 +11,7 @@ export async function libraryScreen() {
 
   async function take({ source, name, uploaded }) {
     const fate = uploaded
-      ? "The uploaded copy is deleted. Finished runs keep their quotes."
+      ? "The uploaded copy is deleted. Runs keep only what they showed of it."
       : "The file itself stays as it is.";
     if (!(await confirmed(`Remove ${name}?`, fate, "Remove"))) return;
     await remove("/documents", { source });
@@ -55,9 +55,8 @@ export async function libraryScreen() {
 
   async function add(path, say) {
     say(`Reading ${fileName(path)}…`);
-    (await post("/documents", { path })).notices.forEach(toast);
-    for (const source of held())
-      if (source !== path && fileName(source) === fileName(path)) await remove("/documents", { source });
+    const replaces = held().filter((source) => source !== path && fileName(source) === fileName(path));
+    (await post("/documents", { path, replaces })).notices.forEach(toast);
     await refresh();
   }
 
