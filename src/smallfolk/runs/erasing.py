@@ -49,7 +49,7 @@ class Removed:
         return found
 
 
-class Notes:
+class WorkingNotes:
     """One run's working notes."""
 
     def __init__(self, db: sqlite3.Connection, run_id: str) -> None:
@@ -94,7 +94,7 @@ def erase_from_runs(db: sqlite3.Connection, removed: Removed) -> bool:
     writes = []
     if removed.paths or removed.words:
         for (run_id,) in db.execute("SELECT id FROM runs").fetchall():
-            if (notes := Notes(db, run_id)).hold(removed):
+            if (notes := WorkingNotes(db, run_id)).hold(removed):
                 writes += notes.erasure(removed)
     write_in_parts(db, writes)
     return bool(writes)

@@ -9,7 +9,7 @@ from typing import Any
 
 from smallfolk.errors import UsageError
 from smallfolk.runs.definition import Workflow
-from smallfolk.runs.erasing import Notes, Removed, erase_from_runs
+from smallfolk.runs.erasing import WorkingNotes, Removed, erase_from_runs
 from smallfolk.runs.journal import Journal, StoredRun
 from smallfolk.runs.loading import load_workflow
 from smallfolk.store import Statement, scrub, write_in_parts
@@ -103,8 +103,8 @@ class History(Journal):
             sql = "UPDATE runs SET arguments = ?, result = ? WHERE id = ?"
             turns = [(json.dumps(turn.arguments), json.dumps(turn.result), turn.id) for turn in later_turns]
             write_in_parts(self._db, [(sql, turn) for turn in turns])
-            said = Removed(text for run_id in run_ids for text in Notes(self._db, run_id).shown)
-            statements += [each for turn in later_turns for each in Notes(self._db, turn.id).erasure(said)]
+            said = Removed(text for run_id in run_ids for text in WorkingNotes(self._db, run_id).shown)
+            statements += [each for turn in later_turns for each in WorkingNotes(self._db, turn.id).erasure(said)]
         for run_id in run_ids:
             for table in ("steps", "events"):  # Row by row, so that a full disk can take it in parts.
                 rows = self._rows(f"SELECT run, number FROM {table} WHERE run = ?", run_id)
