@@ -104,7 +104,9 @@ class History(Journal):
             turns = [(json.dumps(turn.arguments), json.dumps(turn.result), turn.id) for turn in later_turns]
             write_in_parts(self._db, [(sql, turn) for turn in turns])
             said = Removed(text for run_id in run_ids for text in WorkingNotes(self._db, run_id).shown)
-            statements += [each for turn in later_turns for each in WorkingNotes(self._db, turn.id).erasure(said)]
+            statements += [
+                each for turn in later_turns for each in WorkingNotes(self._db, turn.id).erasure(said)
+            ]
         for run_id in run_ids:
             for table in ("steps", "events"):  # Row by row, so that a full disk can take it in parts.
                 rows = self._rows(f"SELECT run, number FROM {table} WHERE run = ?", run_id)
