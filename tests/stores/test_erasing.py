@@ -92,7 +92,7 @@ def test_built_in_workflows_keep_only_what_they_showed(library, notes, cli, trac
     (diary := notes / "diary.txt").write_text(f"{SHOWN}\n\n# Later\n\n{SECRET}{later}")
     library.update()
     arguments = {
-        "research": ["When does the ferry leave?"],
+        "research": ["When does the ferry leave?", "--depth", "quick", "--rng-seed", 1],
         "extract": [diary, "--field", "time: when the ferry leaves"],
         "forge": ["When does the ferry leave?", "--docs", diary, "--auto-approve"],
     }

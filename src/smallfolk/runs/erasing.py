@@ -9,6 +9,7 @@ import sqlite3
 from collections.abc import Collection, Iterable, Iterator
 from functools import cached_property
 from itertools import chain
+from typing import Any
 
 from smallfolk.runs.journal import ERASED
 from smallfolk.store import Statement, write_in_parts
@@ -85,7 +86,7 @@ class WorkingNotes:
         ends = self._rows("SELECT arguments, coalesce(result, 'null') FROM runs WHERE id = ?")
         return [*(text for text, _ in events), *_texts([*(data for _, data in events), *chain(*ends)])]
 
-    def _rows(self, sql: str) -> list[sqlite3.Row]:
+    def _rows(self, sql: str) -> list[Any]:
         return self._db.execute(sql, (self._run_id,)).fetchall()
 
 

@@ -9,7 +9,7 @@ from typing import Any
 
 from smallfolk.errors import UsageError
 from smallfolk.runs.definition import Workflow
-from smallfolk.runs.erasing import WorkingNotes, Removed, erase_from_runs
+from smallfolk.runs.erasing import Removed, WorkingNotes, erase_from_runs
 from smallfolk.runs.journal import Journal, StoredRun
 from smallfolk.runs.loading import load_workflow
 from smallfolk.store import Statement, scrub, write_in_parts
