@@ -87,12 +87,12 @@ def test_runs_that_only_searched_a_document_lose_it(library, notes, traces, expo
 @pytest.mark.parametrize("workflow", ["research", "extract", "forge"])
 def test_built_in_workflows_keep_only_what_they_showed(library, notes, cli, traces, exports, workflow):
     later = "".join(
-        f"\n\n# Day {day}\n\nThe ferry was late. Wombat{day}x dug a hole there." for day in range(6)
+        f"\n\n# Day {day}\n\nThe ferry was late. Wombat{day}x dug a hole there." for day in range(40)
     )
     (diary := notes / "diary.txt").write_text(f"{SHOWN}\n\n# Later\n\n{SECRET}{later}")
     library.update()
     arguments = {
-        "research": ["When does the ferry leave?", "--depth", "quick", "--rng-seed", 1],
+        "research": ["When does the ferry leave?"],
         "extract": [diary, "--field", "time: when the ferry leaves"],
         "forge": ["When does the ferry leave?", "--docs", diary, "--auto-approve"],
     }
@@ -100,10 +100,11 @@ def test_built_in_workflows_keep_only_what_they_showed(library, notes, cli, trac
     before = json.loads(cli("runs", "export", "last", "--json").stdout)
     loud = [event for event in before["events"] if not event["data"].get("quiet")]
     shown = json.dumps([before["result"], loud]).lower()
-    hidden = [word for word in ("quokka", *(f"wombat{day}x" for day in range(6))) if word not in shown]
+    hidden = [word for word in ("quokka", *(f"wombat{day}x" for day in range(40))) if word not in shown]
     assert any(word in json.dumps(before["steps"]).lower() for word in hidden)
     assert cli("library", "remove", diary).returncode == 0
-    assert [word for word in hidden if traces(word) or word in exports()] == []
+    exported = exports()
+    assert [word for word in hidden if traces(word) or word in exported] == []
     after = json.loads(cli("runs", "export", "last", "--json").stdout)
     assert (after["result"], after["usage"]) == (before["result"], before["usage"])
     assert [event for event in after["events"] if not event["data"].get("quiet")] == loud
