@@ -125,7 +125,6 @@ async def test_a_broken_stream_is_tried_again_and_never_passes_for_a_reply(mock,
 @pytest.mark.parametrize(
     ("answer", "message"),
     [
-        (as_json({"error": {"message": "Check your plan and billing"}}, 429), "billing"),
         (as_json({"error": "come back"}, 503, Retry_After="3600"), "3600 seconds"),
         (as_json({"error": "model 'm' not found"}, 404), r'ollama pull m|did not find "m"'),
         (Answer([b"<html>\n<h1>Welcome</h1>"]), "Check the address"),
@@ -252,6 +251,29 @@ async def test_ollama_is_told_its_window_and_never_to_cut(mock):
     assert (body["options"]["num_ctx"], body["truncate"], body["shift"]) == (16384, False, False)
     assert body["format"] == {"type": "object"}
     assert "Be kind." in body["messages"][-1]["content"]
+
+
+async def test_a_template_that_is_built_into_ollama_keeps_the_system_role(mock):
+    modelfile = "FROM m\nTEMPLATE {{ .Prompt }}\nRENDERER qwen3-coder\n"
+    mock.routes["/api/show"] = as_json({"template": "{{ .Prompt }}", "modelfile": modelfile})
+    await ask(Ollama)
+    assert mock.bodies(Ollama.route)[0]["messages"][0] == {"role": "system", "content": "Be kind."}
+
+
+async def test_a_rate_limit_that_names_billing_is_waited_out(mock, kind):
+    limit = as_json({"error": {"message": "Try again in 1s, or see settings/billing"}}, 429, Retry_After="0")
+    mock.routes[kind.route] = [limit, saying(kind, "Hi")]
+    await ask(kind)
+    assert len(mock.bodies(kind.route)) == 2
+
+
+async def test_a_refused_schema_does_not_turn_others_off(mock):
+    refusal = as_json({"error": {"message": "Invalid schema for response_format"}}, 400)
+    mock.routes[CHAT] = [refusal, *(saying(OpenAI, "1") for _ in range(3))]
+    model = OpenAIModel("m")
+    for kind in ("array", "integer", "array"):
+        await ask(model, replace(HELLO, schema={"type": kind}))
+    assert ["response_format" in body for body in mock.bodies(CHAT)] == [True, False, True, False]
 
 
 async def test_options_reach_the_server_and_a_refused_one_is_an_error(mock):

@@ -24,6 +24,18 @@ def test_a_model_is_described_and_again_when_it_changes(tmp_path):
     assert read_info(path).cache_bytes_per_token == (64 + 32) * 2
 
 
+def test_layers_that_share_a_cache_or_have_a_narrower_one_are_sized_so(tmp_path):
+    sizes = {"key_length": 512, "value_length": 512, "key_length_swa": 256, "value_length_swa": 256}
+    sizes |= {
+        "head_count_kv": 1,
+        "shared_kv_layers": 20,
+        "sliding_window_pattern": ([True] * 4 + [False]) * 7,
+    }
+    fields = {f"attention__{name}": value for name, value in sizes.items()}
+    info = read_info(write_gguf(tmp_path / "m.gguf", "gemma4", block_count=35, **fields))
+    assert info.cache_bytes_per_token == (12 * 512 + 3 * 1024) * 2
+
+
 def test_a_recurrent_state_is_sized(tmp_path):
     fields = {
         "ssm__state_size": 16,

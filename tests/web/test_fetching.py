@@ -106,7 +106,8 @@ async def test_a_certificate_is_checked_against_the_name_and_not_the_address(tmp
     subprocess.run([*make.split(), *names], check=True, capture_output=True)
     tls = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
     tls.load_cert_chain(pem, tmp_path / "key")
-    monkeypatch.setattr(fetcher, "_certificates", lambda: ssl.create_default_context(cafile=pem))
+    monkeypatch.setenv("SSL_CERT_FILE", str(pem))  # OpenSSL then takes it for the system's store.
+    monkeypatch.setattr(fetcher, "certificates", fetcher.certificates.__wrapped__)
     monkeypatch.setattr(fetcher, "resolve", lambda *_, **__: asyncio.sleep(0, ["127.0.0.1"]))
     with running(tls) as site:
         site.serve("/", "safe")

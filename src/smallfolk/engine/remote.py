@@ -4,6 +4,7 @@ import os
 
 import httpx
 
+from smallfolk.certificates import certificates
 from smallfolk.engine.backend import Backend, EngineGone
 from smallfolk.engine.model import LlamaModel, capabilities_of
 from smallfolk.engine.server import Server
@@ -38,6 +39,7 @@ class RemoteLlama(LlamaModel):
             headers={"Authorization": f"Bearer {key}"} if key else {},
             timeout=httpx.Timeout(number_setting("timeout") or DEFAULT_TIMEOUT, connect=10),
             limits=NO_REUSE,
+            verify=certificates(),
             # A proxy is for the internet; prompts for a plain-HTTP server nearby must not go through it.
             trust_env=self._url.startswith("https"),
         )

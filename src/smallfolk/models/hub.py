@@ -15,6 +15,7 @@ from urllib.parse import quote
 
 import httpx
 
+from smallfolk.certificates import certificates
 from smallfolk.errors import ModelError
 from smallfolk.events import Listener, progress
 from smallfolk.models.files import downloads_forbidden, need_room, publish
@@ -166,6 +167,7 @@ class Repository:
             with httpx.Client(
                 headers={"User-Agent": "smallfolk"},
                 auth=_Token(),
+                verify=certificates(),
                 follow_redirects=True,
                 timeout=httpx.Timeout(60, connect=10),
             ) as client:

@@ -13,7 +13,8 @@ from smallfolk.models.header import read_header
 from smallfolk.text.files import write_text
 
 CONTROL, USER_DEFINED = 3, 4
-CACHE_FORMAT = 3
+CACHE_FORMAT = 4
+MOST_LAYERS = 1024
 K_QUANTS = range(10, 19)
 """The file types from Q2_K to Q6_K."""
 SAMPLING_KEYS = ("top_k", "top_p", "min_p")
@@ -56,7 +57,7 @@ def read_info(path: Path) -> ModelInfo:
     try:
         weights = sum(header.weights for header in headers)
         info = _describe(headers[0].fields, sum(stat.st_size for stat in stats), weights)
-    except (KeyError, TypeError, ValueError) as error:
+    except (KeyError, TypeError, ValueError, ZeroDivisionError) as error:
         raise ModelError(f"{path} is a GGUF file, but not of a language model.") from error
     with suppress(SmallfolkError):  # A read-only folder only costs time.
         write_text(cache, json.dumps({"stamp": stamp, **asdict(info)}))
@@ -74,10 +75,21 @@ def _describe(fields: dict[str, Any], file_bytes: int, weights: int) -> ModelInf
 
     heads = by_layer(own.get("attention.head_count", 0))
     kv_heads = by_layer(own.get("attention.head_count_kv", heads))
+    sliding = by_layer(own.get("attention.sliding_window_pattern", False))
     head_size = own["embedding_length"] // max(1, *heads)
-    width = own.get("attention.key_length", head_size) + own.get("attention.value_length", head_size)
-    layers = own["block_count"] // (own.get("full_attention_interval") or 1)
-    cache_bytes = 2 * width * (sum(kv_heads) if len(kv_heads) > 1 else kv_heads[0] * layers)
+
+    def width(kind: str, layer: int) -> int:
+        usual = own.get(f"attention.{kind}_length", head_size)
+        return int(own.get(f"attention.{kind}_length_swa", usual) if sliding[layer % len(sliding)] else usual)
+
+    # The last layers of some models, such as Gemma 4, use the cache of earlier ones.
+    layers = min(own["block_count"], MOST_LAYERS) - own.get("attention.shared_kv_layers", 0)
+    if len(kv_heads) == 1:
+        layers //= own.get("full_attention_interval") or 1
+    cache_bytes = 2 * sum(
+        kv_heads[layer % len(kv_heads)] * (width("key", layer) + width("value", layer))
+        for layer in range(layers)
+    )
     tokens = zip(fields["tokenizer.ggml.tokens"], fields.get("tokenizer.ggml.token_type", ()), strict=False)
     control = tuple(
         text for text, kind in tokens if kind in (CONTROL, USER_DEFINED) and text.strip("▁").strip()

@@ -36,7 +36,9 @@ class OllamaModel(ServedModel):
             wanted = chosen or (int(own[1]) if own else DEFAULT_WINDOW)
             # Ollama drops a system message that the model's template has no place for.
             template = shown.get("template") or ""
-            self._folds |= ".Prompt" in template and not re.search(r"\.System|\.Messages", template)
+            built_in = re.search(r"(?m)^RENDERER ", shown.get("modelfile") or "")  # In the template's place.
+            if ".Prompt" in template and not (built_in or re.search(r"\.System|\.Messages", template)):
+                self._folds = True
             if "thinking" in (shown.get("capabilities") or []):
                 self._think = _least_thinking(template, facts)
             if self._think:

@@ -154,9 +154,10 @@ class OpenAIModel(ServedModel):
         named = [field for field in OPTIONAL if field in ours and field in refusal.words]
         if named and _REFUSING.search(refusal.words):
             field = named[0]
-            if OPTIONAL[field] and field not in self._left_out:
+            refused = _schema_field(draft.request) if field == "response_format" else field
+            if OPTIONAL[field] and refused not in self._left_out:
                 self._notice(f"{self.name} {OPTIONAL[field]}.")
-            self._left_out.add(field)
+            self._left_out.add(refused)
             if field == "logprobs":
                 self.capabilities = replace(self.capabilities, probabilities=False)
             return True
@@ -188,7 +189,7 @@ class OpenAIModel(ServedModel):
             body["stop"] = stops
         if request.options and "logprobs" not in self._left_out:
             body |= {"logprobs": True, "top_logprobs": ALTERNATIVES}
-        if request.schema:
+        if request.schema and _schema_field(request) not in self._left_out:
             closed = strict(request.schema)
             schema = {"name": "reply", "schema": closed or request.schema, "strict": closed is not None}
             body["response_format"] = {"type": "json_schema", "json_schema": schema}
@@ -229,6 +230,11 @@ class OpenAIModel(ServedModel):
             f'{self._server} did not find "{self._model}" (HTTP 404): {words}. '
             "Check the model's name, and that the address ends as the server says, usually in /v1."
         )
+
+
+def _schema_field(request: Request) -> str:
+    """What is left out once this schema is refused. The server may well take others."""
+    return f"response_format {request.schema}"
 
 
 def _read_usage(draft: Draft, usage: dict[str, Any]) -> None:

@@ -162,7 +162,7 @@ class ServedModel(ABC):
             raise ModelError(self._not_found(words)) from None
         if status == 200:
             return f"failed in the middle of a reply: {words}"
-        if status == 429 and not re.search("billing|insufficient.quota", words):
+        if status == 429:  # Its words do not tell a passing limit from spent credit: both may name billing.
             return f"is limiting the rate of requests (HTTP 429): {words}"
         if status in (408, 409) or status >= 500:
             return f"failed (HTTP {status}): {words}"

@@ -6,7 +6,6 @@ import email.utils
 import ipaddress
 import json
 import re
-import ssl
 import time
 from collections.abc import AsyncGenerator, AsyncIterator
 from contextlib import asynccontextmanager, suppress
@@ -16,6 +15,7 @@ from typing import Any
 import httpx
 
 from smallfolk import settings
+from smallfolk.certificates import certificates
 from smallfolk.errors import ModelError, UsageError
 
 DEFAULT_TIMEOUT = 300
@@ -189,7 +189,7 @@ class Server:
             auth=self._login,
             timeout=httpx.Timeout(None, connect=10),
             trust_env=not self._local,
-            verify=_certificates(),
+            verify=certificates(),
         )
 
 
@@ -204,11 +204,6 @@ async def drain(lines: AsyncIterator[bytes]) -> None:
 @cache
 def _address(base: str, route: str, query: httpx.QueryParams) -> httpx.URL:
     return httpx.URL(base + "/").join(route).copy_with(query=str(query).encode() or None)
-
-
-@cache
-def _certificates() -> ssl.SSLContext:
-    return httpx.create_ssl_context()
 
 
 def parse_address(title: str, address: str) -> httpx.URL:

@@ -1,12 +1,11 @@
 """HTTP requests with limits on time, size, rate and destination."""
 
 import asyncio
-import ssl
 import zlib
 from collections import defaultdict
-from functools import cache as once
 from typing import TYPE_CHECKING
 
+from smallfolk.certificates import certificates
 from smallfolk.tools.web import cache
 from smallfolk.tools.web.cache import Response as Response
 from smallfolk.tools.web.guard import TRUSTED, FetchError, parse, resolve
@@ -103,7 +102,7 @@ class Fetcher:
             signed = next(httpx.BasicAuth(url.username, url.password).auth_flow(httpx.Request("GET", url)))
             headers["Authorization"] = signed.headers["Authorization"]
         extensions = {"sni_hostname": url.raw_host.decode(), "timeout": {"connect": self._seconds / 4}}
-        async with httpx.AsyncHTTPTransport(verify=_certificates(), proxy=proxy) as transport:
+        async with httpx.AsyncHTTPTransport(verify=certificates(), proxy=proxy) as transport:
             for target in targets:
                 request = httpx.Request("GET", target, headers=headers, extensions=extensions)
                 try:
@@ -176,10 +175,3 @@ def _proxy(url: "httpx.URL") -> str | None:
     if proxy.startswith("socks"):
         raise FetchError("a SOCKS proxy is set, and only HTTP proxies can be used")
     return proxy if "://" in proxy else f"http://{proxy}"
-
-
-@once
-def _certificates() -> ssl.SSLContext:
-    import httpx
-
-    return httpx.create_ssl_context()
