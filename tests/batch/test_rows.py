@@ -6,13 +6,16 @@ from pathlib import Path
 
 import openpyxl
 import pytest
+from babel.numbers import format_decimal
 from hypothesis import given
 from hypothesis import strategies as st
 
 from smallfolk.batch.rows import read_rows
 from smallfolk.batch.scoring import Scorer, interval
 from smallfolk.errors import UsageError
+from smallfolk.library import read_passages
 from smallfolk.runs.loading import load_workflow
+from smallfolk.text import parse_number
 
 
 @pytest.fixture
@@ -112,6 +115,11 @@ def test_rows_come_from_a_workbook(workbook):
     ]
 
 
+def test_a_formula_that_was_saved_with_no_result_is_calculated(workbook):
+    pytest.importorskip("formualizer")
+    assert workbook(rows=[["text", "size"], ["a", "=2*3"]])[0].arguments["size"] == 6
+
+
 def test_a_workbook_that_cannot_be_used_says_why(workbook, read):
     with pytest.raises(UsageError, match='sheets "may" and "june"'):
         workbook(may=[["text"], ["a"]], june=[["text"], ["b"]])
@@ -174,6 +182,25 @@ _cell = st.text('ab ,;|"\n', min_size=1, max_size=8).map(str.strip).filter(bool)
 def test_what_a_csv_writer_wrote_is_read_back(read, table, separator):
     csv.writer(text := io.StringIO(), delimiter=separator).writerows([("text", "size"), *table])
     assert [(row.arguments["text"], row.arguments["size"]) for row in read(text.getvalue())] == table
+
+
+@given(
+    st.lists(st.decimals(-(10**6), 10**6, places=2), min_size=1, max_size=5),
+    st.sampled_from(["en", "de", "fr", "de_CH"]),
+    st.sampled_from(",;\t|"),
+    st.sampled_from(["utf-8", "utf-8-sig", "utf-16"]),
+    st.sampled_from([[], [["Costs, by month"], []]]),
+)
+def test_a_batch_and_the_library_find_the_same_values_however_a_table_was_saved(
+    read, flows, amounts, locale, separator, encoding, title
+):
+    rows = [("Café", format_decimal(amount, "#,##0.00", locale=locale)) for amount in amounts]
+    csv.writer(text := io.StringIO(), delimiter=separator).writerows([*title, ("text", "share"), *rows])
+    found = read(text.getvalue(), encoding=encoding)
+    assert [row.arguments["share"] for row in found] == list(map(float, amounts))
+    table = read_passages(flows.parent / "rows.csv")[-1].table
+    assert table.columns == ("text", "share")
+    assert [parse_number(amount) for _, amount in table.rows] == amounts
 
 
 @given(st.lists(st.text(min_size=1), min_size=1, max_size=5))

@@ -2,11 +2,15 @@ from datetime import date
 from decimal import Decimal
 
 import pytest
+from babel.dates import format_date
 from babel.numbers import format_decimal
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from smallfolk.text import AmbiguousError, is_repeat, keywords, parse_date, parse_number
+from smallfolk.library import date_in
+from smallfolk.text import NUMBER, AmbiguousError, decimal_mark, is_repeat, keywords, parse_date, parse_number
+
+COUNTRIES = ["en", "de", "fr", "de_CH", "en_IN", "sv"]
 
 
 @pytest.mark.parametrize(
@@ -20,9 +24,12 @@ from smallfolk.text import AmbiguousError, is_repeat, keywords, parse_date, pars
         ("0,125", "0.125"),
         (".5", "0.5"),
         ("(45)", "-45"),
+        ("12.00-", "-12"),
+        ("１２．５", "12.5"),
         ("−£3.50", "-3.5"),
         ("3/4", "0.75"),
         ("1½", "1.5"),
+        ("2-1/2", "2.5"),
         ("4 million", "4000000"),
         ("15%", "15"),
         ("2e3", "2000"),
@@ -38,10 +45,30 @@ def test_what_is_no_plain_number_is_refused(text):
         parse_number(text)
 
 
-@given(st.decimals(-(10**9), 10**9, places=3), st.sampled_from(["en", "de", "fr", "de_CH", "en_IN", "sv"]))
+@given(st.decimals(-(10**9), 10**9, places=3), st.sampled_from(COUNTRIES))
 def test_any_number_is_read_back_in_the_way_of_its_country(number, locale):
     mark = format_decimal(0.5, locale=locale)[1]
     assert parse_number(format_decimal(number, locale=locale), decimal=mark) == number
+
+
+@given(st.lists(st.decimals(-(10**7), 10**7, places=2), min_size=1, max_size=4), st.sampled_from(COUNTRIES))
+def test_the_numbers_in_a_text_are_found_whole_and_show_their_decimal_mark(numbers, locale):
+    text = " and ".join(format_decimal(number, "#,##0.00", locale=locale) for number in numbers)
+    found = NUMBER.findall(f"It was {text}.")
+    assert [parse_number(each) for each in found] == numbers
+    assert decimal_mark(found) == format_decimal(0.5, locale=locale)[1]
+
+
+@settings(deadline=None, max_examples=60)
+@given(
+    st.dates(date(1950, 1, 1), date(2060, 1, 1)),
+    st.sampled_from(["en", "en_GB", "de", "es", "fr", "it", "nl", "pt", "pl", "sv", "da", "ru", "tr"]),
+    st.sampled_from(["long", "d MMM y", "dd.MM.y", "y/M/d"]),
+)
+def test_a_date_is_the_same_alone_and_in_a_heading(day, locale, form):
+    written = format_date(day, form, locale)
+    assert parse_date(written) == day
+    assert date_in(f"Minutes, {written}") == day.isoformat()
 
 
 @pytest.mark.parametrize(

@@ -13,12 +13,11 @@ from typing import Any, get_args
 from pydantic import TypeAdapter
 from pydantic_core import from_json
 
-from smallfolk.batch.numbers import Mark, decimal_mark
 from smallfolk.batch.tables import Record, read_table
 from smallfolk.errors import ArgumentError, UsageError
 from smallfolk.runs import Workflow
 from smallfolk.runs.checks import check_arguments
-from smallfolk.text import AmbiguousError, parse_number
+from smallfolk.text import AmbiguousError, Mark, decimal_mark, parse_number
 
 MOST_RUNS = 1_000_000
 
@@ -56,7 +55,8 @@ def read_rows(
     numeric = [name for name, parameter in workflow.parameters.items() if _is_numeric(parameter.annotation)]
     with_numbers = [*numeric, *filter(None, [expect])]
     cells = (record.cells.get(name) for record in records for name in with_numbers)
-    decimal = decimal_mark(cells, has_semicolons=table.separator == ";")
+    usual: Mark = None if table.separator == ";" else "."  # Locales of both kinds write semicolons.
+    decimal = decimal_mark((cell for cell in cells if isinstance(cell, str)), usual)
 
     def row(record: Record) -> Row:
         problem = record.problem or _ambiguity(record, with_numbers, decimal) or _not_finite(record, numeric)

@@ -7,24 +7,16 @@ from collections.abc import Iterable, Sequence
 from functools import partial
 from typing import Any, Literal
 
-from smallfolk.batch.numbers import Mark
 from smallfolk.batch.tables import plain
 from smallfolk.errors import UsageError
 from smallfolk.runs import Workflow
-from smallfolk.text import parse_number
+from smallfolk.text import NUMBER, Mark, parse_number
 
 _ANSWERS = ("answer", "winner", "verdict")
 _TOKEN = re.compile(
-    r"""
+    rf"""
     \d+(?::\d\d)+                                       # A time: 3:45 does not hold 3.
-    | (?P<number>
-        (?:(?<![\w)])-)?                                # A minus, but no hyphen.
-        (?: (?<![\d/])(?:\d+\ )?\d+\ ?/\ ?\d+(?![\d/])  # 3/4 and 1 1/2, but not 3/4/2027.
-          | \d{1,3}(?:[\ '’]\d{3}(?![\d/]))+(?:[.,]\d+)?  # 1 234,5
-          | (?:\d+|(?<![\w.])\.\d+)(?:[.,]\d+)*(?:e[-+]?\d{1,3}\b)?
-        )
-        (?:\ (?:thousand|million|billion|trillion)\b)?
-      )
+    | (?P<number>{NUMBER.pattern})
     | [\u3040-\u30ff\u3400-\u9fff]                      # Chinese and Japanese have no spaces.
     | [^\W\d_\u3040-\u30ff\u3400-\u9fff]+
     """,

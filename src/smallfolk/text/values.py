@@ -2,12 +2,19 @@
 
 import re
 import unicodedata
-from collections.abc import Sequence
+from collections import Counter
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from datetime import date, datetime, time, timedelta
 from decimal import Decimal
-from typing import Any, Literal
+from functools import lru_cache
+from typing import Any, Literal, TypeVar
 
+T = TypeVar("T")
+Mark = Literal[".", ","] | None
+"""A decimal mark. None if it cannot be told."""
+
+CLEAR_MAJORITY = 0.8
 MAX_CHARACTERS = 100
 DURATION_UNITS = ("week", "day", "hour", "minute", "second")
 _SCALES = {"thousand": 10**3, "million": 10**6, "billion": 10**9, "trillion": 10**12}
@@ -18,7 +25,34 @@ _NUMBER = re.compile(
     rf" ?(?P<scale>{'|'.join(_SCALES)})? ?%?",
     re.IGNORECASE,
 )
-_FRACTION = re.compile(r"(?P<sign>-?)(?:(?P<whole>\d+) )?(?P<top>\d+) ?/ ?(?P<bottom>[1-9]\d*)")
+_FRACTION = re.compile(r"(?P<sign>-?)(?:(?P<whole>\d+)[ -])?(?P<top>\d+) ?/ ?(?P<bottom>[1-9]\d*)")
+NUMBER = re.compile(
+    rf"""
+    (?:(?<![\w)])[-−])?                                   # A minus, but no hyphen.
+    (?: (?<![\d/])(?:\d+[\ -])?\d+\ ?[/⁄]\ ?\d+(?![\d/])    # 3/4 and 1 1/2, but not 3/4/2027.
+      | (?:\d+\ ?)?[¼-¾⅐-⅞]
+      | \d{{1,3}}(?:[\ '’\u00a0\u202f]\d{{3}}(?![\d/]))+(?:[.,]\d+)?  # 1 234,5
+      | (?:\d+|(?<![\w.])\.\d+)(?:[.,]\d+)*(?:e[-+]?\d{{1,3}}\b)?
+    )
+    (?:\ (?:{"|".join(_SCALES)})\b)?
+    """,
+    re.VERBOSE,
+)
+"""Finds what may be a number amid text, for `parse_number` to read."""
+_DAY = r"(?:0?[1-9]|[12]\d|3[01])(?!\d)"
+_NAMED_DAY = rf"{_DAY}(?:st|nd|rd|th|er|\.)?"
+_MONTH = r"(?P<month>[^\W\d_]{3,12})\.?"
+_YEAR = r"(?P<year>(?:19|20)\d\d)"
+DATES = [
+    re.compile(rf"(?<![^\W_]){form}(?!\d)", re.IGNORECASE)
+    for form in (
+        rf"{_YEAR}(?:[-_./年]\d\d?[-_./月]\d\d?日?|(?:0\d|1[0-2])[0-3]\d| \d\d \d\d)",
+        rf"{_NAMED_DAY}[-_ /]?(?:of |de )?{_MONTH},?[-_ /]?(?:de )?{_YEAR}",
+        rf"{_MONTH}[-_ ]{_NAMED_DAY},?[-_ ]{_YEAR}",
+        rf"(?<!\d\.)\d\d?([-_./])\d\d?\1(?:{_YEAR}|\d\d(?![-./]\d))",
+    )
+]
+"""These find what may be a date amid text, for `parse_date` to read. A `month` is any word."""
 # Thousands come in threes, or as in India: 12,34,567.
 _GROUPED = re.compile(r"\d*|[1-9]\d{0,2}([.,' ])\d{3}(?:\1\d{3})*|[1-9]\d?(?:,\d\d)+,\d{3}")
 
@@ -31,20 +65,17 @@ class AmbiguousError(ValueError):
         self.readings = tuple(readings)
 
 
-def parse_number(text: str, decimal: Literal[".", ","] | None = None) -> Decimal:
+def parse_number(text: str, decimal: Mark = None) -> Decimal:
     """Read "$1,200", "1.234,5", "(45)", "3/4" or "4 million". A unit is refused, and "15%" is 15.
 
     `decimal` is the decimal mark to assume where both would do, as in "1,200".
     """
     plain = _without_currency(_plain(text))
-    if plain.startswith("(") and plain.endswith(")"):  # As accountants write a loss.
-        plain = "-" + plain[1:-1].strip()
+    plain = re.sub(r"^\( ?(.*?) ?\)$|^(.*\d)-$", r"-\1\2", plain)  # As accountants write a loss.
     if fraction := _FRACTION.fullmatch(plain):
         size = int(fraction["whole"] or 0) + Decimal(fraction["top"]) / Decimal(fraction["bottom"])
         return -size if fraction["sign"] else size
-    found = _NUMBER.fullmatch(plain)
-    readings = {mark: _read_digits(found, mark) for mark in ".,"} if found else {}
-    values = list(dict.fromkeys(value for value in readings.values() if value is not None))
+    values = list(dict.fromkeys(_readings(plain).values()))
     if not values:
         raise ValueError(f'"{text}" is not a number')
     if len(values) == 1:
@@ -54,6 +85,25 @@ def parse_number(text: str, decimal: Literal[".", ","] | None = None) -> Decimal
     if not decimal:
         raise AmbiguousError(text, values)
     return values[0] if decimal == "." else values[1]
+
+
+def decimal_mark(numbers: Iterable[str], otherwise: Mark = None) -> Mark:
+    """The mark that nearly all numbers such as 0,125 and 1.234,5 show. It settles those such as 1,200."""
+    readings = (_readings(_without_currency(_plain(each))) for each in numbers if len(each) <= MAX_CHARACTERS)
+    shown = [mark for each in readings if len(each) == 1 for mark in each]
+    return _usual(shown) if shown else otherwise
+
+
+def _usual(seen: Iterable[T]) -> T | None:
+    counts = Counter(seen)
+    return next((value for value, count in counts.items() if count >= CLEAR_MAJORITY * counts.total()), None)
+
+
+def _readings(plain: str) -> dict[Mark, Decimal]:
+    """Its value with each decimal mark that it may have."""
+    found = _NUMBER.fullmatch(plain)
+    both: dict[Mark, Any] = {".": _read_digits(found, "."), ",": _read_digits(found, ",")} if found else {}
+    return {mark: value for mark, value in both.items() if value is not None}
 
 
 def _read_digits(found: re.Match[str], mark: str) -> Decimal | None:
@@ -81,6 +131,7 @@ def _plain(text: str) -> str:
     if len(text) > MAX_CHARACTERS:
         raise ValueError(f'"{text[:40]}…" is too long for a number or a date')
     text = re.sub("[¼-¾⅐-⅞]", lambda found: " " + unicodedata.normalize("NFKC", found[0]), text)
+    text = re.sub("[！-～]", lambda found: unicodedata.normalize("NFKC", found[0]), text)
     return " ".join(text.translate(str.maketrans("−–’⁄", "--'/")).split())
 
 
@@ -89,11 +140,19 @@ def parse_date(text: str, day_first: bool | None = None) -> date:
     return parse_datetime(text, day_first).date()
 
 
+def day_first_in(text: str) -> bool | None:
+    """Whether a text writes the day first, as dates such as 25/03/2024 show. None if it does not tell."""
+    pairs = ([*map(int, re.findall(r"\d+", found[0])[:2])] for found in DATES[-1].finditer(text))
+    return _usual(pair[0] > 12 for pair in pairs if 0 < min(pair) <= 12 < max(pair) <= 31)
+
+
 def parse_datetime(text: str, day_first: bool | None = None) -> datetime:
     """Read a whole date, with its time and zone if it has them."""
     plain = _plain(text)
     with suppress(ValueError):
         return datetime.fromisoformat(plain)
+    if day_first is None and re.search(r"\d\.\d\d?\.\d{4}", plain):  # No country writes month.day.year.
+        day_first = True
     orders = ["YMD"] if re.match(r"\D*\d{4}", plain) else ["DMY", "MDY"]
     readings = list(dict.fromkeys(filter(None, (_read_date(plain, order) for order in orders))))
     if not readings:
@@ -103,11 +162,14 @@ def parse_datetime(text: str, day_first: bool | None = None) -> datetime:
     return readings[0] if day_first else readings[-1]
 
 
+@lru_cache(maxsize=20_000)
 def _read_date(text: str, order: str) -> datetime | None:
     import dateparser
 
     settings: Any = {"DATE_ORDER": order, "STRICT_PARSING": True, "PARSERS": ["absolute-time"]}
-    found: datetime | None = dateparser.parse(text, settings=settings)
+    # It takes seconds to try every language, which only words call for.
+    languages = None if re.search(r"[^\W\d]", text) else ["en"]
+    found: datetime | None = dateparser.parse(text, languages=languages, settings=settings)
     if found is None:
         return None
     # Where the order does not fit, dateparser tries others, and takes the 14 of 01/14/27 for the year.

@@ -13,7 +13,7 @@ MAX_UNPACKED_BYTES = 400_000_000
 _MEDIA = (".png", ".jpg", ".jpeg", ".gif", ".tif", ".tiff", ".bmp", ".emf", ".wmf", ".mp4", ".mov", ".mp3")
 
 
-def open_archive(data: bytes) -> zipfile.ZipFile:
+def open_archive(data: bytes, max_text_bytes: int | None = None) -> zipfile.ZipFile:
     """zipfile gives no more of a part than its stated size, so the stated sizes can be trusted."""
     if data.startswith(b"\xd0\xcf\x11\xe0"):
         raise Unreadable("it is encrypted, or in an old Office format; save it again without a password")
@@ -21,7 +21,7 @@ def open_archive(data: bytes) -> zipfile.ZipFile:
     parts = archive.infolist()
     text = sum(part.file_size for part in parts if not part.filename.lower().endswith(_MEDIA))
     everything = sum(part.file_size for part in parts)
-    for size, limit in (text, MAX_UNPACKED_TEXT_BYTES), (everything, MAX_UNPACKED_BYTES):
+    for size, limit in (text, max_text_bytes or MAX_UNPACKED_TEXT_BYTES), (everything, MAX_UNPACKED_BYTES):
         if size > limit:
             raise Unreadable(f"it unpacks to more than the limit of {limit / 1e6:g} MB")
     return archive

@@ -1,29 +1,19 @@
 """The date that a heading, a line or a file's name gives."""
 
-import datetime
 import re
 from collections.abc import Iterator
+from contextlib import suppress
 from functools import cache
 
-_LANGUAGES = ("en", "de", "es", "fr", "it", "nl", "pt", "pl", "sv", "da", "nb", "ru", "uk", "tr")
-_YEAR = r"(?P<year>(?:19|20)\d\d)"
-_DAY = r"(?P<day>\d{1,2})(?:st|nd|rd|th|er|\.)?"
-_MONTH_NAME = r"(?P<month>[^\W\d_]{3,12})\.?"
+from smallfolk.text.values import DATES, parse_date
+
+_LANGUAGES = ("en", "en_GB", "de", "es", "fr", "it", "nl", "pt", "pl", "sv", "da", "nb", "ru", "uk", "tr")
 _TIME = re.compile(r"(?:\bat |t)?(?:\d+[:.]\d\d(?::\d\d)?z?(?: ?[ap]\.?m\b)?|\d+ ?[ap]\.?m\b)")
 _DATE_LABELS = ("date", "datum", "fecha")
-_FORMS = [
-    re.compile(rf"(?<![^\W_]){form}(?!\d)", re.IGNORECASE)
-    for form in (
-        rf"{_YEAR}[-_./年](?P<month>\d{{1,2}})[-_./月](?P<day>\d{{1,2}})日?",
-        rf"{_YEAR}[ ]?(?P<month>\d\d)[ ]?(?P<day>\d\d)",
-        rf"{_DAY}[-_ ]?(?:of |de )?{_MONTH_NAME},?[-_ ]?(?:de )?{_YEAR}",
-        rf"{_MONTH_NAME}[-_ ]{_DAY},?[-_ ]{_YEAR}",
-        rf"(?P<day>\d{{1,2}})\.(?P<month>\d{{1,2}})\.{_YEAR}",
-        rf"(?P<either>\d{{1,2}})[-/_](?P<other>\d{{1,2}})[-/_]{_YEAR}",
-        rf"{_MONTH_NAME},?[-_ ](?:de )?{_YEAR}",
-        rf"{_YEAR}[-_](?P<month>0\d|1[0-2])(?![-_]\d)",
-    )
-]
+_MONTHS = re.compile(
+    r"(?<![^\W_])(?:(?P<name>[^\W\d_]{3,12})\.?,?[-_ ](?:de )?(?P<year>(?:19|20)\d\d)"
+    r"|(?P<digits>(?:19|20)\d\d[-_](?:0[1-9]|1[0-2]))(?![-_]\d))(?!\d)"
+)
 
 
 def date_in(text: str) -> str:
@@ -36,54 +26,43 @@ def dated_line(line: str) -> tuple[str, str]:
     for date, found in _dates(line) if len(line) <= 80 else []:
         rest = f"{line[: found.start()]} {line[found.end() :]}".casefold()
         words = re.findall(r"[^\W_]+", _TIME.sub("", rest))
-        return date, " ".join(word for word in words if word not in _DATE_LABELS and not _is_weekday(word))
+        return date, " ".join(
+            word for word in words if word not in _DATE_LABELS and not _is_name(word, "days")
+        )
     return "", ""
 
 
 def has_unclear_date(text: str) -> bool:
     """Such as `3/4/2024` or `02.04.24`, which people read in different orders."""
-    return not date_in(text) and bool(re.search(r"(?<![\d.])\d\d?([-/])\d\d?\1\d\d|\d\d\.\d\d\.\d\d", text))
+    return not date_in(text) and bool(DATES[-1].search(text))
 
 
 def _dates(text: str) -> Iterator[tuple[str, re.Match[str]]]:
-    if re.search(r"(?:19|20)\d\d", text):
-        for form in _FORMS:
-            yield from ((date, found) for found in form.finditer(text) if (date := _iso(found.groupdict())))
+    if not re.search(r"(?:19|20)\d\d", text):
+        return
+    for found in (found for form in DATES for found in form.finditer(text)):
+        name = found.groupdict().get("month")
+        if found["year"] and (not name or _is_name(name, "months", may_be_short=True)):
+            with suppress(ValueError):
+                yield parse_date(found[0].replace("_", "-")).isoformat(), found
+    for found in _MONTHS.finditer(text):
+        if found["digits"]:
+            yield found["digits"].replace("_", "-"), found
+        elif _is_name(found["name"], "months"):
+            with suppress(ValueError):
+                yield parse_date(f"15 {found['name']} {found['year']}").isoformat()[:7], found
 
 
-def _iso(parts: dict[str, str]) -> str:
-    if "either" in parts:
-        month, day = sorted([int(parts["either"]), int(parts["other"])])
-        if month != day and day <= 12:
-            return ""
-    else:
-        month = int(parts["month"]) if parts["month"].isdigit() else _month(parts["month"].casefold())
-        day = int(parts.get("day", 1))
-    try:
-        date = datetime.date(int(parts["year"]), month, day).isoformat()
-    except ValueError:
-        return ""
-    return date if "day" in parts or "either" in parts else date[:7]
-
-
-def _month(name: str) -> int:
-    name = "sep" if name == "sept" else name
-    return next((names[name] for language in _LANGUAGES if name in (names := _names(language, "months"))), 0)
-
-
-def _is_weekday(name: str) -> bool:
-    return any(name in _names(language, "days") for language in _LANGUAGES)
+def _is_name(word: str, kind: str, may_be_short: bool = False) -> bool:
+    """With no day beside it, only an English name may be short: "set" and "out" are Portuguese months."""
+    return any(word.casefold() in _names(each, kind, may_be_short or "en" in each) for each in _LANGUAGES)
 
 
 @cache
-def _names(language: str, kind: str) -> dict[str, int]:
+def _names(language: str, kind: str, with_short: bool) -> set[str]:
     from babel import Locale
 
-    calendar = getattr(Locale(language), kind)
-    widths = ("wide", "abbreviated") if language == "en" else ("wide",)  # "Set" and "out" are English words.
-    return {
-        name.casefold(): number
-        for context in ("format", "stand-alone")
-        for width in widths
-        for number, name in calendar[context][width].items()
-    }
+    calendar = getattr(Locale.parse(language), kind)
+    widths = ("wide", "abbreviated") if with_short else ("wide",)
+    forms = [calendar[context][width] for context in ("format", "stand-alone") for width in widths]
+    return {name.casefold().rstrip(".") for form in forms for name in form.values()}

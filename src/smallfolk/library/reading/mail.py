@@ -45,7 +45,8 @@ def add_message(document: Document, raw: bytes, part: str) -> None:
 
 
 def _add(document: Document, message: Any, part: str, is_forwarded: bool) -> None:
-    subject, date = str(message.get("Subject", "")), date_in(str(message.get("Date", "")))
+    subject, sent = str(message.get("Subject", "")), getattr(message["Date"], "datetime", None)
+    date = sent.date().isoformat() if sent else date_in(str(message.get("Date", "")))
     if is_forwarded and (sender := message["From"]):  # Each of its passages must say whose words they are.
         subject = f"{subject[:100]} (from {sender})".strip()
     header = "\n".join(f"{name}: {message[name]}" for name in ("From", "To", "Cc", "Date") if message[name])

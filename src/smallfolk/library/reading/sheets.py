@@ -1,65 +1,31 @@
 """Spreadsheets and CSV files, with each value as its cell shows it."""
 
-import csv
-import datetime
-import io
 import re
-import warnings
 import zipfile
 from collections import Counter
 from collections.abc import Iterator
 from typing import Any
 
-from smallfolk.library.reading.archives import open_archive, parse_xml, read_xml
+from smallfolk.library.reading.archives import open_archive, read_xml
 from smallfolk.library.reading.blocks import Block, Document, Heading, Paragraph, Place, Row, in_part
 from smallfolk.library.reading.drawings import drawn_text, never_read
 from smallfolk.library.reading.number_formats import shown_value
 from smallfolk.library.reading.sheet_tables import tables_in
 from smallfolk.library.reading.typography import lowered, raised
-from smallfolk.text.phrases import counted
+from smallfolk.library.reading.workbooks import open_workbook
+from smallfolk.text.delimited import separator_of, split_rows
 
-_ZEROS = (0, datetime.time(), datetime.timedelta())
 _FILTERS = ("filters", "customFilters", "top10", "dynamicFilter", "colorFilter", "iconFilter")
 
 
 def read_csv(text: str) -> Document:
-    csv.field_size_limit(max(csv.field_size_limit(), len(text)))
-    named = re.match(r"sep=(.)\n", text)  # Excel's own way to name the separator.
-    if named:
-        text = text[named.end() - 1 :]
-    separator = (
-        named[1] if named else max(",;\t|", key=lambda candidate: _regularity(text[:20_000], candidate))
-    )
-    try:
-        rows = _csv_rows(text, delimiter=separator, strict=True)
-    except csv.Error as error:  # A quotation mark that opens no cell would swallow the rows after it.
-        is_literal = separator == "\t" or "end of data" in str(error)
-        rows = _csv_rows(
-            text, delimiter=separator, quoting=csv.QUOTE_NONE if is_literal else csv.QUOTE_MINIMAL
-        )
+    rows = [Row(line.cells, Place(line.number)) for line in split_rows(text, separator_of(text))]
     return Document(list(tables_in(rows)))
-
-
-def _csv_rows(text: str, **dialect: Any) -> list[Row]:
-    reader = csv.reader(io.StringIO(text), skipinitialspace=True, **dialect)
-    rows, line = [], 1
-    for cells in reader:
-        # Exports write ="007" to stop Excel from dropping the zeros.
-        rows.append(Row([re.sub(r'^="(.*)"$', r"\1", cell.strip()) for cell in cells], Place(line)))
-        line = reader.line_num + 1
-    return rows
-
-
-def _regularity(sample: str, separator: str) -> tuple[int, int]:
-    """How many rows have the commonest number of cells. csv.Sniffer is misled by a title above the header."""
-    widths = Counter(len(cells) for cells in csv.reader(io.StringIO(sample), delimiter=separator))
-    return max(((rows, width) for width, rows in widths.items() if width > 1), default=(0, 0))
 
 
 def read_workbook(data: bytes) -> Document:
     archive, document = open_archive(data), Document([])
-    workbook = _calculated(data, document.problems) if _lacks_results(archive) else _load(data)
-    for sheet in workbook.worksheets:
+    for sheet in open_workbook(data, archive, document.problems).worksheets:
         if sheet.sheet_state != "visible":
             document.left_out["hidden sheet"] += 1
             continue
@@ -72,53 +38,6 @@ def read_workbook(data: bytes) -> Document:
             document.blocks += in_part(texts, f"sheet {sheet.title}")
             document.left_out += never_read(drawing)
     return document
-
-
-def _load(data: bytes, as_formulas: bool = False) -> Any:
-    from openpyxl import load_workbook
-
-    with warnings.catch_warnings(action="ignore"):  # It warns of each feature that it does not keep.
-        return load_workbook(io.BytesIO(data), data_only=not as_formulas, rich_text=True, keep_links=False)
-
-
-def _lacks_results(archive: zipfile.ZipFile) -> bool:
-    """Programs that cannot calculate save a formula with no result, or with 0."""
-    parts = [
-        archive.read(name) for name in archive.namelist() if re.search(r"(sheets/|workbook).*\.xml$", name)
-    ]
-    asks = any(b'fullCalcOnLoad="1"' in part or b'fullCalcOnLoad="true"' in part for part in parts)
-    # Parsing every sheet twice is slow, and needless where each formula is followed by a result other than 0.
-    doubtful = rb"<(?:/(?:\w+:)?f|(?:\w+:)?f\b[^<>]*/)>(?!<v>(?!0(?:\.0)?<)[^<])"
-    if not any(re.search(doubtful, part) for part in parts):
-        return False
-    results = set()
-    for part in parts:
-        for formula in parse_xml(part).iterfind("{*}sheetData/*/*/{*}f") if b"f>" in part else []:
-            result, is_text = formula.getparent().findtext("{*}v"), formula.getparent().get("t") == "str"
-            results.add(result if is_text else result or None)
-    return None in results or results == {"0"} or (asks and not results.isdisjoint({"", "0", "0.0"}))
-
-
-def _calculated(data: bytes, problems: list[str]) -> Any:
-    try:
-        import formualizer
-
-        done = formualizer.recalculate_xlsx_bytes(data)
-    except (ImportError, OSError):  # It has no build for Android, and refuses links to other files.
-        workbook = _load(data)
-        for sheet in _load(data, as_formulas=True).worksheets:
-            for place, cell in sheet._cells.items():
-                if cell.data_type == "f" and (saved := workbook[sheet.title].cell(*place)).value in _ZEROS:
-                    saved.value = None
-        problems.append(
-            "its formulas were saved without results; open it in a spreadsheet program and save it"
-        )
-        return workbook
-    if errors := done["summary"]["errors"]:
-        problems.append(
-            f"{counted(errors, 'formula')} in it had no saved result, and could not be calculated"
-        )
-    return _load(done["bytes"])
 
 
 def _drawings(archive: zipfile.ZipFile, sheet: Any) -> Iterator[Any]:

@@ -10,7 +10,7 @@ from smallfolk.library.reading.typography import one_line
 
 MAX_HEADER_ROWS = 4
 MAX_CELLS = 10_000_000
-_AMOUNT = re.compile(r"[-+−–(~<>$€£¥ ]*\d[\d.,' ]*[%)$€£¥ ]*(?:\[\w+\])?")
+_AMOUNT = re.compile(r"[-+−–(~<>$€£¥\s]*\d[\d.,'’\s]*[%)$€£¥\s]*(?:\[\w+\])?")
 _FIGURE = re.compile(r"\W*\d[\d\W]*[^\W\d]{0,7}")  # With any unit.
 _PERIOD = re.compile(r"(?:19|20)\d\d(?: ?\(\d\)| \[\d+\])?")
 
