@@ -11,7 +11,7 @@ from typing import Any
 from smallfolk.models import sources
 from smallfolk.models.hardware import Hardware
 
-# Qwen3-1.7B at 4 bits takes 2.2 GB with a small cache, and Bonsai 8B about as much.
+# Qwen3-1.7B at 4 bits takes 2.2 GB with a small cache.
 ENOUGH_TOTAL = 4.5e9
 ENOUGH_FREE = 2.5e9
 # SmolLM3-3B at 4 bits takes 2.5 GB with a small cache. A machine that is sold with 8 GB reports 7 to 8.
