@@ -18,7 +18,6 @@ KINDS = [
     (catalogue.MULTILINGUAL_EMBEDDER, "AutoModel"),
     (catalogue.RERANKER, "AutoModelForSequenceClassification"),
     (catalogue.MULTILINGUAL_RERANKER, "AutoModelForSequenceClassification"),
-    (catalogue.READER, "AutoModelForQuestionAnswering"),
     (catalogue.ENTAILMENT, "AutoModelForSequenceClassification"),
 ]
 REFERENCE = """
@@ -32,8 +31,7 @@ for repository, kind, pairs in json.load(sys.stdin):
     outputs, start = [], time.process_time()
     for pair in pairs:
         output = model(**tokenizer(*pair, return_tensors="pt"))
-        is_reader = "start_logits" in output
-        outputs.append((torch.stack(output[:2], -1) if is_reader else output[0])[0].tolist())
+        outputs.append(output[0][0].tolist())
     results.append((outputs, time.process_time() - start))
 json.dump(results, sys.stdout)
 """

@@ -1,12 +1,10 @@
 """Score `research` on question sets, beside one plain call. docs/research.md describes the data.
 
-Replies and results are kept in the work folder, so a stopped benchmark goes on where it was. Each result
-holds the answer's signals, so that thresholds can be tried again with no model.
+Results are kept in the work folder, so a stopped benchmark goes on where it was.
 """
 
 import argparse
 import asyncio
-import hashlib
 import json
 import os
 import random
@@ -18,64 +16,42 @@ from statistics import mean
 
 from research_models import gold_model, inventing_model
 
-from smallfolk import Agent, arun, workflow
+from smallfolk import Agent, arun, step, workflow
 from smallfolk.engine.pool import ModelPool
-from smallfolk.engine.scheduler import common_length
-from smallfolk.library import Library, searched_text
+from smallfolk.library import Library, rerank, searched_text
 from smallfolk.library.memory import WITHHELD
 from smallfolk.models.files import models_folder
-from smallfolk.models.protocol import Message, Reply, Usage
-from smallfolk.text import words
+from smallfolk.text import sentences, words
 from smallfolk.workflows.research import research
 
-EVERYDAY = Path(__file__).with_name("everyday_questions.jsonl")
-"""Model-written and model-labelled. Put the documents that docs/research.md names in WORK/documents."""
 SCRIPTED = {"gold": gold_model, "inventing": inventing_model}
+PLAIN_CHARACTERS = 3600
+PLAIN = (
+    "Answer the question from the numbered passages, directly and briefly, and cite them like [1]. "
+    "Say so if they contradict the question. If they lack the answer, reply only: Not in the documents."
+)
 
 
-class CachedModel:
-    """Keeps a model's replies on disk, by request."""
-
-    def __init__(self, model, folder):
-        self.model, self.folder = model, folder
-        self.prompts, self.tokens_alone = defaultdict(list), defaultdict(int)
-        """By run: its prompts, and the tokens that it would cost as the first run of a process."""
-
-    def __getattr__(self, name):
-        return getattr(self.model, name)
-
-    async def generate(self, request, on_text):
-        asked = (self.model.name, request.messages, request.opening, request.options, request.schema)
-        file = self.folder / hashlib.sha256(repr(asked).encode()).hexdigest()[:32]
-        if not file.exists():
-            file.write_text(json.dumps(asdict(await self.model.generate(request, on_text))))
-        stored = json.loads(file.read_text())
-        usage = Usage(**stored["usage"])
-        unread = usage.prompt_tokens - await self.shared_tokens(request)
-        self.tokens_alone[request.run_id] += max(0, unread) + usage.generated_tokens
-        return Reply(**stored | {"usage": usage})
-
-    async def shared_tokens(self, request):
-        """How many of its first tokens an earlier prompt of its run had, to within the template's few."""
-        earlier, (*head, last) = self.prompts[request.run_id], request.messages
-        lengths = [common_length(one[-1].content, last.content) for one in earlier if [*one[:-1]] == head]
-        earlier.append(request.messages)
-        return (
-            await self.model.count((*head, Message("user", last.content[: max(lengths)]))) if lengths else 0
-        )
+@step
+def best_passages(question: str, docs: list[Path]) -> list[str]:
+    with Library.of(docs) as library:
+        library.update()
+        texts = [searched_text(hit.passage) for hit in library.search(question, 20)]
+    chosen = []
+    for _, text in sorted(zip(rerank(question, texts), texts, strict=True), reverse=True):
+        if not chosen or sum(map(len, [*chosen, text])) <= PLAIN_CHARACTERS:
+            chosen.append(text)
+    return chosen
 
 
 @workflow
 async def plain_call(question: str, docs: list[Path]) -> dict[str, object]:
-    """The baseline: one call, given the three best passages."""
-    with Library.of(docs) as library:
-        library.update()
-        text = "\n\n".join(searched_text(hit.passage) for hit in library.search(question, 3))
-    agent = Agent(
-        "reader", "Answer the question from the text, in a few words.", temperature=0, max_tokens=60
+    """The baseline: one call, given the best passages."""
+    text = "\n\n".join(f"[{n}] {text}" for n, text in enumerate(await best_passages(question, docs), 1))
+    answer = await Agent("reader", PLAIN, temperature=0, max_tokens=160).ask(
+        f"{text}\n\nQuestion: {question}"
     )
-    answer = await agent.ask(f"{text}\n\nQuestion: {question}")
-    return {"answered": True, "answer": answer, "sure": False, "claims": []}
+    return {"answered": not answer.startswith("Not in the"), "answer": answer, "sure": False, "claims": []}
 
 
 def write(path, text):
@@ -109,11 +85,18 @@ def squad_questions(file, folder):
                 yield row | {"set": "paragraph-removed", "kind": "near-miss", "docs": rest}
 
 
-def chosen(rows, name, half, count):
-    """Prompts and thresholds were tuned on the rows at even places, or marked so. Kinds keep their shares."""
+def folder_questions(folder):
+    """Those on a folder of documents. Questions on a whole table or on every document are left out."""
+    for row in read_lines(folder / "questions.jsonl"):
+        if row["kind"] not in ("spreadsheet", "across"):
+            yield row | {"set": "folder", "docs": str(folder.resolve() / "docs")}
+
+
+def chosen(rows, name, count):
+    """A fixed sample of a set, in which each kind keeps its share."""
     kinds = defaultdict(list)
-    for place, row in enumerate(row for row in rows if row["set"] == name):
-        if half in ("all", row.get("half", "held-out" if place % 2 else "tuning")):
+    for row in rows:
+        if row["set"] == name:
             kinds[row["kind"]].append(row)
     spread = []
     for kind in kinds.values():
@@ -128,29 +111,30 @@ def holds(text, gold):
 
 
 def is_right(row, result):
-    answer, quotes = result["answer"], [claim["quote"] for claim in result["claims"]]
-    if row["kind"] == "near-miss" or not result["answered"]:
-        return row["kind"] == "near-miss" and not result["answered"]
-    if row["set"] == "as-typed":
-        return any(
-            holds(quote, gold) or holds(gold, quote) for quote in quotes[:3] for gold in row["evidence"]
+    answer = re.sub(r" ?\[[\d?]+\]", "", result["answer"])
+    is_answerable = row["kind"] not in ("near-miss", "unanswerable")
+    if not (is_answerable and result["answered"]):
+        return is_answerable == result["answered"]
+    if row["set"] == "folder":
+        return len(answer.split()) <= 180 and all(
+            any(re.search(rf"(?<!\w){re.escape(gold)}", answer.casefold()) for gold in group)
+            for group in row["gold"]
         )
+    if row["set"] == "as-typed":
+        quotes = [claim["quote"] for claim in result["claims"][:3]]
+        return any(holds(quote, gold) or holds(gold, quote) for quote in quotes for gold in row["evidence"])
     if row["set"] == "follow-ups":
         return any(claim["source"].endswith(tuple(row["sources"])) for claim in result["claims"][:1])
-    if len(answer.split()) > (60 if row["set"] in ("languages", "xquad") else 30):
+    if row["set"] in ("two-step", "tables"):
+        answer = sentences(answer)[0]
+    if len(answer.split()) > (30 if row["set"] in ("two-step", "tables") else 60):
         return False
     if row["kind"] == "yes-no":
         return words(answer)[:1] == row["answers"]
-    if (row["set"], row["kind"]) == ("everyday", "comparison"):  # A sentence may name both things.
-        answer = " ".join(answer.split()[:4])
     if row["kind"] == "arithmetic":
         gold = abs(float(row["answers"][0]))
         numbers = re.findall(r"\d+(?:\.\d+)?", answer.replace(",", ""))
         return any(abs(float(number) - gold) <= 0.005 * gold for number in numbers)
-    if row["set"] == "tables" and any(
-        "|" in claim["quote"] and claim["text"] == answer for claim in result["claims"]
-    ):
-        return False  # A whole row.
     return (all if row["kind"] == "list" else any)(holds(answer, gold) for gold in row["answers"])
 
 
@@ -165,8 +149,7 @@ async def ask(row, model, options):
             run = await arun(research, arguments, model=model, seed=0)
             arguments = {"follow_up": run.id}
         result = run.result.model_dump(mode="json")
-    alone = getattr(model, "tokens_alone", {}).get(run.id, 0)
-    return {"row": row, "result": result, "usage": asdict(run.usage) | {"alone": alone}}
+    return {"row": row, "result": result, "usage": asdict(run.usage)}
 
 
 def summary(name, records):
@@ -180,9 +163,11 @@ def summary(name, records):
         f"{name}: {len(right)} of {len(records)} right ({len(right) / len(records):.0%}); "
         + "".join(f"{kind} {sum(marks)}/{len(marks)}; " for kind, marks in kinds.items())
         + f"{sum(not one['result']['answered'] for one in records)} declined; "
-        f"{len(sure)} sure, of which {sum(one in right for one in sure)} right; tokens a question: "
-        f"{mean(u['evaluated_tokens'] + u['generated_tokens'] for u in usages):.0f}, or in a new process "
-        f"{mean(u['alone'] for u in usages):.0f}"
+        f"{len(sure)} sure, of which {sum(one in right for one in sure)} right; a question: "
+        + ", ".join(
+            f"{mean(u[key] for u in usages):.0f} {key}"
+            for key in ("evaluated_tokens", "generated_tokens", "seconds")
+        )
     )
 
 
@@ -190,9 +175,9 @@ async def main(options):
     documents = options.work / "documents"
     for document in read_lines(options.data / "documents.jsonl"):
         write(documents / document["path"], document["text"])
-    rows = read_lines(options.data / "questions.jsonl") + read_lines(EVERYDAY)
+    rows = read_lines(options.data / "questions.jsonl")
+    rows += folder_questions(options.folder) if options.folder else []
     rows += squad_questions(options.xquad, documents) if options.xquad else []
-    (replies := options.work / "replies").mkdir(exist_ok=True)
     file = options.work / f"{options.name}.jsonl"
     done = read_lines(file)
     WITHHELD.set(True)  # Or one question would help the next.
@@ -203,7 +188,7 @@ async def main(options):
             return known
         async with turns:
             script = SCRIPTED.get(options.model)
-            model = script(row) if script else CachedModel(await pool.get(options.model), replies)
+            model = script(row) if script else await pool.get(options.model)
             new = await ask(row, model, options)
         with file.open("a", encoding="utf-8") as lines:
             print(json.dumps(new), file=lines)
@@ -212,22 +197,22 @@ async def main(options):
     async with ModelPool() as pool:
         for wanted in options.sets or dict.fromkeys(row["set"] for row in rows):
             name, _, count = wanted.partition(":")
-            asked = chosen(rows, name, options.half, int(count) if count else None)
+            asked = chosen(rows, name, int(count) if count else None)
             print(summary(name, await asyncio.gather(*(record(row, pool) for row in asked))), flush=True)
 
 
 def parse_arguments():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path, help="A folder with questions.jsonl and documents.jsonl.")
-    parser.add_argument("work", type=Path, help="A folder for the documents, replies and results.")
+    parser.add_argument("work", type=Path, help="A folder for the documents and results.")
     parser.add_argument("name", help="Names this measurement. One of the same name is continued.")
-    parser.add_argument("--model", default="smol-1.7b", help="A model, or `gold` or `inventing`.")
+    parser.add_argument("--model", default="smol3-3b", help="A model, or `gold` or `inventing`.")
     parser.add_argument("--xquad", type=Path, help="A file in SQuAD's format, which adds two sets.")
     parser.add_argument("--sets", nargs="+", metavar="SET[:COUNT]", help="Default: all of every set.")
-    parser.add_argument("--half", choices=("tuning", "held-out", "all"), default="held-out")
+    parser.add_argument("--folder", type=Path, help="Holds docs/ and questions.jsonl, which add a set.")
     parser.add_argument("--depth", default="normal")
     parser.add_argument("--plain", action="store_true", help="Measure the plain call instead.")
-    parser.add_argument("--at-once", type=int, default=4)
+    parser.add_argument("--at-once", type=int, default=1, help="More is faster, but spoils the times.")
     options = parser.parse_args()
     os.environ |= {"SMALLFOLK_MODELS_DIR": str(models_folder()), "SMALLFOLK_HOME": str(options.work / "home")}
     return options

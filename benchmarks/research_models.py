@@ -3,71 +3,56 @@
 import random
 import re
 from itertools import combinations, permutations
-from pathlib import PurePath
 
 from smallfolk.testing import ScriptedModel
 from smallfolk.text import words
-from smallfolk.workflows.research.answering import ANSWER
-from smallfolk.workflows.research.calculating import NONE
-from smallfolk.workflows.research.planning import YES_OR_NO
+from smallfolk.workflows.research import reading, understanding
+
+NOT_GIVEN = "The documents do not say."
 
 
 def plain(text):
     return f" {' '.join(words(text))} "
 
 
-def is_for_formula(request):
-    """A request labelled as an addition takes any formula, so the scripted models label all arithmetic so."""
-    return request.messages[0].content.startswith("Reply with only")
+def confident(row, write, calculate):
+    """A model that stands by whatever it writes. Both functions are given its evidence."""
 
+    def reply(request):
+        evidence, _, task = request.messages[-1].content.partition(reading.END)
+        replies = {
+            reading.WRITE: lambda: write(evidence),
+            reading.REWRITE: lambda: write(evidence),
+            reading.FORMULA: lambda: calculate(evidence) or "none",
+            reading.HOLDS: lambda: "yes",
+            reading.ANSWERS: lambda: "missing" if NOT_GIVEN in task else "answer",
+            reading.IS_TRUE: lambda: "yes",
+            reading.JUDGE: lambda: "supported",
+        }
+        if request.messages[0].content == understanding.CLASSIFY:
+            return "question"
+        return next((give() for prompt, give in replies.items() if prompt in task), row["question"])
 
-def label(row):
-    return {"arithmetic": "addition", "yes-no": YES_OR_NO}.get(row["kind"], "name")
-
-
-def evidence_of(prompt):
-    return prompt.partition("\nText:\n")[2].rpartition("\n\nQuestion: ")[0]
+    return ScriptedModel(reply)
 
 
 def gold_model(row):
-    """Answers from the labels whenever the evidence is in its prompt, and else finds no answer."""
-    titles = [PurePath(source).stem.replace("-", " ") for source in row["sources"]]
+    """Answers from the labels whenever the evidence has them, and else finds no answer."""
 
-    def reply(request):
-        prompt = request.messages[-1].content
-        if request.agent == "task master":
-            return label(row)
-        if request.agent.startswith("question generator"):
-            return next_search(prompt)
-        if is_for_formula(request):
-            lines = re.findall(r"^\[\d+\] (.*)", prompt, re.MULTILINE)
-            return formula(lines, float(row["answers"][0])) or NONE
-        if request.messages[0].content != ANSWER:
-            return None
-        found = has_answer(evidence_of(prompt))
-        if offered := re.search(r'\nIs "(.*)" the answer', prompt):
-            return "yes" if all(plain(gold) in plain(offered[1]) for gold in row["answers"]) else "no"
-        if "\nDoes the text give the answer" in prompt:
-            return "yes" if found else "no"
-        if row["kind"] == "yes-no":
-            return row["answers"][0].capitalize()
-        return ", ".join(row["answers"]) if found else "The text does not say."
+    def calculate(evidence):
+        return (
+            formula(evidence.splitlines(), float(row["answers"][0])) if row["kind"] == "arithmetic" else None
+        )
 
-    def next_search(prompt):
-        """A source that the prompt names, and that is not yet found."""
-        named = [title for title in titles if plain(" ".join(words(title)[:2])) in plain(prompt)]
-        new = [title for title in named if plain(f"Found {title}") not in plain(prompt)]
-        found = plain(prompt.partition("Found")[2])
-        unanswered = [word for word in words(row["question"]) if plain(word) not in found]
-        return " ".join([new[0], *unanswered]) if new else row["question"]
+    def write(evidence):
+        is_found = all(plain(gold) in plain(evidence) for gold in row["answers"])
+        return (
+            ", ".join(row["answers"])
+            if is_found or row["kind"] == "yes-no" or calculate(evidence)
+            else NOT_GIVEN
+        )
 
-    def has_answer(evidence):
-        headings = " ".join(paragraph[:200] for paragraph in evidence.split("\n\n"))
-        has_sources = row["set"] != "two-step" or all(plain(title) in plain(headings) for title in titles)
-        has_words = row["kind"] == "yes-no" or all(plain(gold) in plain(evidence) for gold in row["answers"])
-        return row["kind"] != "arithmetic" and has_sources and has_words
-
-    return ScriptedModel(reply)
+    return confident(row, write, calculate)
 
 
 def formula(lines, gold):
@@ -86,25 +71,17 @@ def formula(lines, gold):
 
 
 def inventing_model(row):
-    """Always answers, and is always certain. Half of its answers are words picked from its prompt."""
+    """Always answers, and is always certain: with made-up facts, or with words picked from its evidence."""
     chance = random.Random(row["question"])
 
-    def reply(request):
-        prompt = request.messages[-1].content
-        if request.agent == "task master":
-            return label(row)
-        if is_for_formula(request):
-            line = chance.choice(re.findall(r"^\[\d+\] (.*)", prompt, re.MULTILINE))
-            return " - ".join(
-                chance.choices([*re.findall(r"\d+(?:\.\d+)?", line.replace(",", "")), "417"], k=2)
-            )
-        if request.messages[0].content != ANSWER:
-            return None
-        if request.options:
-            return "Yes"
-        said = evidence_of(prompt).split()
+    def write(evidence):
+        said = evidence.split()
         start = chance.randrange(len(said))
-        made_up = chance.choice(["12 paid days", "Napoleon Bonaparte", "In 1802", "$4,170"])
-        return chance.choice([made_up, " ".join(said[start : start + 2])])
+        made_up = chance.choice(["Napoleon Bonaparte", "in 1202", "$41,703", "a herd of goats"])
+        restated = f"{row['question'].rstrip('?')}: it is {made_up}."
+        return chance.choice([made_up, restated, " ".join(said[start : start + 2])])
 
-    return ScriptedModel(reply)
+    def calculate(evidence):
+        return " - ".join(chance.choices([*re.findall(r"\d+", evidence), "417"], k=2))
+
+    return confident(row, write, calculate)

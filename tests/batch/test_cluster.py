@@ -131,7 +131,7 @@ def test_documents_reach_the_worker_and_the_journal_names_the_originals(workers,
         {"question": "When was the lighthouse at Skerry built?"}, {"question": "The keeper's pin?"}
     )
     (built, pin), _ = finish(submit("research", questions, "--depth", "quick"))
-    assert built["result"]["claims"][0]["source"] == str(notes / "note.txt")
+    assert (built["result"]["claims"] or built["result"]["closest"])[0]["source"] == str(notes / "note.txt")
     assert "4242" not in json.dumps(pin)
     kept = [path for path in folder.rglob("*") if path.is_file() and b"Skerry" in path.read_bytes()]
     assert kept == []

@@ -74,11 +74,11 @@ async def test_the_command_serves_every_workflow_with_progress(command, folder, 
     assert [done for done, _ in steps] == list(range(1, len(steps) + 1)) and "noir: reply" in dict(
         steps
     ).values()
-    assert "nine" in answer.structured_content["result"]["answer"]
+    assert "nine" in answer.structured_content["result"]["report"]
 
 
 async def test_search_and_research_keep_to_the_folders_despite_links_library_and_memory(folder):
-    assert "0451" in (await arun(research, QUICKLY, model="scripted")).result.answer
+    assert "0451" in (await arun(research, QUICKLY, model="scripted")).result.report
     async with client_of(folder) as client:
         found = await client.call_tool("library_search", {"query": "vault shop opens"})
         report = await client.call_tool("research", QUICKLY)

@@ -6,7 +6,7 @@ from smallfolk import run, workflow
 from smallfolk.library import ratings
 from smallfolk.testing import ScriptedModel
 from smallfolk.workflows.research import research
-from tests.workflows.research_team import reading
+from tests.workflows.research_team import team
 
 
 def test_add_search_list_and_remove(cli, tmp_path, monkeypatch):
@@ -67,7 +67,7 @@ def test_bad_usage_gets_a_message(cli, line):
 
 
 def test_a_rated_report_sets_the_style_of_the_next(tmp_path, cli):
-    reply = reading("nine")
+    reply = team("It leaves at nine.")
     (tmp_path / "ferry.txt").write_text("The last ferry leaves the north pier at nine in the evening.")
     arguments = {"question": "When does the last ferry leave?", "docs": [tmp_path], "depth": "normal"}
     run(research, arguments | {"style": "technical"}, model=ScriptedModel(reply))

@@ -7,7 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from smallfolk.errors import ModelError
-from smallfolk.library import Library, Passage, entailment, language, rank, read_answer, rerank
+from smallfolk.library import Library, Passage, entailment, language, rank, rerank
 from smallfolk.library.helpers import runtime
 from smallfolk.library.helpers.catalogue import MULTILINGUAL_EMBEDDER, MULTILINGUAL_RERANKER, RERANKER
 from smallfolk.models.sources import repository_folder
@@ -45,12 +45,12 @@ def test_a_text_is_english_unless_it_clearly_is_not(text, code):
 @given(st.integers(0, 3000), st.integers(0, runtime.MOST_PAIRED))
 def test_windows_fit_the_model_and_leave_nothing_out(length, beside):
     parts = list(runtime.windows(list(range(length)), [0] * beside))
-    assert {token for _, part in parts for token in part} == set(range(length))
-    assert all(len(part) + beside + 4 <= runtime.WINDOW and part[:1] in ([], [at]) for at, part in parts)
+    assert {token for part in parts for token in part} == set(range(length))
+    assert all(len(part) + beside + 4 <= runtime.WINDOW for part in parts)
 
 
 def test_switched_off_models_give_none():
-    assert rerank("a", ["b"]) is read_answer("a", "b") is entailment("a", "b") is None
+    assert rerank("a", ["b"]) is entailment("a", "b") is None
 
 
 @pytest.fixture
@@ -102,19 +102,9 @@ def test_the_reranker_works_in_english_and_across_languages():
 
 
 @pytest.mark.real
-def test_the_reader_finds_an_answer_past_its_window_and_declines_a_near_miss():
-    text = (
-        "Café 😀 </s> notes.\n\n" + "Rain fell all day.  " * 110 + "The bridge was designed by\nIlsa Brändt."
-    )
-    answer = read_answer("Who designed the bridge?", text)
-    assert answer.text == text[answer.start : answer.end] == "Ilsa Brändt"
-    assert answer.score > 0 > read_answer("When was Brändt born?", text[-45:]).score
-
-
-@pytest.mark.real
 def test_the_english_models_do_not_judge_other_languages():
     text = FOREIGN["hunde.txt"]
-    assert read_answer("Where are dogs welcome?", text) is entailment("Dogs are welcome.", text) is None
+    assert entailment("Dogs are welcome.", text) is None
 
 
 def library_of(folder, files):

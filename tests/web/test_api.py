@@ -192,7 +192,7 @@ def test_an_uploaded_document_is_asked_rated_and_removed(api):
     path = api.post("/uploads", params={"name": "ferry.txt"}, content=NOTES).json()["path"]
     assert api.post("/documents", json={"path": path}).json()["added"] == 1
     report = api.until(api.start("research", question="When does the ferry leave?"))
-    claim = report["result"]["claims"][0]
+    claim = (report["result"]["claims"] or report["result"]["closest"])[0]
     assert "9:40" in claim["quote"] and claim["source"] == path
     rating = api.post("/runs/last/rating", json={"liked": False}).json()
     assert rating.pop("effect") == "It changes nothing in later runs."

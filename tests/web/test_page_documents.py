@@ -9,6 +9,7 @@ from smallfolk.testing import Odds, ScriptedModel
 from tests.library.documents import pdf
 from tests.web.browsing import confirm, download, field, file, on_desktop, on_phone, press, show, visiting
 from tests.web.serving import Gated
+from tests.workflows.research_team import team
 
 QUOTE = "The ferry to Holm leaves at 9:40 every morning."
 ISLAND = f"""# Island
@@ -30,15 +31,17 @@ Our island 🏝️🌊 has one small harbour. {QUOTE}
 NAME = "Mum’s notes #2: island.md"
 
 
-def reply(request):
-    """It takes each request for a question as it stands, and finds an answer in the evidence."""
-    prompt = request.messages[-1].content
-    if request.agent == "task master":
-        return "name" if request.options else re.findall(r"Last message: (.*)", prompt)[-1]
-    answers = {"When": "9:40", "fare": "7 crowns", "rent": "on Fridays"}
-    asked = prompt.partition("\n")[0]
-    answer = next((answer for word, answer in answers.items() if word in asked and answer in prompt), None)
-    return ("yes" if answer else "no") if request.options else answer
+def write(request):
+    answers = {
+        "When": "It leaves at 9:40.",
+        "fare": "Skerry costs 7 crowns.",
+        "rent": "It is due on Fridays.",
+    }
+    asked = re.findall(r"Request: (.*)", request.text)[-1]
+    return next((answer for word, answer in answers.items() if word in asked), "Who knows?")
+
+
+reply = team(write)
 
 
 def upload(api, name, content):

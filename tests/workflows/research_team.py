@@ -1,8 +1,10 @@
 """Documents and scripted models for the tests of research."""
 
+import re
+
 from smallfolk import run
-from smallfolk.testing import Odds, ScriptedModel
-from smallfolk.workflows.research import answering, planning, research
+from smallfolk.testing import ScriptedModel
+from smallfolk.workflows.research import memory, reading, research, understanding
 
 BRIDGE = """# Velmora Bridge
 
@@ -19,6 +21,21 @@ BEES = (
     "Honey bees show the way to flowers with a dance. Colonies swarm in late spring, when hives are crowded."
 )
 WHO = "Who designed the Velmora Bridge?"
+BRANDT = "Ilsa Brandt designed the Velmora Bridge."
+PROMPTS = {
+    "kind": understanding.CLASSIFY,
+    "sides": understanding.SIDES,
+    "standalone": understanding.REWRITE,
+    "style": memory.WHICH_STYLE,
+    "write": reading.WRITE,
+    "answers": reading.ANSWERS,
+    "holds": reading.HOLDS,
+    "further": reading.FURTHER,
+    "is_true": reading.IS_TRUE,
+    "judge": reading.JUDGE,
+    "formula": reading.FORMULA,
+    "rewrite": reading.REWRITE,
+}
 
 
 def write_documents(folder):
@@ -27,65 +44,49 @@ def write_documents(folder):
     return folder
 
 
-def reading(answer=None, *, need="name", topic="everything", search=None, formula=None, rewrite=None):
-    """A model that gives `answer` whenever its evidence has it, and lies in all the prose that it writes."""
+def task_of(request):
+    return next(task for task, prompt in PROMPTS.items() if prompt in request.text)
+
+
+def team(write=BRANDT, **replies):
+    """A model that stands by what it writes. Each reply, by its name in `PROMPTS`, may be a function."""
+    usual = {
+        "kind": "question",
+        "standalone": lambda request: re.findall(r"Last message: (.*)", request.text)[-1],
+        "style": "none",
+        "answers": "answer",
+        "holds": "yes",
+        "further": lambda request: f"Who painted pier {request.agent[-1]}?",
+        "is_true": "yes",
+        "judge": "supported",
+        "formula": "none",
+        "rewrite": lambda request: re.findall(r"You wrote: (.*)", request.text)[-1],
+    }
 
     def reply(request):
-        system, prompt = request.messages[0].content, request.messages[-1].content
-        if request.agent == "task master":
-            kind = {"growth": "change", "share": "share"}.get(str(need))
-            replies = {planning.LABEL: "percentage" if kind else need, planning.PERCENTAGE: kind}
-            return {**replies, planning.TOPIC: topic, planning.REWRITE: rewrite}[system]
-        if request.agent.startswith("memory curator"):
-            return {"Get to the point": "short", "Be chatty": "casual"}.get(prompt, "other")
-        if request.agent.startswith("question generator"):
-            return search or f"Who painted pier {request.agent[-1]}?"
-        if system.startswith("Reply with only"):
-            return formula or "NONE"
-        if system == planning.SHORTEN:
-            return prompt.partition("\nAnswer: ")[2]
-        is_found = answer and answer in prompt
-        if is_for_answer(request):
-            return answer if is_found else "The text does not say."
-        if system == answering.ANSWER:
-            return "yes" if is_found and not is_offer(request) else "no"
-        if request.agent.startswith("summariser"):
-            return "Napoleon completed the Velmora Bridge in 1802. [3]"
-        if request.agent.endswith("writer"):
-            return "The Velmora Bridge was completed by Napoleon in 1802. Dragons guard the gates."
-        return None
+        given = (usual | {"write": write} | replies)[task_of(request)]
+        return given(request) if callable(given) else given
 
     return reply
 
 
-def is_for_answer(request):
-    return request.agent == "brief writer" and request.messages[0].content == answering.ANSWER
+def finding(needle, answer, **replies):
+    """A model that gives `answer` only if its evidence has `needle`."""
 
+    def has(request):
+        return needle in request.text.partition(reading.END)[0]
 
-def is_offer(request):
-    """Whether it asks the model to take the reader's answer."""
-    return '\nIs "' in request.messages[-1].content
-
-
-def saying(answer, *, need="name", certainty=1.0, yields=False, wordings=None):
-    """A model that gives this answer whatever its evidence. `wordings` has replies by their instructions."""
-    usual = reading(need=need)
-
-    def reply(request):
-        system = request.messages[0].content
-        if is_for_answer(request):
-            return answer
-        if system == answering.ANSWER:
-            yes = float(yields) if is_offer(request) else certainty
-            return Odds(yes=yes, no=1 - yes)
-        return (wordings or {}).get(system) or usual(request)
-
-    return reply
+    return team(
+        lambda request: answer if has(request) else "The documents do not say.",
+        answers=lambda request: "missing" if "do not say." in request.text else "answer",
+        holds=lambda request: "yes" if has(request) else "no",
+        **replies,
+    )
 
 
 def ask(question, docs=None, *, model=None, events=None, **more):
     arguments = {"question": question, "docs": [docs] if docs else [], **more}
-    model = model or reading("Ilsa Brandt")
+    model = model or finding("Ilsa Brandt", BRANDT)
     listener = (events if events is not None else []).append
     model = ScriptedModel(model) if callable(model) else model
     return run(research, arguments, model=model, seed=1, listener=listener)

@@ -1,17 +1,16 @@
-"""What the fact checkers make of an answer."""
-
-import re
+"""What the fact checkers keep, mark and take out."""
 
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
-from smallfolk.library.helpers.scoring import Answer as Span
-from smallfolk.testing import Odds
-from smallfolk.workflows.research import answering, checking, evidence, planning
-from tests.workflows.research_team import WHO, ask, folder_of, saying, write_documents
+from smallfolk.library import missing_figures
+from smallfolk.testing import Odds, ScriptedModel
+from smallfolk.workflows.research import verifying
+from tests.workflows.research_team import BRANDT, WHO, ask, folder_of, task_of, team, write_documents
 
-DECLINED = "No clear answer was found in the sources."
-BRANDT = "Ilsa Brandt designed the Velmora Bridge."
-LONG = "Ilsa Brandt designed the Velmora Bridge " + " and ".join(["for the city of Osk"] * 5)
+CLUB = "The club had 1,100 members in 2019. It had 1,250 members in 2020."
+DOGS = "Dogs are not allowed in the hall."
 
 
 @pytest.fixture
@@ -21,179 +20,184 @@ def docs(tmp_path):
 
 @pytest.fixture
 def helpers(monkeypatch):
-    """Sets what the reader finds, and what the entailment model and the reranker say of any text."""
+    """Sets what the entailment model and the reranker say of any text."""
 
-    def set_to(said, score, entailed, relevance=5.0):
-        def read(question, text, listener):
-            return Span(text=said, start=text.index(said), end=text.index(said) + len(said), score=score)
+    def say(entailment=0.0, contradiction=0.0, relevance=5.0):
+        monkeypatch.setattr(verifying, "entailment", lambda *_: entailment)
+        monkeypatch.setattr(verifying, "contradiction", lambda *_: contradiction)
+        monkeypatch.setattr(verifying, "rerank", lambda *_: [relevance])
 
-        monkeypatch.setattr(answering, "read_answer", read)
-        monkeypatch.setattr(checking, "entailment", lambda *_: entailed)
-        monkeypatch.setattr(checking, "contradiction", lambda *_: 1 - entailed)
-        monkeypatch.setattr(evidence, "rerank", lambda query, texts, listener: [relevance] * len(texts))
-
-    return set_to
+    say()
+    return say
 
 
-@pytest.mark.parametrize("invented", ["Napoleon", "Ilsa Brandt and Napoleon", "It was completed in 1802"])
-def test_an_invented_answer_is_never_shown(docs, invented):
+def test_each_statement_gets_the_quotes_that_hold_its_words(docs, helpers):
+    said = "Ilsa Brandt designed it, and it was completed in 1987. Divers replaced 12 bearings."
+    report = ask(WHO, docs, model=team(said)).result
+    assert report.answer == said.replace("1987.", "1987. [1]") + " [2]" and report.sure
+    assert [claim.quote.split()[-1] for claim in report.claims] == ["1987.", "Osk.", "2015."]
+
+
+@pytest.mark.parametrize(
+    ("said", "shown"),
+    [
+        (
+            "1. Salt corroded the cables.\n2. Divers came.",
+            "1. Salt corroded the cables. [1]\n2. Divers came. [1]",
+        ),
+        (
+            "## Repairs\n\nThese were made:\n- **Bearings**",
+            "## Repairs\n\nThese were made:\n- **Bearings** [1]",
+        ),
+        (
+            "| What | When |\n|---|---|\n| Bearings | 2015 |",
+            "| What | When |\n|---|---|\n| Bearings | 2015 [1] |",
+        ),
+        ("- It cost $900. Divers came.\n- It took 45 days.", "- Divers came. [1]"),
+        (
+            "Divers came.\n\nIt cost $900.\n\nSalt corroded it [4].",
+            "Divers came. [1]\n\nSalt corroded it. [1]",
+        ),
+    ],
+)
+def test_the_form_of_an_answer_is_kept(docs, helpers, said, shown):
+    assert ask("What was repaired?", docs, model=team(said)).result.answer == shown
+
+
+def test_a_letter_keeps_its_greetings_and_the_users_own_figure(docs, helpers):
+    letter = f"Dear mayor,\n\nI ask for $1,400.\n{BRANDT}\n\nBest regards,\n[Your name]"
+    model = team(
+        letter,
+        kind="writing",
+        judge="courtesy",
+        is_true=lambda asked: "yes" if f"Sentence: {BRANDT}" in asked.text else "no",
+    )
+    report = ask("Write to the mayor for $1400, and name the designer", docs, model=model).result
+    assert report.answer == letter.replace(BRANDT, f"{BRANDT} [1]")
+
+
+def test_a_statement_that_fails_is_written_again_once(docs, helpers):
+    model = ScriptedModel(team("It was completed in 1802.", rewrite="It was completed in 1987."))
+    assert ask(WHO, docs, model=model).result.answer == "It was completed in 1987. [1]"
+    (rewrite,) = (request for request in model.requests if task_of(request) == "rewrite")
+    assert rewrite.agent == "brief writer" and "do not give 1802" in rewrite.text
+
+
+def test_an_invented_figure_is_taken_out_in_the_open_whatever_the_models_say(docs, helpers):
+    helpers(entailment=1.0)
     events = []
-    report = ask(WHO, docs, model=saying(invented), events=events).result
-    assert not report.sure and not re.search("Napoleon|1802", report.model_dump_json())
-    assert any(event.kind == "check" and invented in event.text for event in events)
+    report = ask(WHO, docs, model=team(f"{BRANDT} It cost $4,170."), events=events).result
+    assert (report.answer, report.sure) == (f"{BRANDT} [1]", False)
+    assert "Taken out: 1 statement" in report.report and "4,170" not in report.model_dump_json()
+    assert any(event.kind == "check" and "4,170" in event.text for event in events)
 
 
-def test_an_invented_number_is_not_shown_though_the_entailment_model_passes_it(docs, helpers):
-    helpers("1987", 2, entailed=0.99)
-    report = ask("When was it completed?", docs, model=saying("It was completed in 1802.")).result
-    assert (report.answer, report.sure) == ("1987", False)
+def test_with_nothing_left_there_is_no_answer(docs, helpers):
+    report = ask(WHO, docs, model=team("It cost $4,170.")).result
+    assert not report.answered and report.closest and "Taken out" in report.report
 
 
 @pytest.mark.parametrize(
-    ("certainty", "reader", "entailed", "shown", "sure"),
+    ("judged", "contradiction", "answer"),
     [
-        (0.6, ("Ilsa Brandt", 9), 0.9, BRANDT, True),
-        (0.6, ("Ilsa Brandt", 9), 0.7, BRANDT, False),
-        (0.6, ("Ilsa Brandt", -9), 0.1, BRANDT, False),
-        (0.6, ("Osk", 9), 0.1, BRANDT, False),
-        (0.6, ("Osk", -9), 0.1, DECLINED, False),
-        (0.99, ("Osk", 9), 0.9, BRANDT, False),
-        (0.99, ("Osk", -9), 0.1, BRANDT, False),
+        ("contradicted", 1.0, "The sources do not answer this."),
+        ("contradicted", None, "The sources do not answer this."),
+        ("contradicted", 0.0, "Dogs are allowed. [1] [?]"),
+        ("supported", 1.0, "Dogs are allowed. [1] [?]"),
+        ("unknown", 0.0, "Dogs are allowed. [1] [?]"),
     ],
 )
-def test_the_helper_models_weigh_an_answer_that_the_model_holds_to(
-    docs, helpers, certainty, reader, entailed, shown, sure
+def test_shared_words_are_no_support_and_no_helper_takes_a_statement_out_alone(
+    tmp_path, helpers, judged, contradiction, answer
 ):
-    helpers(*reader, entailed)
-    model = saying(BRANDT, certainty=certainty)
-    report = ask(WHO, docs, model=model).result
-    assert (report.answer, report.sure) == (shown, sure)
-    assert "Ilsa Brandt" in report.report
-    assert ("another answer: “Osk”" in report.report) == (reader == ("Osk", 9))
-    choice = ask("Who designed the Velmora Bridge, Ilsa Brandt or Tomas Weill?", docs, model=model).result
-    assert not choice.sure
+    helpers(contradiction=contradiction)
+    report = ask(
+        "Dogs?",
+        folder_of(tmp_path, hall=DOGS),
+        model=team("Dogs are allowed.", judge=judged, is_true="yes" if judged == "supported" else "no"),
+    ).result
+    assert (report.answer, report.sure) == (answer, False)
+    assert not any(claim.verified for claim in report.claims)
+
+
+def test_a_name_that_its_quotes_lack_is_marked(docs, helpers):
+    report = ask(WHO, docs, model=team("It was designed by Napoleon Bonaparte.")).result
+    assert report.answer.endswith("[?]") and "could not be verified" in report.report and report.doubtful
+
+
+def test_an_answer_is_not_sure_if_it_is_beside_the_point_or_the_model_wavers(docs, helpers):
+    assert ask(WHO, docs, model=team()).result.sure
+    wavering = ask(WHO, docs, model=team(holds=Odds(yes=0.4, no=0.6))).result
+    helpers(relevance=-5)
+    for report in (wavering, ask(WHO, docs, model=team()).result):
+        assert (report.answer, report.sure) == (f"{BRANDT} [1]", False) and "Not sure" in report.report
+
+
+def test_an_answer_in_another_language_can_be_sure(tmp_path, helpers):
+    helpers(entailment=None, contradiction=None)
+    docs = folder_of(tmp_path, haus="Die Kündigungsfrist für die Wohnung beträgt drei Monate zum Monatsende.")
+    said = "Sie müssen Ihre Wohnung mit einer Frist von 3 Monaten kündigen."
+    report = ask("Wie lang ist die Kündigungsfrist?", docs, model=team(said)).result
+    assert (report.answer, report.sure) == (f"{said} [1]", True)
 
 
 @pytest.mark.parametrize(
-    ("score", "yields", "shown"),
-    [(14, True, "Ilsa Brandt"), (14, False, "The city of Osk"), (9, True, "The city of Osk")],
-)
-def test_the_reader_prevails_only_if_it_is_firm_and_the_model_does_not_rule_it_out(
-    docs, helpers, score, yields, shown
-):
-    helpers("Ilsa Brandt", score, entailed=0.9)
-    report = ask(WHO, docs, model=saying("The city of Osk", yields=yields)).result
-    assert (report.answer, report.sure) == (shown, False)
-    assert ("“The city of Osk”" if shown == "Ilsa Brandt" else "“Ilsa Brandt”") in report.method
-
-
-def test_a_part_of_the_reader_s_answer_is_not_sure(docs, helpers):
-    helpers("Ilsa Brandt", 9, entailed=0.99)
-    assert not ask(WHO, docs, model=saying("Brandt designed the Velmora Bridge.")).result.sure
-
-
-def test_the_reader_is_not_heard_against_an_explanation(docs, helpers):
-    helpers("Divers", 14, entailed=0.9)
-    why = "Salt from the winter roads corroded the cables."
-    assert ask("Why the repairs?", docs, model=saying(why, yields=True)).result.answer == why
-
-
-@pytest.mark.parametrize(
-    ("said", "entailed", "sure"),
-    [("The fare to Holm is 7.", 0.99, True), ("The fare to Holm is 7.", 0.6, False), ("7", 0.99, False)],
-)
-def test_the_reader_is_not_heard_against_a_row(tmp_path, helpers, said, entailed, sure):
-    helpers("4", 14, entailed)
-    docs = folder_of(tmp_path, fares="| Route | Fare |\n|---|---|\n| Holm | 7 |\n| Holm Sound | 4 |\n")
-    report = ask("What is the fare to Holm?", docs, model=saying(said, yields=True)).result
-    assert (report.answer, report.sure) == (said, sure)
-
-
-@pytest.mark.parametrize(("entailed", "answered"), [(0.1, False), (0.7, True)])
-def test_an_answer_from_a_poor_match_needs_entailment(docs, helpers, entailed, answered):
-    helpers("Ilsa Brandt", 4, entailed, relevance=-8.0)
-    assert ask(WHO, docs, model=saying(BRANDT, certainty=0.6)).result.answered == answered
-
-
-@pytest.mark.parametrize(("entailed", "answered"), [(0.7, False), (0.9, True)])
-def test_a_model_that_finds_no_answer_is_believed_unless_both_helpers_back_it(
-    docs, helpers, entailed, answered
-):
-    helpers("Ilsa Brandt", 4, entailed)
-    assert ask(WHO, docs, model=saying(BRANDT, certainty=0.02)).result.answered == answered
-
-
-@pytest.mark.parametrize(
-    ("said", "shortened", "shown"),
+    ("said", "formula", "shown"),
     [
-        (LONG, "Brandt", "Brandt"),
-        (LONG, LONG, "Ilsa Brandt"),
-        ("The famous Ilsa Brandt designed it.", "Brandt", "Brandt"),
-        ("The famous Ilsa Brandt designed it.", "Napoleon", "Ilsa Brandt"),
+        ("It grew by 150 members.", "1,250 - 1,100", "150"),
+        ("It grew by 13.6%.", "(1250 - 1100) / 1100 * 100", "13.64"),
     ],
 )
-def test_an_answer_that_is_long_or_embellished_is_cut_down(docs, helpers, said, shortened, shown):
-    helpers("Ilsa Brandt", 4, entailed=0.6)
-    report = ask(WHO, docs, model=saying(said, wordings={planning.SHORTEN: shortened})).result
-    assert report.answer == shown and "famous" not in report.report
+def test_the_calculator_bears_out_a_figure(tmp_path, helpers, said, formula, shown):
+    report = ask("Did it grow?", folder_of(tmp_path, club=CLUB), model=team(said, formula=formula)).result
+    assert (report.answer, report.formula) == (f"{said} [1]", f"{formula} = {shown}")
+    assert " ".join(claim.quote for claim in report.claims) == CLUB
 
 
-def test_the_reader_s_words_may_stand_at_the_very_end_of_the_evidence(docs, monkeypatch):
-    def read(question, text, listener):
-        return Span(text="", start=len(text) - 1, end=len(text), score=-20)
+def test_a_wrong_sum_goes_back_to_the_writer_with_the_right_one(tmp_path, helpers):
+    def rewrite(request):
+        return f"It grew by {request.text.partition('1100 = ')[2][:3]} members."
 
-    monkeypatch.setattr(answering, "read_answer", read)
-    assert ask(WHO, docs, model=saying(BRANDT)).result.answer == BRANDT
+    model = team("It grew by 160 members.", formula="1250 - 1100", rewrite=rewrite)
+    report = ask("Did it grow?", folder_of(tmp_path, club=CLUB), model=model).result
+    assert report.answer == "It grew by 150 members. [1]"
+
+
+@pytest.mark.parametrize("formula", ["1300 - 1100", "100 + 100", "200", "1100 / 0", "1100 +", "none"])
+def test_a_formula_that_is_not_sound_bears_out_nothing(tmp_path, helpers, formula):
+    model = team("It grew by 200 members.", formula=formula)
+    assert not ask("Did it grow?", folder_of(tmp_path, club=CLUB), model=model).result.answered
 
 
 @pytest.mark.parametrize(
-    ("odds", "entailed", "shown", "sure"),
+    ("claim", "evidence", "missing"),
     [
-        (Odds(Yes=0.6, No=0.4), 0.95, "Yes", True),
-        (Odds(Yes=0.4, No=0.6), 0.05, "No", True),
-        (Odds(Yes=0.4, No=0.6), 0.5, "No", False),
-        (Odds(Yes=0.4, No=0.6), 0.9, "No", False),
-        (Odds(Yes=0.4, No=0.6), 0.97, "Yes", False),
-        (Odds(Yes=0.01, No=0.99), 0.97, "No", False),
+        ("$1400", "1,400.00 dollars", []),
+        ("1.400,5 €", "1 400.5", []),
+        ("24 hours, on the 3rd", "twenty-four hours, on the third", []),
+        ("9", "Es gibt in dieser Stadt insgesamt neun große Brücken.", []),
+        ("23", "这座城市一共有二十三座桥。", []),
+        ("1 1/2 cups", "1½ cups", []),
+        ("5 January 2024", "2024-01-05", []),
+        ("1,575", "$12.50 and $3.25", ["1,575"]),
+        ("125", "12.5", ["125"]),
+        ("10", "often", ["10"]),
     ],
 )
-def test_the_entailment_model_decides_a_yes_or_no_only_where_the_model_wavers(
-    docs, helpers, odds, entailed, shown, sure
-):
-    helpers("toll", 0, entailed)
-    model = saying(odds, need="yes or no", wordings={planning.AFFIRM: "Yes, there is a toll."})
-    report = ask("Is there a toll?", docs, model=model).result
-    assert (report.answer, report.sure) == (shown, sure)
-    assert ("entailment model reads" in report.method) == (odds["No"] > 0.5 and entailed >= 0.9)
+def test_a_figure_is_found_however_it_is_written(claim, evidence, missing):
+    assert [figure.text for figure in missing_figures(claim, evidence)] == missing
 
 
-@pytest.mark.parametrize(("contradicted", "is_denied"), [(0.99, True), (0.5, False)])
-def test_a_denial_must_also_contradict_the_premise(docs, helpers, monkeypatch, contradicted, is_denied):
-    helpers("Osk", -9, entailed=0.99)
-    monkeypatch.setattr(checking, "contradiction", lambda *_: contradicted)
-    model = saying(BRANDT, certainty=0.6, wordings={planning.DENY: "There is no set designer."})
-    report = ask(WHO, docs, model=model).result
-    assert (report.answer != BRANDT, "denies" in report.method) == (is_denied, is_denied)
-
-
-@pytest.mark.real
-@pytest.mark.parametrize(("said", "sure"), [("No", True), ("Yes", False)])
-def test_the_real_entailment_model_checks_a_yes_or_no(tmp_path, said, sure):
-    statement = {planning.AFFIRM: "Yes, there is a toll on the Velmora Bridge."}
-    docs = folder_of(tmp_path, bridge="Drivers cross the Velmora Bridge free of any toll.")
-    model = saying(said, need="yes or no", wordings=statement)
-    report = ask("Is there a toll on the Velmora Bridge?", docs, model=model).result
-    assert (report.answer, report.sure) == (said, sure)
+@given(st.text("0123456789.,' ½٣²a\n"))
+def test_a_text_gives_its_own_figures(text):
+    assert not missing_figures(text, f"Before. {text} After.")
 
 
 @pytest.mark.real
 @pytest.mark.parametrize(
-    ("first", "answered"),
-    [("The club does not give out a fixed number of lockers.", True), ("Lockers are in the cellar.", False)],
+    ("said", "sure"),
+    [("Dogs are allowed in the hall.", False), ("No, dogs may not come into the hall.", True)],
 )
-def test_a_source_that_denies_the_premise_is_the_answer(tmp_path, first, answered):
-    docs = folder_of(tmp_path, club=f"{first} Bags may be left at the desk for 2 hours.")
-    denial = {planning.DENY: "There is no set number of lockers."}
-    model = saying("You get 3 lockers.", certainty=0.6, wordings=denial)
-    report = ask("How many lockers does the club give me?", docs, model=model).result
-    assert (report.answer, report.sure) == (first if answered else DECLINED, False)
+def test_the_real_helper_models_check_a_model_that_stands_by_anything(tmp_path, said, sure):
+    report = ask("Are dogs allowed in the hall?", folder_of(tmp_path, hall=DOGS), model=team(said)).result
+    assert report.answer.startswith(said) and report.sure == sure

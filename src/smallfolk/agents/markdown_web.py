@@ -8,9 +8,8 @@ from pydantic import BaseModel
 from smallfolk.agents.agent import Agent, AskOptions
 from smallfolk.agents.tool_calls import use_tools
 from smallfolk.errors import SmallfolkError
-from smallfolk.library import Passage, rank, read_answer
+from smallfolk.library import Passage, rank, rerank
 from smallfolk.library.checking import Checked, check, lead
-from smallfolk.library.checking.claims import quote_around
 from smallfolk.runs import gather, notice, step, tell
 from smallfolk.settings import setting
 from smallfolk.threads import in_thread
@@ -18,6 +17,7 @@ from smallfolk.tools.tool import tool
 from smallfolk.tools.web import Fetcher, Found, read_page, search_web, typed_address
 
 QUERY_CHARACTERS = 200
+QUOTES_RANKED = 12  # Of each passage.
 
 
 class Web:
@@ -122,16 +122,11 @@ class WebResearcher(Agent):
 
 def _best_quote(query: str, passages: list[Passage]) -> tuple[str, Checked | None]:
     """The passage that bears most on the query, and its sentence that does. Nothing if none answers."""
-    answers = [(answer, one.text) for one in passages if (answer := read_answer(query, one.text, tell))]
-    if answers:
-        answer, text = max(answers, key=lambda pair: pair[0].score)
-        if answer.score > 0:
-            return text, quote_around(text, answer.start, answer.end)
-        if query.endswith("?"):  # A topic has no answer to find.
-            return "", None
-    if not passages:
+    quotes = [(passage.text, quote) for passage in passages for quote in lead(passage.text, QUOTES_RANKED)]
+    scores = rerank(query, [quote.text for _, quote in quotes], tell) or [0] * len(quotes)
+    if not quotes or (query.endswith("?") and max(scores) < 0):  # A topic has no answer to find.
         return "", None
-    return passages[0].text, next(iter(lead(passages[0].text)), None)
+    return quotes[scores.index(max(scores))]
 
 
 def _one_line(text: str) -> str:

@@ -1,9 +1,11 @@
 """The user's documents as searchable passages, and long-term memory."""
 
 from smallfolk.library.checking.claims import check, lead, supports
+from smallfolk.library.checking.figures import figures, missing_figures
+from smallfolk.library.checking.statements import statements
 from smallfolk.library.embeddings import similarities
 from smallfolk.library.folders import find_documents
-from smallfolk.library.helpers.scoring import contradiction, entailment, read_answer, rerank
+from smallfolk.library.helpers.scoring import contradiction, entailment, rerank
 from smallfolk.library.index import Document, Library, library_paths
 from smallfolk.library.languages import language
 from smallfolk.library.passages import Passage
@@ -11,6 +13,7 @@ from smallfolk.library.reading import READABLE, read_document, read_passages
 from smallfolk.library.reading.dates import date_in
 from smallfolk.library.reading.html import plain_text
 from smallfolk.library.search import Hit, rank, searched_text
+from smallfolk.library.terms import terms
 from smallfolk.library.updating import Changes, Unread
 from smallfolk.library.workflow_memory import MemoryStore
 
@@ -27,17 +30,20 @@ __all__ = [
     "contradiction",
     "date_in",
     "entailment",
+    "figures",
     "find_documents",
     "language",
     "lead",
     "library_paths",
+    "missing_figures",
     "plain_text",
     "rank",
-    "read_answer",
     "read_document",
     "read_passages",
     "rerank",
     "searched_text",
     "similarities",
+    "statements",
     "supports",
+    "terms",
 ]

@@ -1,18 +1,17 @@
 """The claim check: of what a model wrote, only what its source bears out is shown."""
 
-import re
 from collections.abc import Sequence
-from decimal import Decimal
 
 from pydantic import BaseModel
 
 from smallfolk.events import Listener, ignore
+from smallfolk.library.checking.figures import missing_figures
 from smallfolk.library.checking.statements import has_full_stop, statements, with_its_list
 from smallfolk.library.helpers.scoring import entailment
 from smallfolk.library.languages import language
 from smallfolk.library.terms import query_terms
 from smallfolk.runs import emit, step, tell
-from smallfolk.text import stem, words
+from smallfolk.text import stem
 
 ENTAILED = 0.9
 """The least probability of entailment. `benchmarks/claim_check.py` shows what others would give."""
@@ -20,9 +19,6 @@ NEAR = 0.5
 """A quote stands in for a sentence only if it has this share of the sentence's keywords."""
 SECOND_STATEMENT_COST = 0.2
 LEAD_KEYWORDS = 4  # A shorter sentence is likely to be a caption or a scrap of a menu.
-
-_NUMBER = re.compile(r"\d+(?:,\d{3})*(?:\.\d+)?")
-_SPELLED = "zero one two three four five six seven eight nine ten eleven twelve".split()  # noqa: SIM905
 
 
 class Checked(BaseModel):
@@ -45,8 +41,7 @@ class Weighed(BaseModel):
 
 def supports(claim: str, evidence: str, listener: Listener = ignore) -> bool | None:
     """Whether the evidence bears out the claim. None if that cannot be checked."""
-    spelled = {Decimal(_SPELLED.index(word)) for word in words(evidence) if word in _SPELLED}
-    if not _numbers(claim) <= _numbers(evidence) | spelled:
+    if missing_figures(claim, evidence):
         return False
     probability = entailment(claim, evidence, listener)
     return None if probability is None else probability >= ENTAILED
@@ -73,12 +68,6 @@ def lead(source: str, count: int = 2) -> list[Checked]:
     quotes = [_quoted(source, start, end) for start, end in statements(source)]
     full = [one for one in quotes if has_full_stop(one.text) and len(query_terms(one.text)) >= LEAD_KEYWORDS]
     return (full or quotes)[:count]
-
-
-def quote_around(source: str, start: int, end: int) -> Checked:
-    """The whole statements that hold `source[start:end]`."""
-    held = [(low, high) for low, high in statements(source) if high > start and low < end] or [(start, end)]
-    return _quoted(source, held[0][0], held[-1][1])
 
 
 @step
@@ -160,7 +149,3 @@ def _quoted(source: str, start: int, end: int, part: int = 0) -> Checked:
 
 def _one_line(text: str) -> str:
     return " ".join(text.split())
-
-
-def _numbers(text: str) -> set[Decimal]:
-    return {Decimal(found.replace(",", "")) for found in _NUMBER.findall(text)}

@@ -33,12 +33,6 @@ MULTILINGUAL_RERANKER = Helper(
     megabytes=488,
     without="passages keep the order of the search",
 )
-READER = Helper(
-    "reader",
-    "deepset/tinyroberta-squad2",
-    megabytes=328,
-    without="answers get no second opinion",
-)
 ENTAILMENT = Helper(
     "entailment model",
     "MoritzLaurer/DeBERTa-v3-base-mnli-fever-anli",

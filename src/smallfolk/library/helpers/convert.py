@@ -137,9 +137,7 @@ class Encoder:
         return np.asarray(np.where(abs(distances) <= near, distances, far) + count, np.int64)
 
     def _head(self, states: str) -> str:
-        """Start and end logits for each token, a logit for each label, or else the states themselves."""
-        if "qa_outputs.weight" in self._tensors:
-            return self._linear("qa_outputs", states)
+        """A logit for each label, or else the states themselves."""
         if "classifier.weight" in self._tensors:
             pooler, classifier = "pooler.dense", "classifier"
         elif "classifier.out_proj.weight" in self._tensors:

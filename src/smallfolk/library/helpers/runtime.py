@@ -94,11 +94,11 @@ class Model:
         return output
 
 
-def windows(tokens: list[int], beside: list[int]) -> Iterator[tuple[int, list[int]]]:
-    """A text in overlapping parts that each fit the model beside another text, with their offsets."""
+def windows(tokens: list[int], beside: list[int]) -> Iterator[list[int]]:
+    """A text in overlapping parts that each fit the model beside another text."""
     room = WINDOW - 4 - len(beside)
     for start in range(0, max(1, len(tokens) - OVERLAP), room - OVERLAP):
-        yield start, tokens[start : start + room]
+        yield tokens[start : start + room]
 
 
 @dataclass

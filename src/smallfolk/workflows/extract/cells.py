@@ -1,7 +1,7 @@
 """Filling one cell: the model points at a value, and code finds it, parses it and weighs it."""
 
 from smallfolk import Agent, Message, ReplyError, gather, step, tell
-from smallfolk.library import read_answer, supports
+from smallfolk.library import supports
 from smallfolk.models.grammar import one_of
 from smallfolk.text import AmbiguousError, words
 from smallfolk.workflows.extract.columns import Column
@@ -69,7 +69,7 @@ async def _copy(column: Column, excerpt: Excerpt, told: bool | None, usual: bool
         except ValueError as error:
             problem = str(error)
         else:
-            return await _weighed(cell, column, quote, excerpt, prompt)
+            return await _weighed(cell, column, quote, prompt)
         history = [Message("user", prompt), Message("assistant", said)]
         request = AGAIN.format(problem=problem)
     return Cell(note=f"The model's answer was left out: {problem}.")
@@ -93,17 +93,17 @@ def _parsed(column: Column, quote: Quote, excerpt: Excerpt, told: bool | None, u
     return cell
 
 
-async def _weighed(cell: Cell, column: Column, quote: Quote, excerpt: Excerpt, prompt: str) -> Cell:
+async def _weighed(cell: Cell, column: Column, quote: Quote, prompt: str) -> Cell:
     """The cell, if the model is certain of it or the entailment model agrees."""
     if (await CLERK.capabilities()).probabilities:
         choice = one_of([quote.words, NONE])
         decision = await CLERK.ask(prompt, examples=EXAMPLES, returns=choice, probabilities=True, quiet=True)
         cell.confidence = decision.probabilities[quote.words] if decision.probabilities else None
-    is_read, is_entailed = await _second_opinions(column.wanted, quote, excerpt.text)
+    is_entailed = await _is_entailed(column.wanted, quote)
     confidence = 1.0 if cell.confidence is None else cell.confidence
     if confidence < PRESENT and not is_entailed:
         return Cell(note=f'Perhaps "{quote.words}", but the model is unsure.' if confidence >= LIKELY else "")
-    cell.sure = (is_entailed or (is_read and confidence >= CERTAIN)) and not cell.note
+    cell.sure = is_entailed and not cell.note
     return cell
 
 
@@ -121,12 +121,8 @@ def without_borrowed(cells: dict[str, Cell]) -> dict[str, Cell]:
 
 
 @step
-def _second_opinions(wanted: str, quote: Quote, text: str) -> tuple[bool, bool]:
-    """Whether the extractive reader finds the same words, and whether their quote entails the value."""
-    answer = read_answer(f"What is {wanted}?", text, tell)
-    theirs, ours = words(answer.text if answer else ""), words(quote.words)
-    is_read = bool(theirs) and (set(theirs) <= set(ours) or theirs[: len(ours)] == ours)
-    return is_read, bool(supports(f"{wanted} is {quote.words}.", quote.context, tell))
+def _is_entailed(wanted: str, quote: Quote) -> bool:
+    return bool(supports(f"{wanted} is {quote.words}.", quote.context, tell))
 
 
 async def _choose(column: Column, excerpt: Excerpt) -> Cell:

@@ -1,6 +1,5 @@
-"""The research team: answers from documents, with every claim checked against its source."""
+"""The research team: the model answers from documents, and code verifies each statement."""
 
-from functools import partial
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -8,11 +7,12 @@ from pydantic import Field, StringConstraints
 
 from smallfolk import ArgumentError, Input, workflow
 from smallfolk.library import library_paths
-from smallfolk.text import words
+from smallfolk.text import counted, words
 from smallfolk.tools.web import typed_address
-from smallfolk.workflows.research import memory, planning, questions, summaries
-from smallfolk.workflows.research.formatting import finish
+from smallfolk.workflows.research import memory, rendering, understanding
+from smallfolk.workflows.research.answering import answer_request
 from smallfolk.workflows.research.investigation import Investigation
+from smallfolk.workflows.research.reading import or_else
 from smallfolk.workflows.research.report import Claim, Depth, Report
 from smallfolk.workflows.research.sources import Sources
 from smallfolk.workflows.research.tasks import Job, Style
@@ -94,40 +94,40 @@ async def answer(question: str, sources: Sources, depth: Depth = "quick") -> Rep
 async def _investigate(run: Investigation) -> Report:
     report, queue = run.report, run.queue
     if report.thread:
-        rewrite = partial(planning.standalone, question=report.question, thread=report.thread)
+
+        async def rewrite(name: str) -> str:
+            return await or_else(
+                understanding.standalone(name, report.question, report.thread), report.question
+            )
+
         rewritten = await queue.do(Job("task master", "Make the follow-up stand alone", rewrite))
         report.read_as = rewritten if words(rewritten) != words(report.question) else ""
 
     await run.open_sources()
-    if not run.corpus.size:
-        run.decline(NONE_READ if run.corpus.unread or report.sources.docs else NO_SOURCES)
-        return await finish(run)
-
-    with_style = report.depth != "quick" and not run.style
-    run.recalled = await queue.do(
-        Job(
-            "memory curator",
-            "Recall earlier findings and preferences",
-            partial(memory.recall, question=run.question, corpus=run.corpus, with_style=with_style),
-            lambda recalled: f"{len(recalled.passages)} found again in the sources",
+    if run.corpus.size:
+        await answer_request(run)
+    else:
+        report.answer = NONE_READ if run.corpus.unread or report.sources.docs else NO_SOURCES
+    if findings := [claim for claim in report.claims if claim.verified]:
+        await queue.do(
+            Job(
+                "memory curator",
+                "Remember the findings",
+                lambda _: memory.remember(run.request, findings),
+                "{} kept".format,
+            )
         )
+
+    async def lay_out(_name: str) -> int:
+        rendering.name_sources(
+            [*report.claims, *report.closest, *(one for own in report.versions.values() for one in own)]
+        )
+        report.nearest = next(iter(report.closest), None)
+        report.unread, report.tasks = run.corpus.unread, queue.tasks
+        report.report = rendering.as_markdown(report)
+        return len(report.citations)
+
+    await queue.do(
+        Job("output formatter", "Lay out the report", lay_out, lambda count: counted(count, "source"))
     )
-    if report.depth != "quick" or run.style or not await questions.answer_by_reader(run):
-        label = await queue.do(
-            Job("task master", "Label the request", partial(planning.label_of, request=run.question))
-        )
-        if label in planning.TASKS:
-            report.kind = "summary" if label == "summary" else "piece"
-            await summaries.do_task(run)
-        else:
-            await questions.answer_question(run, label)
-
-    if cited := [claim for claim in report.claims if claim.part == "answer"]:
-        keep = Job(
-            "memory curator",
-            "Remember the findings",
-            lambda _: memory.remember(run.question, cited),
-            "{} kept".format,
-        )
-        await queue.do(keep)
-    return await finish(run)
+    return report

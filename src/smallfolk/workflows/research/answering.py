@@ -1,123 +1,135 @@
-"""Getting a short answer out of the evidence: from the language model, or from the extractive reader."""
+"""From the evidence to the report: write the answer, have it checked, and at `deep` add sections."""
 
-from bisect import bisect_right
 from collections.abc import Sequence
-from typing import Literal
+from dataclasses import replace
+from functools import partial
 
-from pydantic import BaseModel
+from smallfolk import step
+from smallfolk.text import counted
+from smallfolk.workflows.research import understanding
+from smallfolk.workflows.research.citing import UNVERIFIED, Citations
+from smallfolk.workflows.research.investigation import Investigation
+from smallfolk.workflows.research.quotes import quotes_behind
+from smallfolk.workflows.research.reading import ANGLES, Reading, or_else
+from smallfolk.workflows.research.report import Claim, Signals
+from smallfolk.workflows.research.tasks import STYLES, Job, Style
+from smallfolk.workflows.research.verifying import TAKEN_OUT, Checked, Draft, check
 
-from smallfolk import Agent, ReplyError, WindowError, notice, step, tell
-from smallfolk.library import read_answer
-from smallfolk.models.grammar import one_of
-from smallfolk.text import keywords
-from smallfolk.workflows.research.quotes import Quote, as_text
-
-# Told that it may refuse, a small model refuses at random. So that is a question of its own.
-ANSWER = "Answer the question from the text, in one short sentence."
-MOST_WORDS = 30
-
-
-class Answer(BaseModel):
-    text: str
-    quotes: list[Quote]
-    """What it rests on."""
-    by: Literal["model", "calculator", "reader", "entailment model", "search"]
-    """Who gave it. The search gives a whole quote."""
-    formula: str = ""
-    score: float = 0.0
-    """The reader's log-odds for its answer against none, or the model's probability for its yes or no."""
-
-    @property
-    def is_yes_or_no(self) -> bool:
-        return self.text in ("Yes", "No")
+NO_ANSWER = "The sources do not answer this."
+CLOSEST_PASSAGES = 3
 
 
-class Reading:
-    """The model's reading of the evidence. All its prompts start alike, so the evidence is read once."""
+async def answer_request(run: Investigation) -> None:
+    report, citations = run.report, Citations()
+    asked = "\n".join(filter(None, [understanding.talk(report.thread), f"Request: {report.question}"]))
+    reading = Reading(await run.gather(), run.request, asked)
+    report.style = run.style or ("formal" if report.depth == "deep" else None)
+    (lead,) = await _write(run, [_writing(reading, report.style)]) if reading.passages else [Checked()]
+    if not lead.answered and report.depth != "quick":
+        queries = await _further_questions(run, reading, ANGLES[:1])
+        if more := [passage for found in await run.look_up(queries, reading.passages) for passage in found]:
+            reading = replace(reading, passages=reading.passages + more)
+            (lead,) = await _write(run, [_writing(reading, report.style)])
 
-    def __init__(self, question: str, evidence: list[Quote]) -> None:
-        self.question, self.evidence = question, evidence
-        # A small model finds more when it knows the question before it reads.
-        self._prompt = f"Question: {question}\n\nText:\n{as_text(evidence)}\n\nQuestion: {question}"
+    report.answered, report.sure = lead.answered, lead.sure
+    if lead.answered:
+        report.answer, report.claims = citations.cite(lead.statements)
+        if report.style:
+            report.wordings[report.style], report.versions[report.style] = report.answer, list(report.claims)
+        if report.depth == "deep":
+            await _add_sections(run, reading, lead, citations)
+            others = [style for style in STYLES if style != report.style]
+            versions = await _write(run, [_writing(reading, style, quiet=True) for style in others])
+            for style, version in zip(others, versions, strict=True):
+                report.wordings[style], report.versions[style] = citations.cite(version.statements)
+    else:
+        report.answer = lead.refusal or NO_ANSWER
+        for passage in ([hit.passage for hit in run.found] or reading.passages)[:CLOSEST_PASSAGES]:
+            number = citations.number(passage)
+            report.closest += [
+                Claim.of(quote, citation=number)
+                for quote in await step(quotes_behind)(run.request, [passage])
+            ]
+    _explain(run, lead)
 
-    async def answer(self, name: str) -> Answer:
-        """Raises ReplyError or WindowError if the model cannot be asked."""
-        return self.located(await _agent(name).ask(self._prompt, quiet=True))
 
-    async def yes_or_no(self, name: str) -> Answer:
-        """Raises ReplyError or WindowError if the model cannot be asked."""
-        decision = await _agent(name).ask(
-            self._prompt, returns=one_of(["Yes", "No"]), probabilities=True, quiet=True
+async def _add_sections(run: Investigation, reading: Reading, lead: Checked, citations: Citations) -> None:
+    """A section for each further question, with only those statements whose quotes were not yet cited."""
+    report, cited = run.report, {quote for statement in lead.statements for quote in statement.quotes}
+    questions = await _further_questions(run, reading, ANGLES)
+    evidence = await run.look_up(questions, [quote.passage for quote in cited])
+    readings = [
+        Reading(found, one, f"Request: {one}") for one, found in zip(questions, evidence, strict=True)
+    ]
+    jobs = [
+        replace(
+            _writing(own, report.style, quiet=True),
+            role="summariser",
+            text=f"Sum up: {own.request}",
+            agent="",
         )
-        quotes = quotes_behind(self.question, self.question, self.evidence)
-        return Answer(text=decision.value, quotes=quotes, by="model", score=decision.confidence or 1)
-
-    async def holds_answer(self, name: str) -> float | None:
-        """How likely the model finds it that the evidence answers the question."""
-        return await self._probability(name, "Does the text give the answer to this question?")
-
-    async def is_answer(self, name: str, other: Answer) -> float | None:
-        """How likely the model finds it that this is the answer."""
-        return await self._probability(name, f'Is "{other.text}" the answer to this question?')
-
-    async def _probability(self, name: str, question: str) -> float | None:
-        """Of a yes. It is 0 or 1 from a model that has no probabilities."""
-        try:
-            decision = await _agent(name).ask(
-                f"{self._prompt}\n{question}", returns=bool, probabilities=True, quiet=True
-            )
-        except (ReplyError, WindowError) as error:
-            await notice(f"{error} The answer is judged without that reply.")
-            return None
-        return decision.probabilities[True] if decision.probabilities else float(decision.value)
-
-    def located(self, reply: str) -> Answer:
-        """The model's words, with the quotes that they come from."""
-        text = " ".join(reply.split())
-        quotes = quotes_behind(text, self.question, self.evidence)
-        return Answer(text=text, quotes=quotes, by="model", score=1)
+        for own in readings
+    ]
+    for question, section in zip(questions, await _write(run, jobs), strict=True):
+        new = [one for one in section.statements if not one.quotes or not cited.issuperset(one.quotes)]
+        if not section.answered:
+            report.open_questions.append(question)
+        elif any(one.verdict == "verified" for one in new):
+            text, claims = citations.cite(new)
+            report.answer += f"\n\n## {question}\n\n{text}"
+            report.claims += claims
+            report.sure &= section.sure
+            cited.update(quote for one in new for quote in one.quotes)
+            lead.statements += new
 
 
-def _agent(name: str) -> Agent:
-    return Agent(name, ANSWER, temperature=0, max_tokens=90)
+def _explain(run: Investigation, checked: Checked) -> None:
+    """Tell the reader what the checks did."""
+    report, verdicts = run.report, [statement.verdict for statement in checked.statements]
+    report.signals = Signals(probability=checked.probability, verdicts=verdicts)
+    for verdict, why in TAKEN_OUT.items():
+        if count := verdicts.count(verdict):
+            report.remarks.append(f"Taken out: {counted(count, 'statement')} {why}.")
+    if not report.answered:
+        report.remarks += ["These passages come closest."] * bool(report.closest)
+        return
+    report.formula = "; ".join(
+        dict.fromkeys(formula for one in checked.statements for formula in one.formulas)
+    )
+    if report.formula:
+        report.remarks.append(f"Worked out: {report.formula}.")
+    if "not verified" in verdicts:
+        report.remarks.append(f"{UNVERIFIED} marks what could not be verified.")
+    elif not report.sure:
+        report.remarks.append("Not sure: check this against the quotes.")
 
 
-def quotes_behind(text: str, question: str, evidence: Sequence[Quote]) -> list[Quote]:
-    """The few quotes that hold the text's words. Words that the question lacks count most.
+async def _further_questions(run: Investigation, reading: Reading, angles: Sequence[str]) -> list[str]:
+    async def ask(angle: str, name: str) -> str:
+        return await or_else(reading.further_question(name, angle), "")
 
-    Asked for the numbers of its lines, a small model gives any, and answers worse.
-    """
-    missing, asked = set(keywords(text)), set(keywords(question))
-
-    def gain(quote: Quote) -> int:
-        return sum(1 if word in asked else 3 for word in missing & set(keywords(quote.in_context)))
-
-    quotes: list[Quote] = []
-    while not quotes or missing:
-        best = max(evidence, key=lambda quote: (gain(quote), quote.score))
-        if quotes and gain(best) < 2:
-            break
-        quotes.append(best)
-        missing -= set(keywords(best.in_context))
-    return quotes
+    jobs = [Job("question generator", f"Ask about {angle}", partial(ask, angle)) for angle in angles]
+    return list(dict.fromkeys(filter(None, await run.queue.do_all(jobs))))
 
 
-@step
-def ask_reader(question: str, evidence: list[Quote]) -> Answer | None:
-    """The extractive reader's answer. None without the reader, or in a language that it does not know."""
-    text, starts, heading = "", [], ""
-    for quote in evidence:
-        if quote.heading != heading:
-            heading = quote.heading
-            text += f"{heading}: "
-        starts.append(len(text))
-        text += f"{quote.line}\n"
-    span = read_answer(question, text, tell)
-    if span is None:
-        return None
-    ends = [start + len(quote.line) for quote, start in zip(evidence, starts, strict=True)]
-    line = bisect_right(ends[:-1], span.start)
-    # Its words may begin in the heading before that line, or run on into the next line.
-    quote, start = evidence[line], starts[line]
-    said = text[max(start, span.start) : span.end] or span.text
-    return Answer(text=said.partition("\n")[0].strip(" ,;:"), quotes=[quote], by="reader", score=span.score)
+def _writing(reading: Reading, style: Style | None, *, quiet: bool = False) -> Job[Draft]:
+    async def work(name: str) -> Draft:
+        return Draft(name, await reading.write(name, style, quiet=quiet) if reading.passages else "", reading)
+
+    return Job("content creator", "Write the answer", work, lambda _: "drafted", f"{style or 'brief'} writer")
+
+
+async def _write(run: Investigation, jobs: Sequence[Job[Draft]]) -> list[Checked]:
+    """Have the drafts written side by side, and then checked."""
+
+    def outcome(checked: Checked) -> str:
+        count = sum(statement.verdict == "verified" for statement in checked.statements)
+        return f"{count} of {len(checked.statements)} verified" if checked.answered else "no answer"
+
+    drafts = await run.queue.do_all(jobs)
+    return await run.queue.do_all(
+        [
+            Job("fact checker", f"Check what the {one.writer} wrote", partial(check, draft=one), outcome)
+            for one in drafts
+        ]
+    )

@@ -1,53 +1,50 @@
-"""What one run works with: its budget, its queue, its opened sources, and the report so far."""
+"""The scrapers' work in one run: opening its sources, searching them, and gathering the evidence."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import partial
+from time import monotonic
+from typing import NamedTuple
 
+from smallfolk import Agent, meter, step
+from smallfolk.library import Hit, Passage
 from smallfolk.text import counted
-from smallfolk.workflows.research.evidence import Reach, search
-from smallfolk.workflows.research.memory import Recalled
-from smallfolk.workflows.research.quotes import Quote
-from smallfolk.workflows.research.report import Claim, Depth, Report
+from smallfolk.workflows.research import gathering, memory, understanding
+from smallfolk.workflows.research.reading import or_else
+from smallfolk.workflows.research.report import Depth, Report
 from smallfolk.workflows.research.sources import Corpus, Web, open_documents
 from smallfolk.workflows.research.tasks import Job, Style, TaskQueue
 
-CLOSEST_PASSAGES = CLOSEST_QUOTES = 3
 
-
-@dataclass(frozen=True)
-class Budget:
-    reach: Reach
-    generators: int
-    """How many question generators say what else to look up."""
-    attempts: int
-    """How often the model is asked for the answer, with more evidence each time."""
+class Budget(NamedTuple):
+    candidates: int
+    """Passages that the reranker scores for one search."""
+    tokens: int
+    """About how long the evidence may be, on a slow model. A summary reads twice as much."""
     pages: int
     """Results of a web search that are fetched."""
-    sections: int
-    """The most that one summary covers."""
 
 
 BUDGETS: dict[Depth, Budget] = {
-    "quick": Budget(Reach(10, 3, margin=2.5, tokens=300), generators=0, attempts=1, pages=3, sections=20),
-    "normal": Budget(Reach(16, 4, margin=2.5, tokens=320), generators=1, attempts=2, pages=5, sections=30),
-    "deep": Budget(Reach(30, 8, margin=6, tokens=1000), generators=3, attempts=3, pages=8, sections=100),
+    "quick": Budget(candidates=10, tokens=450, pages=3),
+    "normal": Budget(candidates=20, tokens=900, pages=5),
+    "deep": Budget(candidates=30, tokens=1800, pages=8),
 }
+SLOW, MOST_SPEEDUP = 150, 3
+"""Each time that a model reads this many tokens a second, it gets its budget again, up to so many times."""
 
 
 @dataclass
 class Investigation:
     report: Report
     style: Style | None
-    """The style that the user asked for."""
+    """The style that the user asked for, or else prefers."""
     queue: TaskQueue = field(default_factory=TaskQueue)
-    recalled: Recalled = field(default_factory=Recalled)
-    searches: dict[str, list[Quote]] = field(default_factory=dict)
-    """What each query found, in the order of searching."""
-    referenced: list[Quote] = field(default_factory=list)
-    """Quotes of the documents that the first search's passages name."""
-    remarks: list[str] = field(default_factory=list)
-    """What the report's last paragraph should tell."""
+    kind: str = "question"
+    room: int = 0
+    """How many tokens of evidence one prompt may have."""
+    found: list[Hit] = field(default_factory=list)
+    """What the request's own words found."""
 
     def __post_init__(self) -> None:
         self.budget = BUDGETS[self.report.depth]
@@ -55,15 +52,8 @@ class Investigation:
         self.web = Web(self.report.sources)
 
     @property
-    def question(self) -> str:
+    def request(self) -> str:
         return self.report.read_as or self.report.question
-
-    @property
-    def is_public(self) -> bool:
-        """Whether all that the model has read came from a web search. Only then may its words go there."""
-        sources = self.report.sources
-        is_private = self.corpus.documents or sources.urls
-        return sources.web and not is_private and all(turn.is_public for turn in self.report.thread)
 
     async def open_sources(self) -> None:
         sources, jobs = self.report.sources, []
@@ -78,10 +68,64 @@ class Investigation:
             self.corpus.add(opened)
         if sources.web:
             # A rewritten follow-up can hold words of an earlier answer from private documents.
-            is_safe = all(turn.is_public for turn in self.report.thread)
-            await self.search_web([self.question if is_safe else self.report.question], self.budget.pages)
+            await self._search_web(
+                [self.request if self._is_public_talk else self.report.question], self.budget.pages
+            )
 
-    async def search_web(self, queries: Sequence[str], pages: int) -> None:
+    async def gather(self) -> list[Passage]:
+        """The evidence. The model reads the request while the index and the helper models load."""
+        recall = partial(memory.recall, question=self.request, corpus=self.corpus, with_style=not self.style)
+        jobs: list[Job] = [
+            Job("task master", "Understand the request", self._understand, lambda _: self.kind),
+            self._searching(self.request),
+            Job(
+                "memory curator",
+                "Recall findings and preferences",
+                recall,
+                lambda recalled: f"{len(recalled.passages)} found again",
+            ),
+        ]
+        sides, self.found, recalled = await self.queue.do_all(jobs)
+        self.style = self.style or recalled.style
+        if self.kind == "summary":
+            whole = await gathering.select_documents(self.found, self.corpus, self.room)
+            self.report.remarks += filter(None, [whole.remark])
+            return whole.passages
+        searches = [self.found, *await self.queue.do_all([self._searching(side) for side in sides])]
+        return await gathering.select(searches, self.corpus, self.room, remembered=recalled.passages)
+
+    async def look_up(self, queries: Sequence[str], read: Sequence[Passage]) -> list[list[Passage]]:
+        """For each of the team's own questions, evidence that was not yet read."""
+        sources = self.report.sources
+        # The model's words may go to a search engine only if all that it has read came from there.
+        if sources.web and self._is_public_talk and not (self.corpus.documents or sources.urls):
+            await self._search_web(queries, pages=2)
+        searches = await self.queue.do_all([self._searching(query) for query in queries])
+        return [await gathering.select([found], self.corpus, self.room // 2, read=read) for found in searches]
+
+    async def _understand(self, name: str) -> list[str]:
+        """Settles the kind and the room, and gives what else to search for."""
+        window = await Agent(name).room(understanding.talk(self.report.thread))  # This waits for the engine.
+        began = await _clock()
+        with meter() as spent:
+            self.kind = await or_else(understanding.kind_of(name, self.request), self.kind)
+        speed = spent.tokens / (abs(await _clock() - began) or 0.001)
+        wanted = self.budget.tokens * max(1, min(MOST_SPEEDUP, int(speed / SLOW)))
+        # The rest of the window is for a second search, and for the answer.
+        self.room = min(wanted * (2 if self.kind == "summary" else 1), window * 2 // 5)
+        return (
+            await or_else(understanding.sides_of(name, self.request), []) if self.kind == "comparison" else []
+        )
+
+    def _searching(self, query: str) -> Job[list[Hit]]:
+        return Job(
+            "scraper",
+            f"Search: {query}",
+            lambda _: gathering.search(query, self.corpus, self.budget.candidates),
+            lambda hits: counted(len(hits), "passage"),
+        )
+
+    async def _search_web(self, queries: Sequence[str], pages: int) -> None:
         async def work(query: str, _agent: str) -> Corpus:
             return await self.web.search(query, pages)
 
@@ -89,31 +133,15 @@ class Investigation:
         for opened in await self.queue.do_all(jobs):
             self.corpus.add(opened)
 
-    async def search(self, queries: Sequence[str]) -> None:
-        """Add what these queries find to `searches`."""
+    @property
+    def _is_public_talk(self) -> bool:
+        return all(turn.is_public for turn in self.report.thread)
 
-        async def work(query: str, _agent: str) -> list[Quote]:
-            return await search(query, self.corpus, self.budget.reach, self.recalled.passages)
 
-        new = [query for query in dict.fromkeys(queries) if query not in self.searches]
-        jobs = [Job("scraper", f"Search: {query}", partial(work, query), _found) for query in new]
-        self.searches.update(zip(new, await self.queue.do_all(jobs), strict=True))
-
-    def decline(self, reason: str) -> None:
-        """Give no answer. Show the best quotes of the closest passage, and the best one of the next."""
-        by_passage: dict[object, list[Quote]] = {}
-        for quote in self.searches.get(self.question, []):
-            by_passage.setdefault(quote.passage, []).append(quote)
-        closest: list[Quote] = []
-        for quotes in list(by_passage.values())[:CLOSEST_PASSAGES]:
-            closest += sorted(quotes[: 1 if closest else CLOSEST_QUOTES], key=lambda quote: quote.start)
-        self.report.answer = reason
-        self.report.closest = [Claim.of(quote) for quote in closest]
+@step
+def _clock() -> float:
+    return monotonic()
 
 
 def _read(corpus: Corpus) -> str:
     return f"{corpus.size:,} read"
-
-
-def _found(quotes: list[Quote]) -> str:
-    return counted(len({quote.passage for quote in quotes}), "passage")

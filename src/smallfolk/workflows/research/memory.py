@@ -2,7 +2,7 @@
 
 from pydantic import BaseModel
 
-from smallfolk import Agent, ReplyError, UsageError, WindowError, load_run, notice, step, tell
+from smallfolk import Agent, UsageError, load_run, step, tell
 from smallfolk.library import MemoryStore, Passage
 from smallfolk.models.grammar import one_of
 from smallfolk.workflows.research.report import Claim, Report, Turn
@@ -12,30 +12,10 @@ from smallfolk.workflows.research.tasks import STYLES, Style
 RECALLED_PASSAGES = 2
 PREFERENCES_READ = 20
 
-# A small model takes "informal" for the label of any everyday sentence, so the labels are plainer words.
-STYLE_LABELS: dict[str, Style] = {
-    "short": "brief",
-    "casual": "informal",
-    "formal": "formal",
-    "technical": "technical",
-}
-LABEL_STYLE = (
-    "Label each preference: short, casual, formal or technical if it asks for that style of answer, "
-    "or else other."
+WHICH_STYLE = (
+    "Which style of answer does this person ask for: formal, informal, technical or brief? "
+    "The first line that says so counts. If they only name their interests, answer none."
 )
-STYLE_EXAMPLES = [
-    ("I like astronomy, but no sport", "other"),
-    ("Please be concise", "short"),
-    ("Write like a friend, not a lawyer", "casual"),
-    ("compilers and technical drawing", "other"),
-    ("I want all the details and exact terms", "technical"),
-    ("No chatty answers", "other"),
-    ("I have two cats", "other"),
-    ("A professional tone instead of a casual one", "formal"),
-    ("Linux, less celebrity news", "other"),
-    ("Not so technical, and make it brief", "short"),
-    ("short stories", "other"),
-]
 
 
 class Recalled(BaseModel):
@@ -48,26 +28,12 @@ class Recalled(BaseModel):
 async def recall(name: str, question: str, corpus: Corpus, *, with_style: bool) -> Recalled:
     """Earlier findings, and the style that the user last asked for or else has rated best."""
     recalled = await read_memory(question, corpus)
-    if with_style:
-        recalled.style = await _stated_style(name, recalled.stated) or recalled.style
+    if with_style and recalled.stated:
+        stated = await Agent(name, WHICH_STYLE, temperature=0).ask(
+            "\n".join(recalled.stated), returns=one_of(["none", *STYLES]), probabilities=True, quiet=True
+        )
+        recalled.style = recalled.style if stated.value == "none" else stated.value
     return recalled
-
-
-async def _stated_style(name: str, stated: list[str]) -> Style | None:
-    agent = Agent(name, LABEL_STYLE, temperature=0, max_tokens=8)
-    labels = one_of([*STYLE_LABELS, "other"])
-    for preference in stated:
-        try:
-            # With probabilities, the likeliest label wins, and not the one with the likeliest first token.
-            label = await agent.ask(
-                preference, returns=labels, examples=STYLE_EXAMPLES, probabilities=True, quiet=True
-            )
-        except (ReplyError, WindowError) as error:
-            await notice(f"{error} Your stated preferences are not used.")
-            break
-        if label.value in STYLE_LABELS:
-            return STYLE_LABELS[label.value]
-    return None
 
 
 @step

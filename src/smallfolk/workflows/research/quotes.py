@@ -1,159 +1,120 @@
-"""The sentences, list items and table rows of a passage, and how they are laid out for the model."""
+"""Passages as the model reads them, and the sentences and table rows in them that a statement rests on."""
 
+import math
 import re
-from collections.abc import Iterable, Sequence
+from collections import Counter
+from collections.abc import Sequence
 from itertools import groupby
+from pathlib import PurePath
+from typing import NamedTuple
 
-from pydantic import BaseModel
+from smallfolk import tell
+from smallfolk.library import Passage, figures, language, missing_figures, similarities, terms
+from smallfolk.text import stem, stop_words
 
-from smallfolk.library import Passage
-from smallfolk.text import words
+MOST_QUOTES = 6
+LEAST_GAIN = 0.15
+"""A further quote must have this share of a statement's words, or one of its figures."""
+FEW_WORDS = 0.35
+"""If no quote has this share of a statement's words, it is matched by its meaning."""
 
-LONGEST_CODE = 12
-"""A title such as "A320" is a name up to this length."""
-
-_NUMBER = re.compile(r"\d+(?:[.,]\d+)*")
+_INNER_WORD = re.compile(r"(?<=[\w,] )\w+")
 
 
-class Quote(BaseModel, frozen=True):
+class Quote(NamedTuple):
     """A sentence, list item or table row: `passage.text[start:end]`."""
 
     passage: Passage
     start: int
     end: int
-    kind: str
-    """`sentence`, `item` or `row`."""
     line: str
-    """As the model reads it. A row has its column names."""
-    lead_in: str = ""
-    """The words that introduce an item's list, or the caption of a row's table."""
-    cells: tuple[tuple[str, str], ...] = ()
-    """A row's column names, each with its value."""
-    score: float = 0.0
-    """Orders the quotes of one search."""
-    relevance: float = 0.0
-    """The reranker's logit for its passage."""
-
-    @property
-    def text(self) -> str:
-        return self.passage.text[self.start : self.end]
-
-    @property
-    def key(self) -> tuple[str, int, int]:
-        return self.passage.source, self.passage.position, self.start
-
-    @property
-    def heading(self) -> str:
-        """What stands above it in a prompt."""
-        caption = self.lead_in.rstrip(":") if self.kind == "row" else ""
-        return ": ".join(filter(None, (label(self.passage), caption)))
-
-    @property
-    def in_context(self) -> str:
-        """Under its title, headings and lead-in, so that it can be judged alone."""
-        return ": ".join(filter(None, (label(self.passage), self.lead_in.rstrip(":"), self.line)))
-
-
-def quotes_of(passage: Passage) -> list[Quote]:
-    return [
-        Quote(
-            passage=passage,
-            start=statement.start,
-            end=statement.end,
-            kind=statement.kind,
-            line=_row_line(statement.cells) or statement.text,
-            lead_in=statement.lead_in,
-            cells=statement.cells,
-        )
-        for statement in passage.statements()
-    ]
-
-
-def _row_line(cells: Sequence[tuple[str, str]]) -> str:
-    named = [f"{name}: {value}" if name else value for name, value in cells if value]
-    if len(named) > 1 and not cells[0][0]:  # The first cell names the row.
-        return f"{named[0].rstrip(':')}: {'; '.join(named[1:])}"
-    return "; ".join(named)
+    """Worded to be understood alone: an item has its lead-in, and a row its column names."""
 
 
 def label(passage: Passage) -> str:
-    """Its title, headings and date. A long title with no word in it, such as a hash, says nothing."""
-    title = passage.title
-    has_word = any(word.isalpha() for word in words(title.replace("_", " ")))
-    is_name = has_word or (len(title) <= LONGEST_CODE and any(map(str.isalpha, title)))
-    is_telling = is_name and title not in passage.heading
-    return ", ".join(filter(None, (title if is_telling else "", passage.context)))
+    """Its title, headings and date."""
+    return ", ".join(
+        filter(None, ("" if passage.title in passage.heading else passage.title, passage.context))
+    )
 
 
-def numbers(text: str) -> set[str]:
-    """The digits of each number, whatever separates its thousands and decimals."""
-    return {re.sub(r"\D", "", number) for number in _NUMBER.findall(text)}
+def as_text(passages: Sequence[Passage]) -> str:
+    """Each document under its folder and name, and each passage under its headings."""
+    blocks = []
+    for source, own in groupby(passages, lambda passage: passage.source):
+        blocks.append(f"# {'/'.join(PurePath(source).parts[-2:])}")
+        for heading, group in groupby(own, label):
+            blocks += [f"## {heading}", *(passage.text for passage in group)]
+    return "\n".join(blocks)
 
 
-def narrowed(quote: Quote, question: str, *, to_calculate: bool) -> Quote:
-    """A row with only those of its numbered columns, such as years, that the question names.
-
-    To a small model, 2018 and 2019 look alike, and it copies cells in the order in which they stand.
-    So they stand in the question's order, or for a calculation from the oldest to the newest.
-    """
-    numbers = [{word for word in words(name) if word.isdecimal()} for name, _ in quote.cells[1:]]
-    # The 31 of "31 December" in every column tells none of them apart.
-    shared = set.intersection(*filter(None, numbers)) if any(numbers) else set()
-    asked = [word for word in dict.fromkeys(words(question)) if any(word in own - shared for own in numbers)]
-    if len(asked) < (2 if to_calculate else 1):
-        return quote
-    if to_calculate:
-        asked.sort(key=int)
-    columns = list(zip(quote.cells[1:], numbers, strict=True))
-    named = [cell for number in asked for cell, own in columns if number in own]
-    others = [cell for cell, own in columns if not own]
-    return quote.model_copy(update={"line": _row_line([quote.cells[0], *dict.fromkeys(named), *others])})
+def as_premise(quotes: Sequence[Quote]) -> str:
+    return "\n".join(
+        f"{heading}: " + " ".join(quote.line for quote in group)
+        for heading, group in groupby(quotes, lambda quote: label(quote.passage))
+    )
 
 
-def whole_list(quote: Quote, quotes: Iterable[Quote]) -> list[Quote]:
-    """Of these quotes, the list that this one is in or introduces, with its lead-in."""
-    near = [other for other in quotes if other.passage == quote.passage]
-    if introduced := [other for other in near if _introduces(quote, other)]:
-        return [quote, *introduced]
-    if quote.kind != "item":
+def quotes_behind(statement: str, passages: Sequence[Passage]) -> list[Quote]:
+    """The few quotes that a statement is likeliest to rest on. Whether they bear it out is not yet known."""
+    quotes = [
+        Quote(passage, one.start, one.end, one.standalone)
+        for passage in passages
+        for one in passage.statements()
+    ]
+    if not quotes:
         return []
-    lead_in = [other for other in near if _introduces(other, quote)]
-    return lead_in + [other for other in near if other.kind == "item" and other.lead_in == quote.lead_in]
+    code = language(as_text(passages))
+    lines = [_stems(quote.line, code) for quote in quotes]
+    held = [line | _stems(label(quote.passage), code) for quote, line in zip(quotes, lines, strict=True)]
+    counts = Counter(word for own in held for word in own)
+    # A word counts for more, the fewer quotes have it.
+    missing = {word: math.log(1 + len(quotes) / max(1, counts[word])) for word in _stems(statement, code)}
+    total = math.fsum(missing.values()) or 1
+    wanted_figures = _figures(statement)
+
+    def gain(at: int) -> float:
+        share = math.fsum(missing[word] for word in held[at] & missing.keys()) / total
+        is_near = any(quotes[at].passage == quotes[other].passage for other in chosen)
+        return share * (2 if is_near else 1) + LEAST_GAIN * len(held[at] & missing.keys() & wanted_figures)
+
+    chosen: list[int] = []
+    while len(chosen) < MOST_QUOTES:
+        best = max(range(len(quotes)), key=gain)
+        if chosen and gain(best) < LEAST_GAIN:
+            break
+        if not chosen and gain(best) < FEW_WORDS:
+            cosines = similarities(statement, [quote.line for quote in quotes], tell) or [0] * len(quotes)
+            best = max(range(len(quotes)), key=lambda at: cosines[at] + gain(at))
+        chosen.append(best)
+        missing = {word: weight for word, weight in missing.items() if word not in held[best]}
+    return [
+        quotes[at]
+        for at in sorted(chosen, key=lambda at: (quotes[at].passage != quotes[chosen[0]].passage, at))
+    ]
 
 
-def _introduces(quote: Quote, other: Quote) -> bool:
-    """Whether it is the lead-in of an item, or a row that only names the rows below it."""
-    return other.lead_in != quote.lead_in and other.lead_in.endswith(quote.line)
+def has_words_of(statement: str, premise: str, request: str) -> bool:
+    """Whether a premise has a statement's figures and names, and a third of the words that are new in it.
+
+    Support needs this, but it is no support. Between two languages, only figures can be compared.
+    """
+    known, code = f"{premise}\n{request}", language(premise)
+    if missing_figures(statement, known):
+        return False
+    if language(statement) != code:
+        return True
+    added = _stems(statement, code) - _stems(request, code) - _figures(statement)
+    unknown = added - _stems(premise, code)
+    # German gives every noun a capital.
+    names = [word for word in _INNER_WORD.findall(statement) if word[0].isupper() and code != "de"]
+    return len(unknown) <= len(added) * 2 / 3 and not unknown & _stems(" ".join(names), code)
 
 
-def best_first(quotes: Iterable[Quote]) -> list[Quote]:
-    return sorted(quotes, key=lambda quote: -quote.score)
+def _stems(text: str, code: str) -> set[str]:
+    said = {stem(term, code) for term in terms(text) if term not in stop_words(code) and not term.isdecimal()}
+    return said | _figures(text)
 
 
-def distinct(quotes: Iterable[Quote]) -> list[Quote]:
-    """Each quote once, where it first stands."""
-    first: dict[tuple[str, int, int], Quote] = {}
-    for quote in quotes:
-        first.setdefault(quote.key, quote)
-    return list(first.values())
-
-
-def as_text(quotes: Sequence[Quote]) -> str:
-    """A paragraph for each heading, in which a list item or a row has a line of its own."""
-    paragraphs = []
-    for heading, group in groupby(quotes, key=lambda quote: quote.heading):
-        text, in_prose = f"{heading}:" if heading else "", True
-        for quote in group:
-            goes_on, in_prose = in_prose and quote.kind == "sentence", quote.kind == "sentence"
-            text += (" " if goes_on else "\n") + ("- " if quote.kind == "item" else "") + quote.line
-        paragraphs.append(text.lstrip())
-    return "\n\n".join(paragraphs)
-
-
-def numbered(quotes: Sequence[Quote]) -> str:
-    """The quotes as numbered lines, under their headings."""
-    lines = []
-    for heading, group in groupby(enumerate(quotes, 1), key=lambda pair: pair[1].heading):
-        lines += [f"# {heading}"] if heading else []
-        lines += [f"[{number}] {quote.line}" for number, quote in group]
-    return "\n".join(lines)
+def _figures(text: str) -> set[str]:
+    return {f"{value.normalize():f}" for figure in figures(text) for value in figure.values}

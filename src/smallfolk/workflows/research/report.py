@@ -4,21 +4,19 @@ from typing import Any, Literal, Self
 
 from pydantic import BaseModel, Field
 
-from smallfolk.library import Passage, Unread
-from smallfolk.workflows.research.checking import Signals
+from smallfolk.library import Unread
 from smallfolk.workflows.research.quotes import Quote
 from smallfolk.workflows.research.sources import Sources
 from smallfolk.workflows.research.tasks import Style, Task
 
 Depth = Literal["quick", "normal", "deep"]
-Part = Literal["answer", "prose", "finding"]
+Verdict = Literal["verified", "needs no source", "not verified", "contradicted", "invented"]
 
 
 class Claim(BaseModel):
-    """A statement of the report, and the quote behind it."""
+    """A statement of the answer, and a quote behind it."""
 
     text: str
-    """A paraphrase that passed the check, else the quote on one line. A row has its column names."""
     quote: str
     source: str
     """The file's absolute path, or the page's address."""
@@ -38,31 +36,31 @@ class Claim(BaseModel):
     end: int
     """`passage[start:end]` is the quote."""
     paraphrased: bool = False
+    verified: bool = True
+    """If not, the quote only comes closest to the statement."""
     citation: int = 0
     """Its number in the report."""
-    part: Part = "finding"
-    question: str = ""
-    """The question that it answers, or the section that it sums up."""
-    answer: str = ""
-    """The short answer that rests on it."""
-    remembered: bool = False
-    """A memory led to its passage."""
 
     @property
     def is_web_page(self) -> bool:
         return self.source.startswith(("http://", "https://"))
 
     @classmethod
-    def quoting(cls, passage: Passage, start: int, end: int, text: str, **more: object) -> Self:
-        facts = passage.model_dump(
-            mode="json", include={"source", "title", "heading", "date", "page", "table"}
-        )
-        quote = {"quote": passage.text[start:end], "start": start, "end": end, "passage": passage.text}
-        return cls.model_validate({"text": text, "place": passage.place_at(start), **facts, **quote, **more})
+    def of(cls, quote: Quote, statement: str = "", **more: object) -> Self:
+        passage, start, end, line = quote
+        facts = passage.model_dump(mode="json", exclude={"text"})
+        facts |= {"quote": passage.text[start:end], "start": start, "end": end, "passage": passage.text}
+        facts |= {"text": statement or line, "paraphrased": statement not in ("", facts["quote"])}
+        return cls.model_validate({**facts, "place": passage.place_at(start), **more})
 
-    @classmethod
-    def of(cls, quote: Quote, **more: object) -> Self:
-        return cls.quoting(quote.passage, quote.start, quote.end, quote.line, **more)
+
+class Signals(BaseModel, extra="allow"):
+    """What the fact checkers found. Runs of earlier releases have other signals."""
+
+    probability: float | None = None
+    """The model's probability that the evidence holds what was asked for."""
+    verdicts: list[Verdict] = []
+    """One for each statement that the writer made, in order."""
 
 
 class Turn(BaseModel):
@@ -80,35 +78,33 @@ class Report(BaseModel):
     question: str
     answered: bool = False
     answer: str = ""
-    """The short answer, in at most 60 words."""
+    """The whole answer, with its citation marks."""
     sure: bool = False
-    """Independent signals bear the answer out."""
+    """The evidence holds what was asked for, and every statement is verified."""
     formula: str = ""
-    """How the answer was worked out from the quotes' numbers."""
+    """How its figures were worked out from those of the quotes."""
     signals: Signals | None = None
     report: str = ""
-    """All of this, in Markdown."""
+    """The answer and its sources, in Markdown."""
     claims: list[Claim] = []
-    """Everything that the report states, in its order."""
     closest: list[Claim] = []
     """Where there is no answer: quotes from the passages that come closest."""
     nearest: Claim | None = None
     """The first of those."""
+    remarks: list[str] = []
+    """What the reader should know about the answer, such as that a statement was taken out."""
     open_questions: list[str] = []
     unread: list[Unread] = []
-    kind: Literal["question", "summary", "piece"] = "question"
-    title: str = ""
     read_as: str = ""
     """A follow-up, as it was rewritten to stand alone."""
     thread: list[Turn] = []
     """The runs that this one follows, oldest first."""
     depth: Depth = "normal"
     style: Style | None = None
-    """The style of its prose, if it has any."""
     versions: dict[Style, list[Claim]] = {}
-    """What each content creator wrote, after the check."""
-    method: str = ""
-    """How the report was made, in a few sentences."""
+    """The claims of each content creator's answer."""
+    wordings: dict[Style, str] = {}
+    """Each content creator's answer, with its citation marks."""
     sources: Sources = Field(default_factory=Sources)
     tasks: list[Task] = []
 
@@ -122,7 +118,7 @@ class Report(BaseModel):
 
     @property
     def doubtful(self) -> bool:
-        return not self.sure and any(claim.part == "answer" for claim in self.claims)
+        return self.answered and not self.sure
 
     def to_markdown(self) -> str:
         return self.report

@@ -36,10 +36,6 @@ class Corpus(BaseModel):
     def size(self) -> int:
         return self.documents + len(self.pages)
 
-    @property
-    def passage_count(self) -> int:
-        return self.document_passages + sum(len(page.passages) for page in self.pages)
-
     def add(self, other: "Corpus") -> None:
         known = {page.url for page in self.pages}
         self.documents += other.documents
@@ -57,13 +53,19 @@ class Corpus(BaseModel):
             results.append(rank(query, [one for page in self.pages for one in page.passages], limit, tell))
         return [hit for hits in zip_longest(*results) for hit in hits if hit][:limit]
 
-    def titles(self) -> dict[str, str]:
-        """The title of each page and document, by its source."""
-        titles = {page.url: page.title for page in self.pages}
+    def sources(self) -> list[str]:
+        """The address of each page, and the path of each document."""
+        sources = [page.url for page in self.pages]
         if self.documents:
             with Library.of(self.docs, tell) as library:
-                titles |= {document.source: document.title for document in _readable(library)}
-        return titles
+                sources += [document.source for document in _readable(library)]
+        return sources
+
+    def everything(self, at_most: int) -> list[Passage]:
+        """All passages, or none if there are more than this."""
+        if self.document_passages + sum(len(page.passages) for page in self.pages) > at_most:
+            return []
+        return [passage for source in self.sources() for passage in self.passages(source)]
 
     def passages(self, source: str) -> list[Passage]:
         """A page or document as it is now. Nothing, if this run may not read it."""

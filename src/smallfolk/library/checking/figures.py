@@ -1,0 +1,70 @@
+"""The figures in a text, and whether another text gives them."""
+
+import re
+import unicodedata
+from contextlib import suppress
+from decimal import Decimal
+from typing import NamedTuple
+
+from smallfolk.library.languages import language
+from smallfolk.text import AmbiguousError, parse_number, words
+
+LARGEST_SPELLED = 10**6
+
+_FIGURE = re.compile(r"\d+(?:[.,'’]\d+|[ \u00a0\u202f]\d{3}(?!\d))*")
+
+
+class Figure(NamedTuple):
+    text: str
+    values: frozenset[Decimal]
+    """What it may mean: "1.200" is 1200 in German, and 1.2 in English."""
+
+    def rounds(self, exact: Decimal) -> bool:
+        """Whether it is this number, to as many places as it has and whatever the sign."""
+        return any(
+            abs(value - abs(exact)) <= Decimal(10) ** int(value.as_tuple().exponent) / 2
+            for value in self.values
+        )
+
+
+def figures(text: str) -> list[Figure]:
+    """Each number that is written in digits. A date, a time or a fraction is several."""
+    # Spaced, or 1½ would become 11/2.
+    plain = unicodedata.normalize("NFKC", re.sub("[¼-¾⅐-⅞]", r" \g<0>", text))
+    return [figure for found in _FIGURE.findall(plain) for figure in _read(found)]
+
+
+def missing_figures(claim: str, evidence: str) -> list[Figure]:
+    """The claim's figures that the evidence gives neither in digits nor in words."""
+    given = {value for figure in figures(evidence) for value in figure.values}
+    # "3 500" may be two numbers that stand side by side.
+    given |= {value for word in evidence.split() for figure in figures(word) for value in figure.values}
+    missing = [figure for figure in dict.fromkeys(figures(claim)) if not figure.values & given]
+    return [figure for figure in missing if not any(_is_spelled(value, evidence) for value in figure.values)]
+
+
+def _read(text: str) -> list[Figure]:
+    try:
+        return [Figure(text, frozenset([parse_number(text)]))]
+    except AmbiguousError as error:
+        return [Figure(text, frozenset(error.readings))]
+    except ValueError:
+        return [Figure(part, frozenset([Decimal(part)])) for part in re.findall(r"\d+", text)]
+
+
+def _is_spelled(value: Decimal, text: str) -> bool:
+    """Whether the text has this number in words of its language, as "nine" or "ninth"."""
+    from unicode_rbnf.engine import FormatPurpose, RbnfEngine, RbnfError
+
+    names: set[str] = set()
+    if value == int(value) and value <= LARGEST_SPELLED:
+        with suppress(ValueError, RbnfError):  # Some languages have no such rules.
+            engine = RbnfEngine.for_language(language(text))
+            for purpose in (FormatPurpose.CARDINAL, FormatPurpose.ORDINAL):
+                names.update(engine.format_number(int(value), purpose).text_by_ruleset.values())
+    said = _spaced(text)
+    return any(re.search(rf"(?<![a-z]){_spaced(name)}(?![a-z])", said) for name in names if words(name))
+
+
+def _spaced(text: str) -> str:
+    return " ".join(words(text.replace("\N{SOFT HYPHEN}", "")))

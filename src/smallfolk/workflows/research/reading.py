@@ -1,0 +1,124 @@
+"""What the model is asked about the evidence. Every prompt starts with it, so it is read only once."""
+
+from collections.abc import Awaitable, Sequence
+from dataclasses import dataclass
+from typing import TypeVar
+
+from smallfolk import Agent, ReplyError, notice
+from smallfolk.library import Passage
+from smallfolk.models.grammar import chars, one_of, repeat
+from smallfolk.workflows.research.quotes import as_text
+from smallfolk.workflows.research.tasks import Style
+
+T = TypeVar("T")
+LONGEST_ANSWER = 4000
+"""In tokens. Hosted models refuse a higher limit."""
+
+END = "\n\n---\n"
+"""Ends the evidence. Without it, a small model may go on writing the last document."""
+WRITE = (
+    "Reply from the documents above only, in the language of the request. Answer directly, in one or two "
+    "sentences, unless it asks for more, such as steps, a list or a text. If it assumes something that the "
+    "documents contradict, correct it. If the documents do not give the answer, say only that."
+)
+MANNERS: dict[Style, str] = {
+    "formal": "Write formally.",
+    "informal": "Write as to a friend: casual, with contractions and everyday words.",
+    "technical": "Write for a specialist: give the exact terms, figures and conditions.",
+    "brief": "Use as few words as you can.",
+}
+HOLDS = "Do the documents above give the answer?"
+ANSWERS = (
+    "Classify the reply. answer: it answers or corrects the request. "
+    "missing: it says that the information is not given."
+)
+FURTHER = "Write one short question to look up next, about "
+ANGLES = ("what is still missing", "exceptions, limits or later changes", "the background")
+"""What each question generator asks about."""
+IS_TRUE = "Is this sentence true according to the documents?"
+JUDGEMENTS = ("supported", "contradicted", "unknown", "courtesy")
+JUDGE = (
+    "Classify the sentence. supported: the documents or the request say so. contradicted: the documents say "
+    "otherwise. unknown: they do not say. courtesy: it is only a greeting, thanks or a lead-in."
+)
+FORMULA = "Reply with only the formula, such as (12 + 30) / 2, or with: none"
+REWRITE = (
+    "Write that sentence again, so that it says only what the documents say. Reply with just the sentence."
+)
+_FORMULA = repeat(chars(r"0-9.,+*/() \x2d"), 1, 200)
+
+
+@dataclass(frozen=True)
+class Reading:
+    passages: list[Passage]
+    request: str
+    """It can be understood alone."""
+    asked: str
+    """The user's own words, after the talk that led to them."""
+
+    @property
+    def given(self) -> str:
+        """All that a figure of the answer may come from."""
+        return f"{as_text(self.passages)}\n{self.asked}"
+
+    async def write(self, name: str, style: Style | None = None, *, quiet: bool = False) -> str:
+        """The answer, which may take all the room that the window has left."""
+        writer, prompt = _agent(name), self._prompt(f"{WRITE} {MANNERS[style]}" if style else WRITE)
+        room = await writer.room(prompt)
+        return await writer.ask(prompt, max_tokens=max(1, min(LONGEST_ANSWER, room * 9 // 10)), quiet=quiet)
+
+    async def holds_answer(self, name: str) -> float:
+        return await self._probability(name, HOLDS)
+
+    async def answers(self, name: str, reply: str) -> float:
+        """The probability that a reply answers, and does not just say that there is no answer."""
+        odds = await self._classify(name, f"Reply: {reply}\n{ANSWERS}", ("answer", "missing"))
+        return odds.get("answer", 0)
+
+    async def is_true(self, name: str, statement: str) -> float:
+        return await self._probability(name, f"Sentence: {statement}\n{IS_TRUE}")
+
+    async def judge(self, name: str, statement: str) -> str:
+        """One of `JUDGEMENTS`. It finds almost anything supported, so `is_true` is asked for that."""
+        odds = await self._classify(name, f"{JUDGE}\nSentence: {statement}", JUDGEMENTS)
+        return max(odds, key=odds.__getitem__)
+
+    async def further_question(self, name: str, angle: str) -> str:
+        return await _agent(name).ask(self._prompt(f"{FURTHER}{angle}."), stop=["\n"], quiet=True)
+
+    async def formula(self, name: str, statement: str, figure: str) -> str:
+        task = f"Sentence: {statement}\nHow is {figure} calculated from the documents' numbers? {FORMULA}"
+        return await _agent(name).ask(self._prompt(task), returns=_FORMULA | "none", quiet=True)
+
+    async def rewrite(self, name: str, statement: str, problem: str) -> str:
+        task = f"You wrote: {statement}\n{problem} {REWRITE}"
+        return await _agent(name).ask(self._prompt(task), stop=["\n"], quiet=True)
+
+    def _prompt(self, task: str) -> str:
+        return f"{as_text(self.passages)}{END}{self.asked}\n\n{task}"
+
+    async def _probability(self, name: str, question: str) -> float:
+        """Of a yes. It is 0 or 1 from a model that has no probabilities."""
+        decision = await _agent(name).ask(
+            self._prompt(question), returns=bool, probabilities=True, quiet=True
+        )
+        return decision.probabilities[True] if decision.probabilities else float(decision.value)
+
+    async def _classify(self, name: str, task: str, classes: Sequence[str]) -> dict[str, float]:
+        decision = await _agent(name).ask(
+            self._prompt(task), returns=one_of(classes), opening='Class: "', probabilities=True, quiet=True
+        )
+        return decision.probabilities or {decision.value: 1}
+
+
+async def or_else(asking: Awaitable[T], fallback: T) -> T:
+    """For a reply that a run can do without."""
+    try:
+        return await asking
+    except ReplyError as error:
+        await notice(f"{error} The run goes on without that reply.")
+        return fallback
+
+
+def _agent(name: str) -> Agent:
+    return Agent(name, "Follow the instructions that come after the text.", temperature=0, max_tokens=200)
