@@ -101,7 +101,7 @@ def _download(requirement: str, work: Path, listener: Listener, source_sha256: s
     )
     partial = work / "partial"
     shutil.rmtree(partial, ignore_errors=True)
-    partial.mkdir(parents=True)
+    (partial / name).mkdir(parents=True)
     try:
         if (package := finder.find_best_match(requirement).best) is None:
             raise ModelError(f"The package index does not offer {requirement}, or cannot be reached.")
