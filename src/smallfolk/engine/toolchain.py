@@ -54,8 +54,9 @@ def compile_kernels(work: Path, gpu: str | None, listener: Listener) -> Path:
     target = work / (gpu or "CPU")
     env = {"ZIG_GLOBAL_CACHE_DIR": str(work / "zig-cache"), "ZIG_LOCAL_CACHE_DIR": str(work / "zig-cache")}
     defines = [f"-D{name}={value}" for name, value in options.items()]
-    listener(progress("Tuning the engine", 0, 1))
+    listener(progress("Preparing the compiler", 0, 1))
     _run([cmake, "-S", str(source), "-B", str(target), "-G", "Ninja", *defines], work, env, listener)
+    listener(progress("Preparing the compiler", 1, 1))
     libraries = ["ggml-cpu", *([f"ggml-{gpu.lower()}"] if gpu else [])]
     _run([ninja, "-C", str(target), "-j", str(os.cpu_count() or 1), *libraries], work, env, listener)
     return target / "bin"
