@@ -1,6 +1,6 @@
 """How many cells `extract` fills rightly, and its speed against one plain call for each field.
 
-python benchmarks/extract_receipts.py RECEIPTS.jsonl FOLDER --model smol-1.7b --skip 20 --count 24
+python benchmarks/extract_receipts.py RECEIPTS.jsonl FOLDER --skip 50 --count 10
 python benchmarks/extract_receipts.py RECEIPTS.jsonl FOLDER --model smol --count 4 --speed
 
 Each line of RECEIPTS has a name, a text, and the right company, date and total. Run it again to resume.
@@ -99,7 +99,7 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("receipts", type=Path)
     parser.add_argument("folder", type=Path)
-    parser.add_argument("--model", default="smol-1.7b")
+    parser.add_argument("--model", default="smol3-3b")
     parser.add_argument("--skip", type=int, default=0)
     parser.add_argument("--count", type=int, default=60)
     parser.add_argument("--speed", action="store_true")

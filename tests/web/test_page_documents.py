@@ -5,7 +5,7 @@ import re
 from playwright.sync_api import expect
 
 from smallfolk.errors import ModelError
-from smallfolk.testing import Odds, ScriptedModel
+from smallfolk.testing import ScriptedModel
 from tests.library.documents import pdf
 from tests.web.browsing import confirm, download, field, file, on_desktop, on_phone, press, show, visiting
 from tests.web.serving import Gated
@@ -172,10 +172,9 @@ def test_a_citation_of_a_pdf_shows_its_page(page):
 
 def test_a_table_fills_row_by_row_and_a_cell_opens_its_quote(page, tmp_path):
     def clerk(request):
-        prompt = request.messages[-1].content
-        if request.options:
-            return Odds({request.options[0]: 1.0, "none": 0.0})
-        return re.search(r"Total (\S+)", prompt)[1] if "the total" in prompt else "none"
+        total = re.search(r"Total (\S+)", request.text)
+        known = {"total": total and total[1], "tip": "9.99" if "van" in request.text else None}
+        return {key: known.get(key) for key in request.schema["properties"]}
 
     (bills := tmp_path / "bills").mkdir()
     for name, total in (("tea.txt", "5.90"), ("van.txt", "310.00")):
@@ -187,14 +186,14 @@ def test_a_table_fills_row_by_row_and_a_cell_opens_its_quote(page, tmp_path):
         page.get_by_label("Columns").fill("total (number)\ntip (number)")
         press(page, "Start")
         table = page.get_by_role("region", name="The table")
-        expect(table.locator("tbody tr")).to_have_text(["tea.txt5.9?–"])
+        expect(table.locator("tbody tr")).to_have_text(["tea.txt5.90–"])
         expect(table).to_contain_text("1 of 2 documents")
         model.gate.set()
-        expect(table.locator("td.doubtful")).to_have_text(["5.9?", "310?"])
+        expect(table.locator("td.doubtful")).to_have_text(["–?"])
         table.get_by_role("button", name="310").click()
         expect(page.get_by_role("dialog")).to_contain_text("Total 310.00 paid.")
         press(page, "Close")
-        assert "van.txt,310" in download(page, "CSV")
+        assert "van.txt,310.00" in download(page, "CSV")
 
 
 @on_phone

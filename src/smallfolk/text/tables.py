@@ -37,6 +37,14 @@ def xlsx_bytes(rows: Rows) -> bytes:
     sheet.freeze_panes = "A2"
 
     def cell(value: object) -> object:
+        if (
+            isinstance(value, Decimal)
+            and value.is_finite()
+            and (places := -int(value.as_tuple().exponent)) > 0
+        ):
+            number = WriteOnlyCell(sheet, value)
+            number.number_format = "0." + "0" * min(places, 15)  # Else 7.40 would show as 7.4.
+            return number
         if not isinstance(value, str):
             return value
         # A workbook is XML, which cannot hold control characters.

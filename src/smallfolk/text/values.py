@@ -90,11 +90,10 @@ def parse_number(text: str, decimal: Mark = None) -> Decimal:
 def decimal_mark(numbers: Iterable[str], otherwise: Mark = None) -> Mark:
     """The mark that nearly all numbers such as 0,125 and 1.234,5 show. It settles those such as 1,200."""
     readings = (_readings(_without_currency(_plain(each))) for each in numbers if len(each) <= MAX_CHARACTERS)
-    shown = [mark for each in readings if len(each) == 1 for mark in each]
-    return _usual(shown) if shown else otherwise
+    return _usual([mark for each in readings if len(each) == 1 for mark in each] or [otherwise])
 
 
-def _usual(seen: Iterable[T]) -> T | None:
+def _usual(seen: Iterable[T | None]) -> T | None:
     counts = Counter(seen)
     return next((value for value, count in counts.items() if count >= CLEAR_MAJORITY * counts.total()), None)
 

@@ -7,12 +7,13 @@ from pydantic import BeforeValidator, Field
 
 from smallfolk import ArgumentError, Input, WindowError, emit, gather, notice, step, workflow
 from smallfolk.library import find_documents
-from smallfolk.workflows.extract.cells import fill, room_for_text, without_borrowed
-from smallfolk.workflows.extract.columns import Column, fields_of, read_columns
-from smallfolk.workflows.extract.excerpts import Excerpt, read_excerpt
+from smallfolk.text import day_first_in
+from smallfolk.workflows.extract.cells import CLERK, fill, with_unit
+from smallfolk.workflows.extract.columns import fields_of, read_columns
+from smallfolk.workflows.extract.excerpts import read_excerpts
 from smallfolk.workflows.extract.table import Cell, Row, Table, short_names
-from smallfolk.workflows.extract.values import day_first_in
 
+SPARE_TOKENS = 400  # For a field's request and its reply.
 AT_ONCE = 4
 """Documents that are read together. Each stays in the cache until all its fields are filled."""
 
@@ -26,7 +27,7 @@ async def extract(
         list[str],
         Field(
             max_length=100,
-            description='A column, as "NAME (TYPE): what it is". TYPE is text, number, date, yes/no, '
+            description='A column, as "NAME (TYPE): what it is". TYPE is text, number, date, list, yes/no, '
             "or choices such as invoice|receipt|other. Give one for each column.",
         ),
         BeforeValidator(fields_of),
@@ -38,47 +39,39 @@ async def extract(
 ) -> Table:
     """Fill a table from your documents, with every value copied from its source."""
     columns = read_columns(field)
-    sources, problems = await _find(paths)
+    documents, problems = await step(find_documents)(paths)
+    sources = list(map(str, documents))
     for problem in problems:
         await notice(f"Not read: {problem}.")
     if not sources:
         raise ArgumentError("paths", "holds no document that can be read")
+    room, subjects = await CLERK.room("") - SPARE_TOKENS, [column.wanted for column in columns]
     kinds = {column.name: column.kind for column in columns}
-    await emit("columns", columns=kinds, documents=len(sources))
+    has_list = "list" in kinds.values()
+    excerpts = [each for source in sources for each in await read_excerpts(source, subjects, room, has_list)]
+    await emit("columns", columns=kinds, documents=len(excerpts))
 
-    room = await room_for_text()
-    excerpts = [await read_excerpt(source, [column.wanted for column in columns], room) for source in sources]
-    told = dates == "day-first" if dates else None
-    usual = day_first_in(excerpt.text for excerpt in excerpts)
+    columns = await gather(*map(with_unit, columns))
+    usual = day_first_in("\n".join(excerpt.text for excerpt in excerpts))
     names = short_names(sources)
 
-    async def row_of(excerpt: Excerpt) -> Row:
-        cells, problem = await _cells(excerpt, columns, told, usual)
-        row = Row(source=excerpt.source, name=names[excerpt.source], cells=cells, problem=problem)
-        await emit("row", row.name, row=row.model_dump(mode="json"))
+    async def row_at(position: int) -> Row:
+        excerpt = excerpts[position]
+        excerpt.day_first = dates == "day-first" if dates else day_first_in(excerpt.text)
+        excerpt.others_day_first = usual
+        name = ", ".join(filter(None, (names[excerpt.source], excerpt.message)))
+        empty = {column: Cell() for column in kinds}
+        row = Row(source=excerpt.source, name=name, cells=empty, problem=excerpt.problem)
+        try:
+            if excerpt.passages:
+                row.cells = dict(zip(kinds, await gather(*(fill(c, excerpt) for c in columns)), strict=True))
+        except WindowError:  # One document's trouble never ends the run.
+            row.problem = "its text does not fit the model's window"
+        row.doubt_repeats()
+        await emit("row", name, row=row.model_dump(mode="json"), position=position)
         return row
 
     rows = []
     for start in range(0, len(excerpts), AT_ONCE):
-        rows += await gather(*map(row_of, excerpts[start : start + AT_ONCE]))
+        rows += await gather(*map(row_at, range(len(excerpts))[start : start + AT_ONCE]))
     return Table(columns=kinds, rows=rows)
-
-
-@step
-def _find(paths: list[Path]) -> tuple[list[str], list[str]]:
-    documents, problems = find_documents(paths)
-    return [str(document) for document in documents], problems
-
-
-async def _cells(
-    excerpt: Excerpt, columns: list[Column], told: bool | None, usual: bool | None
-) -> tuple[dict[str, Cell], str | None]:
-    """A document's cells, and what could not be read. One document's trouble never ends the run."""
-    empty = {column.name: Cell() for column in columns}
-    if not excerpt.passages:
-        return empty, excerpt.problem
-    try:
-        cells = await gather(*(fill(column, excerpt, told, usual) for column in columns))
-    except WindowError:
-        return empty, "its text does not fit the model's window"
-    return without_borrowed(dict(zip(empty, cells, strict=True))), excerpt.problem

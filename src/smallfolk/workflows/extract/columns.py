@@ -2,15 +2,21 @@
 
 import re
 from dataclasses import dataclass
-from typing import Any, Literal
+from typing import Any, Literal, get_args
 
 from pydantic import BaseModel
 
 from smallfolk import ArgumentError
 
-Kind = Literal["text", "number", "date", "yes/no", "choice"]
-_KINDS: dict[str, Kind] = {"text": "text", "number": "number", "date": "date", "yes/no": "yes/no"}
-_JSON_TYPES = {"string": "text", "number": "number", "integer": "number", "boolean": "yes/no"}
+Kind = Literal["text", "number", "date", "list", "yes/no", "choice"]
+_KINDS: dict[str, Kind] = {kind: kind for kind in get_args(Kind) if kind != "choice"}
+_JSON_TYPES = {
+    "string": "text",
+    "number": "number",
+    "integer": "number",
+    "boolean": "yes/no",
+    "array": "list",
+}
 _FIELD = re.compile(r"(?P<name>[^():]+)(?:\((?P<type>[^()]*)\))?\s*(?::(?P<description>.*))?", re.DOTALL)
 SOURCE = "source"
 """The name of the first column, which no field may take."""
@@ -21,13 +27,10 @@ class Column:
     name: str
     kind: Kind
     description: str
+    wanted: str
+    """What a model is to look for."""
     options: tuple[str, ...] = ()
-
-    @property
-    def wanted(self) -> str:
-        """What a model is to look for."""
-        name = self.name.replace("_", " ")
-        return f"{self.description} ({name})" if self.description else f"the {name}"
+    unit: str = ""
 
 
 def read_columns(field: list[str]) -> list[Column]:
@@ -45,15 +48,17 @@ def _column(text: str) -> Column:
     if not found:
         raise ArgumentError("field", f'is "{text}"; write it as NAME (TYPE): what it is')
     name, description = found["name"].strip(), (found["description"] or "").strip().rstrip(".")
+    wanted = (f"{description} ({name})" if description else f"the {name}").replace("_", " ")
     kind = (found["type"] or "text").strip()
     if kind.lower() in _KINDS:
-        return Column(name, _KINDS[kind.lower()], description)
+        return Column(name, _KINDS[kind.lower()], description, wanted)
     options = tuple(dict.fromkeys(filter(None, map(str.strip, kind.split("|")))))
     if len(options) < 2:
         raise ArgumentError(
-            "field", f'has the type "{kind}"; use text, number, date, yes/no, or choices such as red|green'
+            "field",
+            f'has the type "{kind}"; use text, number, date, list, yes/no, or choices such as red|green',
         )
-    return Column(name, "choice", description, options)
+    return Column(name, "choice", description, wanted, options)
 
 
 def fields_of(given: object) -> object:
@@ -76,5 +81,5 @@ def _type_of(name: str, inner: dict[str, Any], schema: dict[str, Any]) -> str:
     if inner.get("format") in ("date", "date-time"):
         return "date"
     if inner.get("type") not in _JSON_TYPES:
-        raise ValueError(f"its field {name} must be a str, number, date, bool, Literal or enum")
+        raise ValueError(f"its field {name} must be a str, number, date, list, bool, Literal or enum")
     return _JSON_TYPES[inner["type"]]

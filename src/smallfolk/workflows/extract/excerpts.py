@@ -1,87 +1,118 @@
 """The part of a document that the model reads: all of a short one, and what a search finds in a long one."""
 
+import re
 from functools import cached_property
+from itertools import groupby
+from typing import NamedTuple
 
 from pydantic import BaseModel
 
 from smallfolk import UsageError, step, tell
 from smallfolk.library import Passage, rank, read_passages, rerank, searched_text
 from smallfolk.text import keywords
-from smallfolk.workflows.extract.values import occurrences
 
 WHOLE_BYTES = 4000
 """A document of this size, which is about two pages, is read whole."""
 BYTES_PER_FIELD = 1500
 BYTES_PER_TOKEN = 2  # Few texts take more tokens than this allows for.
+_PIECE = re.compile(r"\d+(?:[.,]\d+)*|[^\W\d]+|[^\s,]")
+_LETTER = r"[^\W\d\u2e80-\U0010ffff]"  # Chinese and Japanese have no spaces between their words.
 
 
-class Quote(BaseModel):
-    text: str
-    place: str
-    context: str
-    """The text under its headings, with what a table row or list item needs to be understood."""
-    words: str = ""
-    """The words that were looked for, as the document spells them."""
+class Quote(NamedTuple):
+    words: str
+    """Those that were looked for, as the document spells them. If it lacks them, the rest is empty."""
+    after: str = ""
+    text: str = ""
+    """The sentences or rows that hold them."""
+    place: str = ""
+    context: str = ""
+    """Their headings, and what else a table row or list item needs to be understood."""
 
 
 class Excerpt(BaseModel):
     source: str
+    message: str = ""
+    """In a mailbox, such as `message 2`."""
     passages: list[Passage] = []
+    is_whole: bool = True
     problem: str | None = None
+    day_first: bool | None = None
+    others_day_first: bool | None = None
 
     @cached_property
     def text(self) -> str:
-        lines, above = [], ""
-        for passage in self.passages:
-            if passage.heading != above:
-                lines.append(above := passage.heading)
-            lines.append(passage.text)
+        sections = groupby(self.passages, lambda passage: passage.heading)
+        lines = (line for heading, under in sections for line in (heading, *(each.text for each in under)))
         return "\n".join(filter(None, lines))
 
-    def find(self, words: str, about: str) -> Quote | None:
+    def find(self, words: str, about: str) -> Quote:
         """Where these words stand. Of several places, the one whose line says most about the subject."""
-        quotes = []
-        for passage in self.passages:
-            for found in occurrences(words, passage.text):
-                quotes.append(_quote(passage, found.start(), found.end()))
-                quotes[-1].words = found[0]
-            quotes += [
-                Quote(text=passage.heading, place=passage.place, context=passage.heading, words=found[0])
-                for found in occurrences(words, passage.heading)
-            ]
-        subject = set(keywords(about))
-        return max(quotes, key=lambda quote: len(subject.intersection(keywords(quote.context))), default=None)
+        quotes = [_quote(p, *found.span()) for p in self.passages for found in occurrences(words, p.text)]
+        for heading, place in ((passage.heading, passage.place) for passage in self.passages):
+            quotes += [Quote(found[0], "", heading, place, heading) for found in occurrences(words, heading)]
+        if words.isdigit() and len(words) < 3:  # It may stand anywhere by chance, as in "1/4" or "4. Stir".
+            quotes = [quote for quote in quotes if set(keywords(about)) & set(keywords(quote.context))]
+        return _nearest(quotes or [Quote(words)], about)
 
     def closest(self, about: str) -> Quote:
         """The sentence or row that says most about a subject."""
         quotes = [_quote(p, each.start, each.end) for p in self.passages for each in p.statements()]
-        subject = set(keywords(about))
-        texts = [quote.context for quote in quotes]
-        scores = rerank(about, texts, tell) or [len(subject.intersection(keywords(text))) for text in texts]
-        return quotes[scores.index(max(scores))] if quotes else Quote(text="", place="", context="")
+        return _nearest(quotes, about)
 
 
-def _quote(passage: Passage, start: int, end: int) -> Quote:
-    touched = [each for each in passage.statements() if each.start < end and start < each.end]
-    start = min([start, *(each.start for each in touched)])
-    end = max([end, *(each.end for each in touched)])
-    text = passage.text[start:end]
-    context = ": ".join(
-        filter(None, (passage.heading, " ".join(each.standalone for each in touched) or text))
-    )
-    return Quote(text=text, place=passage.place_at(start), context=context)
+def _nearest(quotes: list[Quote], about: str) -> Quote:
+    subject = set(keywords(about))
+    return max(quotes, key=lambda quote: len(subject.intersection(keywords(quote.context))))
+
+
+def occurrences(words: str, text: str) -> list[re.Match[str]]:
+    """Where the words stand whole in the text, whatever their spacing, commas and letter case."""
+    for wanted in (words.strip(), words.strip().strip("\"'“”*").removesuffix(".")):
+        if not re.search(r"\w", wanted):
+            continue
+        pattern = r"(?:\s|,(?!\d))*".join(map(re.escape, _PIECE.findall(wanted)))
+        before = r"(?<!\d)(?<!\d[.,])" if wanted[0].isdigit() else f"(?<!{_LETTER})" * wanted[0].isalpha()
+        after = r"(?![.,]?\d)" if wanted[-1].isdigit() else f"(?!{_LETTER})" * wanted[-1].isalpha()
+        if found := list(re.finditer(before + pattern + after, text, re.IGNORECASE)):
+            return found
+    return []
+
+
+def _quote(passage: Passage, first: int, last: int) -> Quote:
+    touched = [each for each in passage.statements() if each.start < last and first < each.end]
+    start = min([first, *(each.start for each in touched)])
+    end = max([last, *(each.end for each in touched)])
+    words = " ".join(passage.text[first:last].split())
+    context = " ".join([passage.heading, *(each.standalone for each in touched)])
+    return Quote(words, passage.text[last:end], passage.text[start:end], passage.place_at(start), context)
 
 
 @step
-def read_excerpt(source: str, subjects: list[str], room: int) -> Excerpt:
-    """`room` is how many tokens the model's window has for it."""
+def read_excerpts(source: str, subjects: list[str], room: int, has_list: bool) -> list[Excerpt]:
+    """One for a document, or one for each mail in a mailbox. `room` is the model's, in tokens."""
     try:
         passages = read_passages(source)
     except UsageError as error:
-        return Excerpt(source=source, problem=str(error).removeprefix(f"Cannot read {source}: ").rstrip("."))
-    budget = min(max(WHOLE_BYTES, BYTES_PER_FIELD * len(subjects)), BYTES_PER_TOKEN * room)
+        problem = str(error).removeprefix(f"Cannot read {source}: ").rstrip(".")
+        return [Excerpt(source=source, problem=problem)]
+    budget = BYTES_PER_TOKEN * room
+    if not has_list:  # A list's items may be anywhere.
+        budget = min(budget, max(WHOLE_BYTES, BYTES_PER_FIELD * len(subjects)))
+    excerpts = []
+    for message, group in groupby(passages, lambda each: "".join(re.findall(r"^message \d+", each.part))):
+        own = list(group)
+        chosen = _chosen(own, subjects, budget)
+        # Front matter and a file's properties give a title that is in no passage.
+        title = Passage(source=source, text=f"title: {own[0].heading if message else own[0].title}")
+        is_whole = len(chosen) == len(own)
+        excerpts.append(Excerpt(source=source, message=message, passages=[title, *chosen], is_whole=is_whole))
+    return excerpts
+
+
+def _chosen(passages: list[Passage], subjects: list[str], budget: int) -> list[Passage]:
     if sum(map(_size, passages)) <= budget:
-        return Excerpt(source=source, passages=passages)
+        return passages
     # Each subject's best passage comes first. Then the opening, which says what the document is.
     found = [_search(subject, passages) for subject in subjects]
     best = [passage for each in found for passage in each[:1]]
@@ -91,7 +122,7 @@ def read_excerpt(source: str, subjects: list[str], room: int) -> Excerpt:
         if passage.position not in chosen and (_size(passage) <= budget or not chosen):
             chosen[passage.position] = passage
             budget -= _size(passage)
-    return Excerpt(source=source, passages=[chosen[position] for position in sorted(chosen)])
+    return [chosen[position] for position in sorted(chosen)]
 
 
 def _search(subject: str, passages: list[Passage]) -> list[Passage]:

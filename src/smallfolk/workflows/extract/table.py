@@ -2,6 +2,8 @@
 
 from collections import Counter
 from datetime import date
+from decimal import Decimal
+from itertools import permutations
 from pathlib import PurePath
 
 from pydantic import BaseModel
@@ -11,14 +13,16 @@ from smallfolk.workflows.extract.columns import SOURCE, Kind
 
 
 class Cell(BaseModel):
-    value: bool | int | float | str | None = None
+    value: bool | int | float | str | list[str] | None = None
     """A date is ISO text."""
+    digits: str = ""
+    """A number with all the places that its document gives it, such as 7.40."""
     quote: str = ""
     """The sentence, line or row that it comes from, word for word."""
     place: str = ""
     sure: bool = False
     confidence: float | None = None
-    """The model's probability that the document gives a copied value at all."""
+    """The model's probability for a choice, or for yes or no."""
     note: str = ""
     """Why it is empty or doubtful, where that is not plain."""
 
@@ -27,10 +31,17 @@ class Row(BaseModel):
     source: str
     """The file's absolute path."""
     name: str
-    """The file's name, with as much of its path as tells it from the others."""
+    """The file's name, with as much of its path as tells it from the others, and a mail's number."""
     cells: dict[str, Cell]
     problem: str | None = None
     """What could not be read."""
+
+    def doubt_repeats(self) -> None:
+        """Asked for a date that a document lacks, a small model may give that of another field."""
+        copied = [cell for cell in self.cells.values() if cell.sure and cell.confidence is None]
+        for cell, other in permutations(copied, 2):
+            if (cell.quote, cell.value) == (other.quote, other.value):
+                cell.sure, cell.note = False, "Another field has the same value, from the same place."
 
 
 class Table(BaseModel):
@@ -67,7 +78,7 @@ class Table(BaseModel):
     def _typed(self, name: str, cell: Cell) -> object:
         if self.columns[name] == "date" and isinstance(cell.value, str):
             return date.fromisoformat(cell.value)
-        return cell.value
+        return Decimal(cell.digits) if cell.digits else cell.value
 
 
 def short_names(paths: list[str]) -> dict[str, str]:
@@ -89,8 +100,10 @@ def _is_doubtful(cell: Cell) -> bool:
 def _shown(cell: Cell) -> str:
     if isinstance(cell.value, bool):
         text = "yes" if cell.value else "no"
+    elif isinstance(cell.value, list):
+        text = "; ".join(cell.value)
     else:
-        text = "" if cell.value is None else str(cell.value)
+        text = "" if cell.value is None else cell.digits or str(cell.value)
     return f"{text} (?)".strip() if _is_doubtful(cell) else text
 
 

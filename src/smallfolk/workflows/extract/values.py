@@ -1,85 +1,74 @@
-"""Finding a model's words in a document, and reading a number or a date from them."""
+"""Reading a number, in a column's unit, or a date from the words that a model copied."""
 
 import re
-from collections import Counter
-from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from datetime import date
 from decimal import Decimal
-from typing import Literal, TypeVar
+from functools import cache
+from typing import Any
 
-from smallfolk.text import AmbiguousError, parse_date, parse_number
+from smallfolk.text import DATES, NUMBER, Mark, parse_date, parse_number
 
-T = TypeVar("T")
-Mark = Literal[".", ","]
-MAX_VALUE_WORDS = 8
-CLEAR_MAJORITY = 0.8
-_PIECE = re.compile(r"\d+(?:[.,]\d+)*|[^\W\d]+|\S")
-_DIGITS = re.compile(r"\d+(?:[.,]\d+)*")
-_NUMERIC_DATE = re.compile(r"(?<![\d./-])(\d\d?)([-./])(\d\d?)\2(?:\d\d){1,2}(?![\d./-]?\d)")
-_LETTER = r"[^\W\d\u2e80-\U0010ffff]"  # Chinese and Japanese have no spaces between their words.
-
-
-def occurrences(words: str, text: str) -> list[re.Match[str]]:
-    """Where the words stand whole in the text, whatever their spacing and letter case."""
-    for wanted in (words.strip(), words.strip().strip("\"'“”*").removesuffix(".")):
-        if not re.search(r"\w", wanted):
-            continue
-        pattern = r"\s*".join(map(re.escape, _PIECE.findall(wanted)))
-        before = r"(?<!\d)(?<!\d[.,])" if wanted[0].isdigit() else f"(?<!{_LETTER})" * wanted[0].isalpha()
-        after = r"(?![.,]?\d)" if wanted[-1].isdigit() else f"(?!{_LETTER})" * wanted[-1].isalpha()
-        if found := list(re.finditer(before + pattern + after, text, re.IGNORECASE)):
-            return found
-    return []
-
-
-def number_in(words: str, document: str) -> int | float:
-    """The one number in these words. The document's other numbers show which is its decimal mark."""
-    mark = _usual(_decimal_marks(document))
-
-    def parse(part: str) -> Decimal:
-        if len(_DIGITS.findall(part)) < len(_DIGITS.findall(words)):
-            raise ValueError("A part of the number is missing.")
-        return parse_number(part, mark)
-
-    spaced = re.sub(rf"(?<={_LETTER})(?=\d)|(?<=\d)(?={_LETTER})", " ", words)  # As in RM5.90, or 3kg.
-    value = _longest_reading(spaced, parse, "number")
-    return int(value) if value == value.to_integral_value() else float(value)
+_UNIT_WORDS = re.compile(r"(?i)[\s-]*(?:degrees? (?=\w))?((?:°?[^\W\d]+[ /]?){1,3})")
+_OTHER_FORM = re.compile(r"[()]|(?<=[^\W\d]) ?/ ?(?=\d)")  # As in "1 kg (2.2 lb)" or "1kg/2.2lb".
 
 
 def date_in(words: str, day_first: bool | None) -> date:
-    return _longest_reading(words, lambda part: parse_date(part, day_first), "whole date")
+    """A model may copy a label or a time with it."""
+    found = next(filter(None, (form.search(words) for form in DATES)), None)
+    return parse_date(found[0] if found else words, day_first)
 
 
-def _longest_reading(words: str, parse: Callable[[str], T], kind: str) -> T:
-    """A model may copy a label or a unit with the value, so this parses the most words that it can."""
-    parts = words.split()
-    for size in range(min(len(parts), MAX_VALUE_WORDS), 0, -1):
-        for start in range(min(len(parts) - size + 1, MAX_VALUE_WORDS)):
-            try:
-                return parse(" ".join(parts[start : start + size]))
-            except AmbiguousError:
-                raise
-            except ValueError:
-                continue
-    raise ValueError(f'"{words}" is not a {kind}')
+def number_in(words: str, mark: Mark, unit: str = "", *, any_word: bool = False) -> Decimal:
+    """The one number in these words, or their amount in a `unit`.
+
+    Unless `any_word` is set, no unknown word may follow it, since "4 Mio" is not 4.
+    """
+    with suppress(ValueError):
+        return parse_number(words, mark)
+    if unit and len(forms := _OTHER_FORM.split(words)) > 1:
+        for form in forms:
+            with suppress(ValueError):
+                return number_in(form, mark, unit)
+    before, *parts = re.split(f"({NUMBER.pattern})", words, flags=re.VERBOSE)
+    amounts = [parse_number(number, mark) for number in parts[::2]]
+    labels = [re.search(r"[^\W\d]", after) and after for after in parts[1::2]]
+    if unit and amounts and all(labels):
+        return _total(amounts, parts[1::2], unit)
+    if len(amounts) != 1 or (labels[0] and not any_word):
+        raise ValueError(f'"{words}" is not one plain number')
+    return -amounts[0] if re.match(r"[-−]\S", before) else amounts[0]
 
 
-def day_first_in(texts: Iterable[str]) -> bool | None:
-    """Whether these texts write the day first, as dates such as 25/03/2024 show. None if they do not tell."""
-    pairs = ((int(found[1]), int(found[3])) for text in texts for found in _NUMERIC_DATE.finditer(text))
-    return _usual(
-        first > second for first, second in pairs if 0 < min(first, second) <= 12 < max(first, second) <= 31
-    )
+def _total(amounts: list[Decimal], labels: list[str], unit: str) -> Decimal:
+    """Of "4 hours", or "1 hour 30 minutes"."""
+    total, step = 0.0, float("inf")
+    for amount, label in zip(amounts, labels, strict=True):
+        if not (own := unit_in(label, like=unit)):
+            raise ValueError(f'"{label.strip()}" cannot be converted to the unit {unit}')
+        size = _units().Quantity(float(amount), own).m_as(unit)
+        if size >= step:  # As in "1 hour to 90 minutes".
+            raise ValueError("it is not one amount")
+        total, step = total + size, _units().Quantity(1, own).m_as(unit)
+    is_as_written = len(amounts) == 1 and own == unit
+    return amounts[0] if is_as_written else Decimal(f"{total:.6g}" if abs(total) < 1e5 else f"{total:.0f}")
 
 
-def _decimal_marks(text: str) -> Iterator[Mark]:
-    for digits in _DIGITS.findall(text):
-        with suppress(ValueError):
-            if parse_number(digits).as_tuple().exponent:  # It has decimal places, and only one reading.
-                yield "," if digits.rfind(",") > digits.rfind(".") else "."
+def unit_in(words: str, like: str = "") -> str:
+    """The name of the unit that these words start with, if it measures what `like` does."""
+    found = _UNIT_WORDS.match(words)
+    parts = found[1].split() if found else []
+    for name in (gap.join(parts[:size]) for size in range(len(parts), 0, -1) for gap in "_ "):
+        for spelling in (name, name.lower()):
+            with suppress(Exception):  # pint raises errors of many kinds for what is no unit.
+                unit = _units().parse_units(spelling)
+                if not unit.dimensionless and unit.is_compatible_with(like or unit):
+                    return str(unit)
+    return ""
 
 
-def _usual(seen: Iterable[T]) -> T | None:
-    counts = Counter(seen)
-    return next((value for value, count in counts.items() if count >= CLEAR_MAJORITY * counts.total()), None)
+@cache
+def _units() -> Any:
+    import pint
+
+    return pint.UnitRegistry()

@@ -5,15 +5,19 @@ import { exportLink } from "./actions.js";
 import { marked, pdfPage } from "./source.js";
 
 const isDoubtful = ({ sure, value, note }) => !sure && (value !== null || Boolean(note));
-const shown = (value) => (typeof value === "boolean" ? (value ? "yes" : "no") : String(value ?? "–"));
+
+function shown({ value, digits }) {
+  if (typeof value === "boolean") return value ? "yes" : "no";
+  return Array.isArray(value) ? value.join("; ") : digits || String(value ?? "–");
+}
 
 function openCell(row, column, cell) {
   const { value, quote, place, note } = cell;
-  const at = value === null ? -1 : quote.indexOf(value);
+  const at = value === null ? -1 : quote.indexOf(shown(cell));
   const start = [...quote.slice(0, at)].length;
-  const found = at < 0 ? [] : [{ start, end: start + [...String(value)].length }];
+  const found = at < 0 ? [] : [{ start, end: start + [...shown(cell)].length }];
   dialog(
-    `${column}: ${shown(value)}`,
+    `${column}: ${shown(cell)}`,
     h("p.help", [row.name, place].filter(Boolean).join(" · ")),
     isDoubtful(cell) && h("p.note", note || "This is doubtful. Check it against its document."),
     quote && h("blockquote.passage", { dir: "auto" }, marked(quote, found)),
@@ -29,8 +33,8 @@ function cellOf(row, column, kind) {
     `td.${doubt ? "doubtful" : ""}`,
     { "data-kind": kind, "data-column": column },
     cell.quote || doubt
-      ? h("button.value", opens, shown(cell.value), doubt)
-      : h("span.value", shown(cell.value)),
+      ? h("button.value", opens, shown(cell), doubt)
+      : h("span.value", shown(cell)),
   );
 }
 
@@ -38,7 +42,7 @@ export class Table {
   #columns = [];
   #documents = 0;
   #doubts = 0;
-  #sources = [];
+  #positions = [];
   #head = h("tr");
   #body = h("tbody");
   #standing = h("p.help", { role: "status" });
@@ -58,11 +62,11 @@ export class Table {
   update(events) {
     for (const { kind, data } of events) {
       if (kind === "columns" && data.columns) this.#begin(data);
-      if (kind === "row" && data.row?.cells && this.isShown) this.#add(data.row);
+      if (kind === "row" && data.row?.cells && this.isShown) this.#add(data.row, data.position ?? data.row.source);
     }
     if (!this.isShown || !events.length) return;
     const doubts = this.#doubts > 0 && `${count(this.#doubts, "cell")} to check, marked with ?`;
-    const read = `${this.#sources.length} of ${count(this.#documents, "document")}`;
+    const read = `${this.#positions.length} of ${count(this.#documents, "document")}`;
     fill(this.#standing, [read, doubts, "A cell opens its quote."].filter(Boolean).join(" · "));
   }
 
@@ -84,10 +88,10 @@ export class Table {
     );
   }
 
-  /** Rows finish in any order, and stand in that of their files. */
-  #add(row) {
-    const at = this.#sources.findLastIndex((source) => source < row.source) + 1;
-    this.#sources.splice(at, 0, row.source);
+  /** Rows finish in any order, and stand in that of their positions, or else of their files. */
+  #add(row, position) {
+    const at = this.#positions.findLastIndex((other) => other <= position) + 1;
+    this.#positions.splice(at, 0, position);
     this.#doubts += Object.values(row.cells).filter(isDoubtful).length;
     const problem = row.problem && h("small.problem", icon("warning"), row.problem);
     const cells = this.#columns.map(([column, kind]) => cellOf(row, column, kind));
