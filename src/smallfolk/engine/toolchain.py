@@ -50,7 +50,9 @@ def compile_kernels(work: Path, gpu: str | None, listener: Listener) -> Path:
     if gpu == "CUDA":
         options["CMAKE_CUDA_COMPILER"] = gpu_compiler(gpu) or "nvcc"
     if not shutil.which(os.environ.get("CXX", "c++").partition(" ")[0]):
-        options |= _with_zig(_tool("zig", work, listener), source)
+        zig, commands = _tool("zig", work, listener), {"C": "cc", "ASM": "cc", "CXX": "c++"}
+        options |= {f"CMAKE_{language}_COMPILER": f"{zig};{name}" for language, name in commands.items()}
+        options["GGML_OPENMP"] = "OFF"  # Zig has none, so ggml runs its own threads.
     target = work / (gpu or "CPU")
     env = {"ZIG_GLOBAL_CACHE_DIR": str(work / "zig-cache"), "ZIG_LOCAL_CACHE_DIR": str(work / "zig-cache")}
     defines = [f"-D{name}={value}" for name, value in options.items()]
@@ -60,18 +62,6 @@ def compile_kernels(work: Path, gpu: str | None, listener: Listener) -> Path:
     libraries = ["ggml-cpu", *([f"ggml-{gpu.lower()}"] if gpu else [])]
     _run([ninja, "-C", str(target), "-j", str(os.cpu_count() or 1), *libraries], work, env, listener)
     return target / "bin"
-
-
-def _with_zig(zig: str, source: Path) -> dict[str, str]:
-    """Zig has no OpenMP. ggml's own threads spin while they wait, and so are told to give way instead."""
-    threads = source / "ggml/src/ggml-cpu/ggml-cpu.c"
-    text = threads.read_text(encoding="utf-8")
-    if (spinning := "ggml_thread_cpu_relax();") in text:
-        threads.write_text(text.replace(spinning, "sched_yield();"), encoding="utf-8")
-    compilers = {"C": "cc", "ASM": "cc", "CXX": "c++"}
-    return {"GGML_OPENMP": "OFF"} | {
-        f"CMAKE_{language}_COMPILER": f"{zig};{command}" for language, command in compilers.items()
-    }
 
 
 def _tool(name: str, work: Path, listener: Listener) -> str:
