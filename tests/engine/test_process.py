@@ -47,6 +47,16 @@ def test_the_engine_dies_with_its_parent(tmp_path):
     assert children and all(child.status() == psutil.STATUS_ZOMBIE for child in left)
 
 
+@pytest.mark.parametrize(("own_percent", "policy"), [(200, None), (0, "passive")])
+async def test_threads_sleep_only_for_other_programs_work(tiny, monkeypatch, own_percent, policy):
+    monkeypatch.delenv("OMP_WAIT_POLICY", raising=False)
+    monkeypatch.setenv("SMALLFOLK_PROFILE", "full")
+    monkeypatch.setattr(psutil, "cpu_percent", lambda *_, **__: [100, 100])
+    monkeypatch.setattr(psutil.Process, "cpu_percent", lambda _: own_percent)
+    await reply_to(model := await tiny(), "Hi", max_tokens=1)
+    assert psutil.Process(model._child._process.pid).environ().get("OMP_WAIT_POLICY") == policy
+
+
 async def test_calls_cancelled_at_any_moment_leave_the_others_whole(tiny):
     model = await tiny()
     expected = await reply_to(model, "x" * 300, max_tokens=5)

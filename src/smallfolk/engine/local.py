@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Awaitable, Callable
+from contextlib import suppress
 from importlib.util import find_spec
 
 from smallfolk.engine.backend import Backend, EngineGone
@@ -98,14 +99,27 @@ async def _thread_settings(sizing: Sizing) -> dict[str, str]:
     """Threads that spin while they wait are faster with a core each, and much slower without."""
     if "OMP_WAIT_POLICY" in os.environ:
         return {}
-    if not sizing.low_power and await _idle_cores() > sizing.threads - 0.7:
+    if not sizing.low_power and await in_thread(_cores_left_to_us) > sizing.threads - 0.7:
         return {}
     return {"OMP_WAIT_POLICY": "passive"}
 
 
-async def _idle_cores() -> float:
+def _cores_left_to_us() -> float:
+    """Those that other programs leave idle. Our own loading of indexes and helpers will soon be over."""
     if not find_spec("psutil"):
         return 0
     import psutil
 
-    return sum(1 - busy / 100 for busy in await in_thread(psutil.cpu_percent, 0.1, percpu=True))
+    ours = [psutil.Process(), *psutil.Process().children(recursive=True)]
+
+    def own_load() -> float:
+        """Since the last call. An engine is not counted, since it may go on working."""
+        load = 0.0
+        for process in ours:
+            with suppress(psutil.Error):
+                load += 0 if "smallfolk.engine.worker" in process.cmdline() else process.cpu_percent()
+        return load
+
+    own_load()
+    idle = sum(100 - busy for busy in psutil.cpu_percent(0.1, percpu=True))
+    return (idle + own_load()) / 100
