@@ -24,7 +24,7 @@ def confident(row, write, calculate):
             reading.WRITE: lambda: write(evidence),
             reading.REWRITE: lambda: write(evidence),
             reading.FORMULA: lambda: calculate(evidence) or "none",
-            reading.HOLDS: lambda: "yes",
+            reading.IS_RIGHT: lambda: "yes",
             reading.ANSWERS: lambda: "missing" if NOT_GIVEN in task else "answer",
             reading.IS_TRUE: lambda: "yes",
             reading.JUDGE: lambda: "supported",

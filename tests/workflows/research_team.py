@@ -29,7 +29,7 @@ PROMPTS = {
     "style": memory.WHICH_STYLE,
     "write": reading.WRITE,
     "answers": reading.ANSWERS,
-    "holds": reading.HOLDS,
+    "is_right": reading.IS_RIGHT,
     "further": reading.FURTHER,
     "is_true": reading.IS_TRUE,
     "judge": reading.JUDGE,
@@ -55,7 +55,7 @@ def team(write=BRANDT, **replies):
         "standalone": lambda request: re.findall(r"Last message: (.*)", request.text)[-1],
         "style": "none",
         "answers": "answer",
-        "holds": "yes",
+        "is_right": "yes",
         "further": lambda request: f"Who painted pier {request.agent[-1]}?",
         "is_true": "yes",
         "judge": "supported",
@@ -79,7 +79,7 @@ def finding(needle, answer, **replies):
     return team(
         lambda request: answer if has(request) else "The documents do not say.",
         answers=lambda request: "missing" if "do not say." in request.text else "answer",
-        holds=lambda request: "yes" if has(request) else "no",
+        is_right=lambda request: "yes" if has(request) else "no",
         **replies,
     )
 

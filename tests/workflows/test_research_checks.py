@@ -6,7 +6,8 @@ from hypothesis import strategies as st
 
 from smallfolk.library import missing_figures
 from smallfolk.testing import Odds, ScriptedModel
-from smallfolk.workflows.research import verifying
+from smallfolk.text import words
+from smallfolk.workflows.research import drafts, verifying
 from tests.workflows.research_team import BRANDT, WHO, ask, folder_of, task_of, team, write_documents
 
 CLUB = "The club had 1,100 members in 2019. It had 1,250 members in 2020."
@@ -53,6 +54,12 @@ def test_each_statement_gets_the_quotes_that_hold_its_words(docs, helpers):
             "| What | When |\n|---|---|\n| Bearings | 2015 |",
             "| What | When |\n|---|---|\n| Bearings | 2015 [1] |",
         ),
+        (
+            "| What | Note |\n|-|-|\n| Toll | It was $900. |\n| Cables | Salt. Winter roads. |",
+            "| What | Note |\n|-|-|\n| Cables | Salt. Winter roads. [1] |",
+        ),
+        ("Divers came. Run:\n```sh\nfix pier\n```", "Divers came. [1] Run:\n```sh\nfix pier\n```"),
+        ("Yes, divers came.", "Yes, divers came. [1]"),
         ("- It cost $900. Divers came.\n- It took 45 days.", "- Divers came. [1]"),
         (
             "Divers came.\n\nIt cost $900.\n\nSalt corroded it [4].",
@@ -64,14 +71,22 @@ def test_the_form_of_an_answer_is_kept(docs, helpers, said, shown):
     assert ask("What was repaired?", docs, model=team(said)).result.answer == shown
 
 
-def test_a_letter_keeps_its_greetings_and_the_users_own_figure(docs, helpers):
+@given(st.text("ab1 .,:|-*#`\n"))
+def test_a_draft_is_put_together_as_it_was_written(draft):
+    said = [one.model_copy(update={"verdict": "needs no source"}) for one in drafts.split(draft)]
+    assert drafts.Citations().cite(said)[0] == (draft.strip() if words(draft) else "")
+
+
+def test_a_row_is_checked_with_its_columns(docs, helpers):
+    model = ScriptedModel(team("| Part | Replaced in |\n|---|---|\n| Bearings | 2015 |"))
+    ask("What was repaired?", docs, model=model)
+    assert any("Sentence: Part: Bearings; Replaced in: 2015\n" in request.text for request in model.requests)
+
+
+def test_a_letter_keeps_its_greetings_and_the_users_own_figure(docs, helpers, monkeypatch):
+    monkeypatch.setattr(verifying, "entailment", lambda claim, *_: float(claim == BRANDT))
     letter = f"Dear mayor,\n\nI ask for $1,400.\n{BRANDT}\n\nBest regards,\n[Your name]"
-    model = team(
-        letter,
-        kind="writing",
-        judge="courtesy",
-        is_true=lambda asked: "yes" if f"Sentence: {BRANDT}" in asked.text else "no",
-    )
+    model = team(letter, kind="writing", judge="courtesy")
     report = ask("Write to the mayor for $1400, and name the designer", docs, model=model).result
     assert report.answer == letter.replace(BRANDT, f"{BRANDT} [1]")
 
@@ -127,10 +142,29 @@ def test_a_name_that_its_quotes_lack_is_marked(docs, helpers):
 
 def test_an_answer_is_not_sure_if_it_is_beside_the_point_or_the_model_wavers(docs, helpers):
     assert ask(WHO, docs, model=team()).result.sure
-    wavering = ask(WHO, docs, model=team(holds=Odds(yes=0.4, no=0.6))).result
+    wavering = ask(WHO, docs, model=team(is_right=Odds(yes=0.4, no=0.6))).result
     helpers(relevance=-5)
     for report in (wavering, ask(WHO, docs, model=team()).result):
         assert (report.answer, report.sure) == (f"{BRANDT} [1]", False) and "Not sure" in report.report
+
+
+@pytest.mark.parametrize(
+    ("said", "replies", "answer"),
+    [
+        ("Nothing is said of paint.", {"answers": "missing"}, "Nothing is said of paint."),
+        ("Nothing is said of 77 painters.", {"answers": "missing"}, "The sources do not answer this."),
+        (BRANDT, {"is_right": "no"}, "The sources do not answer this."),
+    ],
+)
+def test_the_model_declines_or_disowns_a_near_miss(docs, helpers, said, replies, answer):
+    report = ask("Who painted the bridge?", docs, model=team(said, **replies)).result
+    assert (report.answered, report.answer, report.claims) == (False, answer, [])
+
+
+def test_a_denied_premise_is_an_answer(docs, helpers):
+    said = "They give no toll. The toll was abolished in 2003."
+    report = ask("Why is the toll so high?", docs, model=team(said, answers="missing")).result
+    assert report.answered and "abolished in 2003. [1]" in report.answer and not report.sure
 
 
 def test_an_answer_in_another_language_can_be_sure(tmp_path, helpers):

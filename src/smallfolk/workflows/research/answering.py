@@ -7,13 +7,13 @@ from functools import partial
 from smallfolk import step
 from smallfolk.text import counted
 from smallfolk.workflows.research import understanding
-from smallfolk.workflows.research.citing import UNVERIFIED, Citations
+from smallfolk.workflows.research.drafts import TAKEN_OUT, UNVERIFIED, Citations
 from smallfolk.workflows.research.investigation import Investigation
 from smallfolk.workflows.research.quotes import quotes_behind
 from smallfolk.workflows.research.reading import ANGLES, Reading, or_else
 from smallfolk.workflows.research.report import Claim, Signals
 from smallfolk.workflows.research.tasks import STYLES, Job, Style
-from smallfolk.workflows.research.verifying import TAKEN_OUT, Checked, Draft, check
+from smallfolk.workflows.research.verifying import Checked, Draft, check
 
 NO_ANSWER = "The sources do not answer this."
 CLOSEST_PASSAGES = 3
@@ -22,7 +22,7 @@ CLOSEST_PASSAGES = 3
 async def answer_request(run: Investigation) -> None:
     report, citations = run.report, Citations()
     asked = "\n".join(filter(None, [understanding.talk(report.thread), f"Request: {report.question}"]))
-    reading = Reading(await run.gather(), run.request, asked)
+    reading = Reading(await run.gather(), run.request, asked, run.kind)
     report.style = run.style or ("formal" if report.depth == "deep" else None)
     (lead,) = await _write(run, [_writing(reading, report.style)]) if reading.passages else [Checked()]
     if not lead.answered and report.depth != "quick":

@@ -18,6 +18,7 @@ LEAST_GAIN = 0.15
 FEW_WORDS = 0.35
 """If no quote has this share of a statement's words, it is matched by its meaning."""
 
+_OPENING_WORD = re.compile(r"^\w+, ")  # Such as "Yes, ".
 _INNER_WORD = re.compile(r"(?<=[\w,] )\w+")
 
 
@@ -104,7 +105,7 @@ def has_words_of(statement: str, premise: str, request: str) -> bool:
         return False
     if language(statement) != code:
         return True
-    added = _stems(statement, code) - _stems(request, code) - _figures(statement)
+    added = _stems(_OPENING_WORD.sub("", statement), code) - _stems(request, code) - _figures(statement)
     unknown = added - _stems(premise, code)
     # German gives every noun a capital.
     names = [word for word in _INNER_WORD.findall(statement) if word[0].isupper() and code != "de"]

@@ -27,24 +27,25 @@ MANNERS: dict[Style, str] = {
     "technical": "Write for a specialist: give the exact terms, figures and conditions.",
     "brief": "Use as few words as you can.",
 }
-HOLDS = "Do the documents above give the answer?"
+IS_RIGHT = "According to the documents, is this reply the right answer to the request?"
 ANSWERS = (
     "Classify the reply. answer: it answers or corrects the request. "
     "missing: it says that the information is not given."
 )
-FURTHER = "Write one short question to look up next, about "
-ANGLES = ("what is still missing", "exceptions, limits or later changes", "the background")
+FURTHER = "Write one short new question, which is not the request, about "
+ANGLES = ("the fact that is still missing", "exceptions, limits or later changes", "the background")
 """What each question generator asks about."""
 IS_TRUE = "Is this sentence true according to the documents?"
 JUDGEMENTS = ("supported", "contradicted", "unknown", "courtesy")
 JUDGE = (
     "Classify the sentence. supported: the documents or the request say so. contradicted: the documents say "
-    "otherwise. unknown: they do not say. courtesy: it is only a greeting, thanks or a lead-in."
+    "otherwise. unknown: they do not say. courtesy: it is only a greeting, thanks, or the writer's own wish."
 )
 FORMULA = "Reply with only the formula, such as (12 + 30) / 2, or with: none"
 REWRITE = (
     "Write that sentence again, so that it says only what the documents say. Reply with just the sentence."
 )
+_LINE = repeat(chars(r"^\n"), 2, 1000)
 _FORMULA = repeat(chars(r"0-9.,+*/() \x2d"), 1, 200)
 
 
@@ -55,6 +56,7 @@ class Reading:
     """It can be understood alone."""
     asked: str
     """The user's own words, after the talk that led to them."""
+    kind: str = "question"
 
     @property
     def given(self) -> str:
@@ -67,8 +69,8 @@ class Reading:
         room = await writer.room(prompt)
         return await writer.ask(prompt, max_tokens=max(1, min(LONGEST_ANSWER, room * 9 // 10)), quiet=quiet)
 
-    async def holds_answer(self, name: str) -> float:
-        return await self._probability(name, HOLDS)
+    async def is_right(self, name: str, reply: str) -> float:
+        return await self._probability(name, f"Reply: {reply}\n{IS_RIGHT}")
 
     async def answers(self, name: str, reply: str) -> float:
         """The probability that a reply answers, and does not just say that there is no answer."""
@@ -84,7 +86,7 @@ class Reading:
         return max(odds, key=odds.__getitem__)
 
     async def further_question(self, name: str, angle: str) -> str:
-        return await _agent(name).ask(self._prompt(f"{FURTHER}{angle}."), stop=["\n"], quiet=True)
+        return await one_line(_agent(name), self._prompt(f"{FURTHER}{angle}."), "New question:")
 
     async def formula(self, name: str, statement: str, figure: str) -> str:
         task = f"Sentence: {statement}\nHow is {figure} calculated from the documents' numbers? {FORMULA}"
@@ -92,7 +94,7 @@ class Reading:
 
     async def rewrite(self, name: str, statement: str, problem: str) -> str:
         task = f"You wrote: {statement}\n{problem} {REWRITE}"
-        return await _agent(name).ask(self._prompt(task), stop=["\n"], quiet=True)
+        return await one_line(_agent(name), self._prompt(task), "Sentence:")
 
     def _prompt(self, task: str) -> str:
         return f"{as_text(self.passages)}{END}{self.asked}\n\n{task}"
@@ -109,6 +111,11 @@ class Reading:
             self._prompt(task), returns=one_of(classes), opening='Class: "', probabilities=True, quiet=True
         )
         return decision.probabilities or {decision.value: 1}
+
+
+async def one_line(agent: Agent, prompt: str, label: str) -> str:
+    """The reply starts with its label, so that the model writes no preamble."""
+    return (await agent.ask(prompt, opening=label, returns=_LINE, quiet=True)).strip()
 
 
 async def or_else(asking: Awaitable[T], fallback: T) -> T:

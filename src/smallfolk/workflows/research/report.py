@@ -58,7 +58,7 @@ class Signals(BaseModel, extra="allow"):
     """What the fact checkers found. Runs of earlier releases have other signals."""
 
     probability: float | None = None
-    """The model's probability that the evidence holds what was asked for."""
+    """The model's probability that its reply is the right answer."""
     verdicts: list[Verdict] = []
     """One for each statement that the writer made, in order."""
 
@@ -80,7 +80,7 @@ class Report(BaseModel):
     answer: str = ""
     """The whole answer, with its citation marks."""
     sure: bool = False
-    """The evidence holds what was asked for, and every statement is verified."""
+    """Every statement is verified, and they answer the request."""
     formula: str = ""
     """How its figures were worked out from those of the quotes."""
     signals: Signals | None = None

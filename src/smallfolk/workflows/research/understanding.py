@@ -3,7 +3,8 @@
 from collections.abc import Sequence
 
 from smallfolk import Agent
-from smallfolk.models.grammar import chars, one_of, optional, repeat
+from smallfolk.models.grammar import chars, one_of, repeat
+from smallfolk.workflows.research.reading import one_line
 from smallfolk.workflows.research.report import Turn
 
 TURNS_READ = 6
@@ -25,7 +26,7 @@ KINDS = ("question", "comparison", "summary", "writing")
 SIDES = "Write a short search for each thing that the request compares."
 SIDES_EXAMPLES = [("Which is dearer, the pool or the gym?", "(1) pool fee (2) gym fee")]
 _SIDE = repeat(chars(r"^\n("), 1, 100)
-_SIDES = "(1) " + _SIDE + "(2) " + _SIDE + optional("(3) " + _SIDE)
+_SIDES = "(1) " + _SIDE + "(2) " + _SIDE
 
 
 async def kind_of(name: str, request: str) -> str:
@@ -45,9 +46,8 @@ async def sides_of(name: str, request: str) -> list[str]:
 
 async def standalone(name: str, message: str, thread: Sequence[Turn]) -> str:
     """A follow-up, worded so that it can be searched for."""
-    prompt = f"{talk(thread)}\n\nLast message: {message}"
-    agent = Agent(name, REWRITE, temperature=0, max_tokens=300)
-    return await agent.ask(prompt, stop=["\n"], quiet=True)
+    prompt = f"{talk(thread)}\n\nLast message: {message}\n\n{REWRITE}"
+    return await one_line(Agent(name, "You rewrite messages.", temperature=0), prompt, "Rewritten request:")
 
 
 def talk(thread: Sequence[Turn]) -> str:

@@ -1,14 +1,16 @@
 """The fact checkers' work: each statement of an answer gets its quotes and a verdict."""
 
 import re
+from collections.abc import Sequence
 from decimal import Decimal
 from typing import NamedTuple
 
 from pydantic import BaseModel
 
 from smallfolk import UsageError, emit, gather, step, tell
-from smallfolk.library import Passage, contradiction, entailment, missing_figures, rerank, statements
+from smallfolk.library import Passage, contradiction, entailment, missing_figures, rerank
 from smallfolk.tools.calculator import calculate
+from smallfolk.workflows.research.drafts import TAKEN_OUT, Statement, split
 from smallfolk.workflows.research.quotes import Quote, as_premise, has_words_of, quotes_behind
 from smallfolk.workflows.research.reading import Reading, or_else
 from smallfolk.workflows.research.report import Verdict
@@ -17,29 +19,13 @@ UNLIKELY, LIKELY, CERTAIN = 0.1, 0.5, 0.9
 """Probabilities, of the language model or the entailment model."""
 CONSTANTS = "1 2 3 4 5 6 7 8 9 10 12 24 52 60 100 365 1000"
 """A formula may use these though no quote has them: to average, to change a unit, or for a percentage."""
-TAKEN_OUT: dict[Verdict, str] = {
-    "invented": "with a figure that the sources do not give",
-    "contradicted": "which the sources contradict",
-}
-_OWN_CITATION = re.compile(r"(?: +|(?<=[.,;]))(?:\[\d+\])+")
-_TABLE_RULE = re.compile(r"\n[ |:]*-[-|: ]*\|")
+_OWN_CITATION = re.compile(r"(?: +|(?<=[.,;]))(?:\[[\d?]\d?\])+")
 
 
 class Draft(NamedTuple):
     writer: str
     text: str
     reading: Reading
-
-
-class Statement(BaseModel):
-    text: str
-    quotes: list[Quote] = []
-    verdict: Verdict = "not verified"
-    formulas: list[str] = []
-    problem: str = ""
-    """What its writer is told, if it is to be written again."""
-    before: str = ""
-    """The layout between it and the statement before, such as a line break and a bullet."""
 
 
 class Checked(BaseModel):
@@ -49,7 +35,7 @@ class Checked(BaseModel):
     answered: bool = False
     sure: bool = False
     probability: float | None = None
-    """The model's, that the evidence holds an answer."""
+    """The model's, that it is the right answer."""
     refusal: str = ""
     """The model's own sentence, if all it says is that the evidence holds none."""
 
@@ -66,89 +52,84 @@ class Grounds(BaseModel):
 async def check(name: str, draft: Draft) -> Checked:
     """Verify a draft's statements, and tell whether what is left of it is an answer."""
     written, reading = _OWN_CITATION.sub("", draft.text), draft.reading
-    is_answer = bool(written) and await or_else(reading.answers(name, written), LIKELY) >= LIKELY
-    if not is_answer and len(statements(written)) <= 1:
+    is_task = reading.kind in ("summary", "writing")  # It has no one right answer.
+
+    async def is_refusal(text: str) -> bool:
+        if is_task and len(split(text)) > 1:
+            return False
+        return not text or await or_else(reading.answers(name, text), LIKELY) < UNLIKELY
+
+    refuses = await is_refusal(written)
+    if refuses and len(split(written)) <= 1:
         return Checked(refusal="" if missing_figures(written, reading.given) else written)
-    said = await _verify(name, draft.writer, written, reading)
+    said = await gather(*(_verify(name, draft.writer, one, reading) for one in split(written)))
     kept = [one for one in said if one.verdict not in TAKEN_OUT]
-    text = " ".join(one.text for one in kept)
-    if kept and (len(kept) < len(said) or any(one.text not in written for one in kept)):
-        is_answer = await or_else(reading.answers(name, text), LIKELY) >= LIKELY
-    verified = [one.verdict == "verified" for one in kept]
-    if not (kept and is_answer):
-        # After "they do not say that" may come what they say instead, as when they deny a premise.
-        return Checked(statements=said, answered=any(verified[1:]))
-    probability = await or_else(reading.holds_answer(name), UNLIKELY)
+    if len(kept) < len(said) or any(one.text not in written for one in kept):
+        written = " ".join(one.text for one in kept)
+        refuses = await is_refusal(written)
+    probability = float(not refuses)
+    if not (refuses or is_task):
+        probability = await or_else(reading.is_right(name, written), UNLIKELY)
     is_whole = {one.verdict for one in said} - {"needs no source"} == {"verified"}
     return Checked(
         statements=said,
-        answered=any(verified) or probability >= UNLIKELY,
-        sure=is_whole and probability >= LIKELY and await is_on_topic(reading.request, text),
+        # After "that is not so" may come what the documents say instead, as when they deny a premise.
+        answered=probability >= UNLIKELY or any(one.verdict == "verified" for one in kept[1:]),
+        sure=is_whole and probability >= LIKELY and await is_on_topic(reading.request, written),
         probability=probability,
     )
 
 
-async def _verify(name: str, writer: str, draft: str, reading: Reading) -> list[Statement]:
-    """The draft's statements. One that fails goes back to its writer, once."""
+async def _verify(name: str, writer: str, statement: Statement, reading: Reading) -> Statement:
+    """The statement with its verdict. If it fails, it goes back to its writer, once."""
+    weighed, text = await _weigh(name, statement, reading), statement.text
+    again = weighed.problem and await or_else(reading.rewrite(writer, text, weighed.problem), "")
+    if again and again != text and again.count("|") == text.count("|"):
+        rewritten = await _weigh(name, statement.model_copy(update={"text": again}), reading)
+        if rewritten.verdict == "verified":
+            await emit("check", f"Written again: {text}", agent=name, outcome="replaced")
+            return rewritten
+    if why := TAKEN_OUT.get(weighed.verdict):
+        await emit("check", f"Taken out, a statement {why}: {text}", agent=name, outcome="dropped")
+    return weighed
 
-    async def verified(before: str, text: str, after: str) -> Statement:
-        # A heading, a lead-in, a salutation or a table's header.
-        is_layout = "#" in before or text.rstrip("*").endswith((":", ",")) or _TABLE_RULE.match(after)
-        statement = await _weigh(name, text, reading, only_figures=bool(is_layout))
-        if statement.problem and (
-            again := await or_else(reading.rewrite(writer, text, statement.problem), "")
-        ):
-            rewritten = await _weigh(name, again, reading) if again != text else statement
-            if rewritten.verdict == "verified":
-                await emit("check", f"Written again: {text}", agent=name, outcome="replaced")
-                statement = rewritten
-        if why := TAKEN_OUT.get(statement.verdict):
-            await emit("check", f"Taken out, a statement {why}: {text}", agent=name, outcome="dropped")
-        return statement.model_copy(update={"before": before})
 
-    spans = statements(draft)
-    ends = [0, *(end for _, end in spans)]
-    return await gather(
-        *(
-            verified(draft[last:start], draft[start:end], draft[end:])
-            for (start, end), last in zip(spans, ends, strict=False)
+async def _weigh(name: str, statement: Statement, reading: Reading) -> Statement:
+    claim, formulas = statement.claim, list[str]()
+
+    def found(verdict: Verdict, quotes: Sequence[Quote] = (), problem: str = "") -> Statement:
+        return statement.model_copy(
+            update={"verdict": verdict, "quotes": list(quotes), "formulas": formulas, "problem": problem}
         )
-    )
 
-
-async def _weigh(name: str, text: str, reading: Reading, *, only_figures: bool = False) -> Statement:
-    formulas = []
-    for figure in missing_figures(text, reading.given):
-        formula = (await or_else(reading.formula(name, text, figure.text), "")).strip()
-        value = _value(formula, reading.given)
-        if value is None:
-            return Statement(
-                text=text, verdict="invented", problem=f"The documents do not give {figure.text}."
-            )
+    for figure in missing_figures(statement.text, reading.given):
+        formula = (await or_else(reading.formula(name, claim, figure.text), "")).strip()
+        if (value := _value(formula, reading.given)) is None:
+            return found("invented", problem=f"The documents do not give {figure.text}.")
         formulas.append(f"{formula} = {value:,.2f}".rstrip("0").rstrip("."))
         if not figure.rounds(value):
-            return Statement(text=text, verdict="invented", problem=f"The calculator gives {formulas[-1]}.")
-    if only_figures:
-        return Statement(text=text, verdict="needs no source")
+            return found("invented", problem=f"The calculator gives {formulas.pop()}.")
+    if statement.is_layout:
+        return found("needs no source")
 
-    grounds = await find_grounds(text, formulas, reading.passages, reading.asked)
-    statement = Statement(text=text, quotes=grounds.quotes, formulas=formulas, verdict="verified")
-    if (grounds.entailment or 0) >= CERTAIN:
-        return statement
-    belief = await or_else(reading.is_true(name, " ".join([text, *formulas])), LIKELY)
+    grounds = await find_grounds(claim, formulas, reading.passages, reading.asked)
+    if (grounds.entailment or 0) >= CERTAIN and grounds.has_words:
+        return found("verified", grounds.quotes)
+    belief = LIKELY
+    if reading.kind != "writing":  # A small model believes all that it writes in a letter.
+        belief = await or_else(reading.is_true(name, " ".join([claim, *formulas])), LIKELY)
     is_denied = (grounds.contradiction or 0) >= CERTAIN
     needed = LIKELY if formulas or (grounds.entailment or 0) >= LIKELY else CERTAIN
     if belief >= needed and grounds.has_words and not is_denied:
-        return statement
-    statement.verdict = "not verified"
-    judgement = await or_else(reading.judge(name, text), "")
+        return found("verified", grounds.quotes)
+    judgement = await or_else(reading.judge(name, claim), "")
     if judgement == "courtesy":
-        statement.verdict, statement.quotes = "needs no source", []
-    elif belief < LIKELY:
-        statement.problem = "The documents do not say this."
-        if judgement == "contradicted" and (is_denied or grounds.contradiction is None):
-            statement.verdict = "contradicted"
-    return statement
+        return found("needs no source")
+    if judgement == "contradicted" and belief <= LIKELY and (is_denied or grounds.contradiction is None):
+        return found("contradicted", problem="The documents say otherwise.")
+    return found(
+        "not verified", grounds.quotes[:1], "The documents do not say this." if belief < LIKELY else ""
+    )
 
 
 def _value(formula: str, given: str) -> Decimal | None:
