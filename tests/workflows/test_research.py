@@ -222,12 +222,13 @@ def test_a_follow_up_is_searched_for_as_rewritten_and_answered_as_typed(docs):
     assert [turn.run_id for turn in report.thread] == [first.id, second.id]
 
 
-def test_a_follow_up_sends_no_private_answer_to_the_web(docs, site):
+@pytest.mark.parametrize("answers", ["answer", "missing"])
+def test_a_follow_up_sends_no_private_answer_to_the_web(docs, site, answers):
     site.serve_json("/search", {"results": []})
-    ask(WHO, docs)
+    ask(WHO, docs, searxng=site.url, model=team(answers=answers))
     model = team(standalone="Where was Ilsa Brandt born?")
     ask("Where was she born?", follow_up="last", searxng=site.url, model=model)
-    assert len(site.paths) == 1 and "Brandt" not in site.paths[0]
+    assert len(site.paths) == 2 and "Brandt" not in site.paths[1]
 
 
 def test_files_of_one_name_are_told_apart(tmp_path):

@@ -59,6 +59,7 @@ def test_each_statement_gets_the_quotes_that_hold_its_words(docs, helpers):
             "| What | Note |\n|-|-|\n| Cables | Salt. Winter roads. [1] |",
         ),
         ("Divers came. Run:\n```sh\nfix pier\n```", "Divers came. [1] Run:\n```sh\nfix pier\n```"),
+        ("**Step 7:** Divers came.", "**Step 7:** Divers came. [1]"),
         ("Yes, divers came.", "Yes, divers came. [1]"),
         ("- It cost $900. Divers came.\n- It took 45 days.", "- Divers came. [1]"),
         (
@@ -213,6 +214,7 @@ def test_a_formula_that_is_not_sound_bears_out_nothing(tmp_path, helpers, formul
         ("23", "这座城市一共有二十三座桥。", []),
         ("1 1/2 cups", "1½ cups", []),
         ("5 January 2024", "2024-01-05", []),
+        ("1.4 million, or 4.2 million", "1,400,000. In millions: 4.2", []),
         ("1,575", "$12.50 and $3.25", ["1,575"]),
         ("125", "12.5", ["125"]),
         ("10", "often", ["10"]),

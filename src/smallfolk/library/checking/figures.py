@@ -7,7 +7,7 @@ from decimal import Decimal
 from typing import NamedTuple
 
 from smallfolk.library.languages import language
-from smallfolk.text import AmbiguousError, parse_number, words
+from smallfolk.text import NUMBER, AmbiguousError, parse_number, words
 
 LARGEST_SPELLED = 10**6
 
@@ -31,7 +31,15 @@ def figures(text: str) -> list[Figure]:
     """Each number that is written in digits. A date, a time or a fraction is several."""
     # Spaced, or 1½ would become 11/2.
     plain = unicodedata.normalize("NFKC", re.sub("[¼-¾⅐-⅞]", r" \g<0>", text))
-    return [figure for found in _FIGURE.findall(plain) for figure in _read(found)]
+    found = []
+    for digits in _FIGURE.finditer(plain):
+        whole = NUMBER.match(plain, digits.start())
+        # "4 million" is also a 4, since a table of millions gives it so.
+        if values := _readings(digits[0]):
+            found.append(Figure(digits[0], values | _readings(whole[0] if whole else "")))
+        else:
+            found += [Figure(part, frozenset([Decimal(part)])) for part in re.findall(r"\d+", digits[0])]
+    return found
 
 
 def missing_figures(claim: str, evidence: str) -> list[Figure]:
@@ -43,13 +51,13 @@ def missing_figures(claim: str, evidence: str) -> list[Figure]:
     return [figure for figure in missing if not any(_is_spelled(value, evidence) for value in figure.values)]
 
 
-def _read(text: str) -> list[Figure]:
+def _readings(text: str) -> frozenset[Decimal]:
     try:
-        return [Figure(text, frozenset([parse_number(text)]))]
+        return frozenset([parse_number(text)])
     except AmbiguousError as error:
-        return [Figure(text, frozenset(error.readings))]
+        return frozenset(error.readings)
     except ValueError:
-        return [Figure(part, frozenset([Decimal(part)])) for part in re.findall(r"\d+", text)]
+        return frozenset()
 
 
 def _is_spelled(value: Decimal, text: str) -> bool:

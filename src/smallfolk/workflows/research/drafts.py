@@ -14,6 +14,7 @@ TAKEN_OUT: dict[Verdict, str] = {
     "invented": "with a figure that the sources do not give",
     "contradicted": "which the sources contradict",
 }
+_NUMBERING = re.compile(r"^[*_]*(?:\w+ ?\d\d?:|\d\d?[.)])[*_]*(?= |$)")  # As in "**Step 2:**".
 _TABLE_RULE = re.compile(r"\s*\n[ |:]*-[-|: ]*\|")
 
 
@@ -39,7 +40,7 @@ class Statement(BaseModel):
     def claim(self) -> str:
         """What it asserts. A row's cells mean nothing without their columns."""
         cells = zip(self.columns, _cells(self.text), strict=False)
-        return "; ".join(f"{column}: {cell}" for column, cell in cells) or self.text
+        return "; ".join(f"{column}: {cell}" for column, cell in cells) or _NUMBERING.sub("", self.text)
 
 
 def split(draft: str) -> list[Statement]:

@@ -78,8 +78,9 @@ def select(
 
 @step
 def select_documents(found: list[Hit], corpus: Corpus, room: int) -> Documents:
-    """The document that a request names, or else all. If they do not fit, each section gets its turn."""
-    sources = [found[0].passage.source] if found and found[0].score >= NAMED else corpus.sources()
+    """The documents that a request names, or else all. If they do not fit, each section gets its turn."""
+    named = [hit.passage.source for hit in found if hit.score >= max(NAMED, found[0].score - MARGIN / 2)]
+    sources = list(dict.fromkeys(named)) or corpus.sources()
     passages = [passage for source in sources[:MOST_DOCUMENTS] for passage in corpus.passages(source)]
     sections: dict[str, dict[str, list[Passage]]] = {}
     for passage in passages:

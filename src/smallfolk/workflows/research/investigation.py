@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import partial
 from time import monotonic
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from smallfolk import Agent, meter, step
 from smallfolk.library import Hit, Passage
@@ -31,7 +31,7 @@ BUDGETS: dict[Depth, Budget] = {
     "deep": Budget(candidates=30, tokens=1800, pages=8),
 }
 SLOW, MOST_SPEEDUP = 150, 3
-"""Each time that a model reads this many tokens a second, it gets its budget again, up to so many times."""
+"""The budget is multiplied by the model's tokens a second divided by `SLOW`, up to `MOST_SPEEDUP`."""
 
 
 @dataclass
@@ -68,14 +68,14 @@ class Investigation:
             self.corpus.add(opened)
         if sources.web:
             # A rewritten follow-up can hold words of an earlier answer from private documents.
-            await self._search_web(
-                [self.request if self._is_public_talk else self.report.question], self.budget.pages
-            )
+            is_safe = all(turn.is_public for turn in self.report.thread)
+            await self._search_web([self.request if is_safe else self.report.question], self.budget.pages)
+            self.report.is_public = is_safe and not (self.corpus.documents or sources.urls)
 
     async def gather(self) -> list[Passage]:
         """The evidence. The model reads the request while the index and the helper models load."""
         recall = partial(memory.recall, question=self.request, corpus=self.corpus, with_style=not self.style)
-        jobs: list[Job] = [
+        jobs: list[Job[Any]] = [
             Job("task master", "Understand the request", self._understand, lambda _: self.kind),
             self._searching(self.request),
             Job(
@@ -96,9 +96,7 @@ class Investigation:
 
     async def look_up(self, queries: Sequence[str], read: Sequence[Passage]) -> list[list[Passage]]:
         """For each of the team's own questions, evidence that was not yet read."""
-        sources = self.report.sources
-        # The model's words may go to a search engine only if all that it has read came from there.
-        if sources.web and self._is_public_talk and not (self.corpus.documents or sources.urls):
+        if self.report.is_public:  # Only then may the model's words go to a search engine.
             await self._search_web(queries, pages=2)
         searches = await self.queue.do_all([self._searching(query) for query in queries])
         return [await gathering.select([found], self.corpus, self.room // 2, read=read) for found in searches]
@@ -113,9 +111,9 @@ class Investigation:
         wanted = self.budget.tokens * max(1, min(MOST_SPEEDUP, int(speed / SLOW)))
         # The rest of the window is for a second search, and for the answer.
         self.room = min(wanted * (2 if self.kind == "summary" else 1), window * 2 // 5)
-        return (
-            await or_else(understanding.sides_of(name, self.request), []) if self.kind == "comparison" else []
-        )
+        if self.kind != "comparison":
+            return []
+        return await or_else(understanding.sides_of(name, self.request), [])
 
     def _searching(self, query: str) -> Job[list[Hit]]:
         return Job(
@@ -132,10 +130,6 @@ class Investigation:
         jobs = [Job("scraper", f"Search the web: {query}", partial(work, query), _read) for query in queries]
         for opened in await self.queue.do_all(jobs):
             self.corpus.add(opened)
-
-    @property
-    def _is_public_talk(self) -> bool:
-        return all(turn.is_public for turn in self.report.thread)
 
 
 @step

@@ -69,12 +69,5 @@ def earlier_report(run_id: str) -> Report:
     if run.status != "done":
         raise UsageError(f"Run {run.id} is {run.status}, so it has no answer to follow up.")
     report = Report.model_validate({"depth": run.arguments.get("depth"), **run.result})
-    searched = [claim.is_web_page and claim.source not in report.sources.urls for claim in report.claims]
-    turn = Turn(
-        run_id=run.id,
-        question=report.question,
-        read_as=report.read_as,
-        answer=report.answer,
-        is_public=report.sources.web and all(searched),
-    )
+    turn = Turn(run_id=run.id, **report.model_dump(include={"question", "read_as", "answer", "is_public"}))
     return Report(question="", sources=report.sources, depth=report.depth, thread=[*report.thread, turn])

@@ -71,7 +71,6 @@ class Turn(BaseModel):
     read_as: str = ""
     answer: str
     is_public: bool = False
-    """Its question went to a search engine, and its answer came from there."""
 
 
 class Report(BaseModel):
@@ -99,6 +98,8 @@ class Report(BaseModel):
     """A follow-up, as it was rewritten to stand alone."""
     thread: list[Turn] = []
     """The runs that this one follows, oldest first."""
+    is_public: bool = False
+    """Its question went to a search engine, and all that the model read came from there."""
     depth: Depth = "normal"
     style: Style | None = None
     versions: dict[Style, list[Claim]] = {}

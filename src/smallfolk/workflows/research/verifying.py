@@ -62,14 +62,15 @@ async def check(name: str, draft: Draft) -> Checked:
     refuses = await is_refusal(written)
     if refuses and len(split(written)) <= 1:
         return Checked(refusal="" if missing_figures(written, reading.given) else written)
-    said = await gather(*(_verify(name, draft.writer, one, reading) for one in split(written)))
+    said = await gather(*(_verify(name, one, draft) for one in split(written)))
     kept = [one for one in said if one.verdict not in TAKEN_OUT]
     if len(kept) < len(said) or any(one.text not in written for one in kept):
         written = " ".join(one.text for one in kept)
         refuses = await is_refusal(written)
     probability = float(not refuses)
     if not (refuses or is_task):
-        probability = await or_else(reading.is_right(name, written), UNLIKELY)
+        shown = " ".join([written, *(formula for one in kept for formula in one.formulas)])
+        probability = await or_else(reading.is_right(name, shown), UNLIKELY)
     is_whole = {one.verdict for one in said} - {"needs no source"} == {"verified"}
     return Checked(
         statements=said,
@@ -80,13 +81,14 @@ async def check(name: str, draft: Draft) -> Checked:
     )
 
 
-async def _verify(name: str, writer: str, statement: Statement, reading: Reading) -> Statement:
+async def _verify(name: str, statement: Statement, draft: Draft) -> Statement:
     """The statement with its verdict. If it fails, it goes back to its writer, once."""
-    weighed, text = await _weigh(name, statement, reading), statement.text
-    again = weighed.problem and await or_else(reading.rewrite(writer, text, weighed.problem), "")
-    if again and again != text and again.count("|") == text.count("|"):
+    reading, text = draft.reading, statement.text
+    weighed = await _weigh(name, statement, reading)
+    again = weighed.problem and await or_else(reading.rewrite(draft.writer, text, weighed.problem), "")
+    if again and again not in draft.text and again.count("|") == text.count("|"):
         rewritten = await _weigh(name, statement.model_copy(update={"text": again}), reading)
-        if rewritten.verdict == "verified":
+        if rewritten.verdict == "verified" or (weighed.verdict in TAKEN_OUT and not rewritten.problem):
             await emit("check", f"Written again: {text}", agent=name, outcome="replaced")
             return rewritten
     if why := TAKEN_OUT.get(weighed.verdict):
@@ -102,7 +104,7 @@ async def _weigh(name: str, statement: Statement, reading: Reading) -> Statement
             update={"verdict": verdict, "quotes": list(quotes), "formulas": formulas, "problem": problem}
         )
 
-    for figure in missing_figures(statement.text, reading.given):
+    for figure in missing_figures(claim, reading.given):
         formula = (await or_else(reading.formula(name, claim, figure.text), "")).strip()
         if (value := _value(formula, reading.given)) is None:
             return found("invented", problem=f"The documents do not give {figure.text}.")
@@ -118,7 +120,7 @@ async def _weigh(name: str, statement: Statement, reading: Reading) -> Statement
     belief = LIKELY
     if reading.kind != "writing":  # A small model believes all that it writes in a letter.
         belief = await or_else(reading.is_true(name, " ".join([claim, *formulas])), LIKELY)
-    is_denied = (grounds.contradiction or 0) >= CERTAIN
+    is_denied = not formulas and (grounds.contradiction or 0) >= CERTAIN  # It cannot do sums.
     needed = LIKELY if formulas or (grounds.entailment or 0) >= LIKELY else CERTAIN
     if belief >= needed and grounds.has_words and not is_denied:
         return found("verified", grounds.quotes)
