@@ -43,7 +43,8 @@ async def answer_request(run: Investigation) -> None:
             for style, version in zip(others, versions, strict=True):
                 report.wordings[style], report.versions[style] = citations.cite(version.statements)
     else:
-        report.answer = lead.refusal or NO_ANSWER
+        refusal, report.closest = citations.cite(lead.statements if lead.refuses else [])
+        report.answer = refusal or NO_ANSWER
         for passage in ([hit.passage for hit in run.found] or reading.passages)[:CLOSEST_PASSAGES]:
             number = citations.number(passage)
             report.closest += [

@@ -36,8 +36,8 @@ class Checked(BaseModel):
     sure: bool = False
     probability: float | None = None
     """The model's, that it is the right answer."""
-    refusal: str = ""
-    """The model's own sentence, if all it says is that the evidence holds none."""
+    refuses: bool = False
+    """The model itself says that the evidence holds no answer."""
 
 
 class Grounds(BaseModel):
@@ -61,7 +61,8 @@ async def check(name: str, draft: Draft) -> Checked:
 
     refuses = await is_refusal(written)
     if refuses and len(split(written)) <= 1:
-        return Checked(refusal="" if missing_figures(written, reading.given) else written)
+        refusal = Statement(text=written, verdict="needs no source")
+        return Checked(statements=[refusal], refuses=not missing_figures(written, reading.given))
     said = await gather(*(_verify(name, one, draft) for one in split(written)))
     kept = [one for one in said if one.verdict not in TAKEN_OUT]
     if len(kept) < len(said) or any(one.text not in written for one in kept):
@@ -72,12 +73,15 @@ async def check(name: str, draft: Draft) -> Checked:
         shown = " ".join([written, *(formula for one in kept for formula in one.formulas)])
         probability = await or_else(reading.is_right(name, shown), UNLIKELY)
     is_whole = {one.verdict for one in said} - {"needs no source"} == {"verified"}
+    # A denied premise takes two statements: that it is not so, and what the documents say instead.
+    # The model takes that for no answer, or for a wrong one.
+    says_more = any(one.verdict == "verified" for one in kept[1:]) if refuses else len(kept) > 1
     return Checked(
         statements=said,
-        # After "that is not so" may come what the documents say instead, as when they deny a premise.
-        answered=probability >= UNLIKELY or any(one.verdict == "verified" for one in kept[1:]),
+        answered=probability >= UNLIKELY or says_more,
         sure=is_whole and probability >= LIKELY and await is_on_topic(reading.request, written),
         probability=probability,
+        refuses=refuses,
     )
 
 
