@@ -45,7 +45,7 @@ class Statement(BaseModel):
 
 def split(draft: str) -> list[Statement]:
     said: list[Statement] = []
-    done, columns = 0, []
+    done, columns = 0, list[str]()
     for line in re.finditer(r"[^\n]*\w[^\n]*", draft):
         is_row = line[0].lstrip().startswith("|")
         is_header = is_row and bool(_TABLE_RULE.match(draft, line.end()))
