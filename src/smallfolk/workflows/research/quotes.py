@@ -95,8 +95,8 @@ def quotes_behind(statement: str, passages: Sequence[Passage]) -> list[Quote]:
     ]
 
 
-def has_words_of(statement: str, premise: str, request: str) -> bool:
-    """Whether a premise has a statement's figures and names, and a third of the words that are new in it.
+def has_words_of(statement: str, premise: str, request: str, share: float) -> bool:
+    """Whether a premise has a statement's figures and names, and this share of the words that are new in it.
 
     Support needs this, but it is no support. Between two languages, only figures can be compared.
     """
@@ -109,7 +109,7 @@ def has_words_of(statement: str, premise: str, request: str) -> bool:
     unknown = added - _stems(premise, code)
     # German gives every noun a capital.
     names = [word for word in _INNER_WORD.findall(statement) if word[0].isupper() and code != "de"]
-    return len(unknown) <= len(added) * 2 / 3 and not unknown & _stems(" ".join(names), code)
+    return len(unknown) <= len(added) * (1 - share) and not unknown & _stems(" ".join(names), code)
 
 
 def _stems(text: str, code: str) -> set[str]:

@@ -17,6 +17,8 @@ from smallfolk.workflows.research.report import Verdict
 
 UNLIKELY, LIKELY, CERTAIN = 0.1, 0.5, 0.9
 """Probabilities, of the language model or the entailment model."""
+SHARED_WORDS = 0.33
+"""The language model's word counts only for a statement whose quotes have this share of its words."""
 CONSTANTS = "1 2 3 4 5 6 7 8 9 10 12 24 52 60 100 365 1000"
 """A formula may use these though no quote has them: to average, to change a unit, or for a percentage."""
 _OWN_CITATION = re.compile(r"(?: +|(?<=[.,;]))(?:\[[\d?]\d?\])+")
@@ -154,10 +156,12 @@ def _value(formula: str, given: str) -> Decimal | None:
 def find_grounds(text: str, formulas: list[str], passages: list[Passage], asked: str) -> Grounds:
     quotes = quotes_behind(" ".join([text, *formulas]), passages)
     premise = " ".join([as_premise(quotes), *formulas])
+    entailed = entailment(text, premise, tell)
+    share = 0 if (entailed or 0) >= CERTAIN else SHARED_WORDS
     return Grounds(
         quotes=quotes,
-        has_words=bool(formulas) or has_words_of(text, premise, asked),
-        entailment=entailment(text, premise, tell),
+        has_words=bool(formulas) or has_words_of(text, premise, asked, share),
+        entailment=entailed,
         contradiction=contradiction(text, premise, tell),
     )
 
