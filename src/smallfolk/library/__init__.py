@@ -13,7 +13,7 @@ from smallfolk.library.reading import READABLE, read_document, read_passages
 from smallfolk.library.reading.dates import date_in
 from smallfolk.library.reading.html import plain_text
 from smallfolk.library.search import Hit, rank, searched_text
-from smallfolk.library.terms import terms
+from smallfolk.library.search_terms import terms
 from smallfolk.library.updating import Changes, Unread
 from smallfolk.library.workflow_memory import MemoryStore
 

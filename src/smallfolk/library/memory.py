@@ -18,7 +18,7 @@ from smallfolk.errors import SmallfolkError, UsageError
 from smallfolk.events import Listener, ignore
 from smallfolk.library.passages import Passage
 from smallfolk.library.search import RELATED, rank
-from smallfolk.library.terms import terms
+from smallfolk.library.search_terms import terms
 from smallfolk.runs.erasing import Removed, erase_from_runs
 from smallfolk.runs.scope import nearest
 from smallfolk.store import Statement, open_store, scrub, store_path, transaction, write_in_parts

@@ -12,7 +12,7 @@ from pydantic import BaseModel
 from smallfolk.events import Listener, ignore
 from smallfolk.library.embeddings import similarities
 from smallfolk.library.passages import Passage
-from smallfolk.library.terms import codes, query_terms, terms
+from smallfolk.library.search_terms import codes, query_terms, terms
 
 CANDIDATES = 40
 MAX_QUERY_TERMS = 64

@@ -19,8 +19,8 @@ from smallfolk.library.embeddings import WIDTH, cosines, embed
 from smallfolk.library.helpers.catalogue import EMBEDDER, MULTILINGUAL_EMBEDDER
 from smallfolk.library.languages import is_english, language
 from smallfolk.library.search import embedded_text
+from smallfolk.library.search_terms import terms
 from smallfolk.library.stored import digest_of, known_vectors, passages_by_id
-from smallfolk.library.terms import terms
 from smallfolk.models.files import publish
 from smallfolk.store import UnwritableError, transaction
 

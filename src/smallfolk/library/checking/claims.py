@@ -9,7 +9,7 @@ from smallfolk.library.checking.figures import missing_figures
 from smallfolk.library.checking.statements import has_full_stop, statements, with_its_list
 from smallfolk.library.helpers.scoring import entailment
 from smallfolk.library.languages import language
-from smallfolk.library.terms import query_terms
+from smallfolk.library.search_terms import query_terms
 from smallfolk.runs import emit, step, tell
 from smallfolk.text import stem
 
