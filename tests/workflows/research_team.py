@@ -34,6 +34,7 @@ PROMPTS = {
     "is_true": reading.IS_TRUE,
     "judge": reading.JUDGE,
     "formula": reading.FORMULA,
+    "calculate": reading.CALCULATE,
     "rewrite": reading.REWRITE,
 }
 

@@ -189,6 +189,16 @@ def test_the_calculator_bears_out_a_figure(tmp_path, helpers, said, formula, sho
     assert " ".join(claim.quote for claim in report.claims) == CLUB
 
 
+def test_a_calculation_is_done_before_the_answer_is_written(tmp_path, helpers):
+    def write(request):
+        return f"It had {request.text.partition('/ 2 = ')[2][:5]} members on average."
+
+    model = team(write, kind="calculation", calculate="1100, 1250\nFormula: (1100 + 1250) / 2")
+    report = ask("What was the average?", folder_of(tmp_path, club=CLUB), model=model).result
+    assert report.answer == "It had 1,175 members on average. [1]"
+    assert report.formula == "(1100 + 1250) / 2 = 1,175" and not report.sure
+
+
 def test_a_wrong_sum_goes_back_to_the_writer_with_the_right_one(tmp_path, helpers):
     def rewrite(request):
         return f"It grew by {request.text.partition('1100 = ')[2][:3]} members."

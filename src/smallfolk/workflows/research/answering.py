@@ -13,7 +13,7 @@ from smallfolk.workflows.research.quotes import quotes_behind
 from smallfolk.workflows.research.reading import ANGLES, Reading, or_else
 from smallfolk.workflows.research.report import Claim, Signals
 from smallfolk.workflows.research.tasks import STYLES, Job, Style
-from smallfolk.workflows.research.verifying import Checked, Draft, check
+from smallfolk.workflows.research.verifying import Checked, Draft, check, worked_out
 
 NO_ANSWER = "The sources do not answer this."
 CLOSEST_PASSAGES = 3
@@ -23,6 +23,9 @@ async def answer_request(run: Investigation) -> None:
     report, citations = run.report, Citations()
     asked = "\n".join(filter(None, [understanding.talk(report.thread), f"Request: {report.question}"]))
     reading = Reading(await run.gather(), run.request, asked, run.kind)
+    if run.kind == "calculation" and reading.passages:
+        job = Job("task master", "Set up the calculation", lambda name: or_else(reading.calculate(name), ""))
+        reading = replace(reading, calculation=worked_out(await run.queue.do(job), reading.given))
     report.style = run.style or ("formal" if report.depth == "deep" else None)
     (lead,) = await _write(run, [_writing(reading, report.style)]) if reading.passages else [Checked()]
     if not lead.answered and report.depth != "quick":

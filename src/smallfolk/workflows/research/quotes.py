@@ -105,8 +105,8 @@ def has_words_of(statement: str, premise: str, request: str, share: float) -> bo
         return False
     if language(statement) != code:
         return True
-    added = _stems(_OPENING_WORD.sub("", statement), code) - _stems(request, code) - _figures(statement)
-    unknown = added - _stems(premise, code)
+    added = _stems(_OPENING_WORD.sub("", statement), code) - _stems(request, code)
+    unknown = added - _stems(premise, code) - _figures(statement)
     # German gives every noun a capital.
     names = [word for word in _INNER_WORD.findall(statement) if word[0].isupper() and code != "de"]
     return len(unknown) <= len(added) * (1 - share) and not unknown & _stems(" ".join(names), code)

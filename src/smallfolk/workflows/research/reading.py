@@ -6,7 +6,7 @@ from typing import TypeVar
 
 from smallfolk import Agent, ReplyError, notice
 from smallfolk.library import Passage
-from smallfolk.models.grammar import chars, one_of, repeat
+from smallfolk.models.grammar import chars, one_of, optional, repeat
 from smallfolk.workflows.research.quotes import as_text
 from smallfolk.workflows.research.tasks import Style
 
@@ -42,11 +42,18 @@ JUDGE = (
     "otherwise. unknown: they do not say. courtesy: it is only a greeting, thanks, or the writer's own wish."
 )
 FORMULA = "Reply with only the formula, such as (12 + 30) / 2, or with: none"
+CALCULATE = (
+    "List on one line the amounts from the documents that this needs. Then write the formula with those "
+    "amounts, as in:\nAmounts: May 120, June 305\nFormula: (120 + 305) / 2"
+)
 REWRITE = (
     "Write that sentence again, so that it says only what the documents say. Reply with just the sentence."
 )
 _LINE = repeat(chars(r"^\n"), 2, 1000)
-_FORMULA = repeat(chars(r"0-9.,+*/() \x2d"), 1, 200)
+# It may end as the model would go on. Else the model repeats it.
+_FORMULA = (
+    optional(" ") + chars(r"0-9(\x2d") + repeat(chars(r"0-9.,+*/() %\x2d"), 0, 100) + optional(chars(r"=\n"))
+)
 
 
 @dataclass(frozen=True)
@@ -57,6 +64,8 @@ class Reading:
     asked: str
     """The user's own words, after the talk that led to them."""
     kind: str = "question"
+    calculation: str = ""
+    """A formula with its result, if the request asks for one."""
 
     @property
     def given(self) -> str:
@@ -65,7 +74,9 @@ class Reading:
 
     async def write(self, name: str, style: Style | None = None, *, quiet: bool = False) -> str:
         """The answer, which may take all the room that the window has left."""
-        writer, prompt = _agent(name), self._prompt(f"{WRITE} {MANNERS[style]}" if style else WRITE)
+        task = f"{WRITE} {MANNERS[style]}" if style else WRITE
+        worked = f"The calculator gives {self.calculation}. Use that result.\n" if self.calculation else ""
+        writer, prompt = _agent(name), self._prompt(worked + task)
         room = await writer.room(prompt)
         return await writer.ask(prompt, max_tokens=max(1, min(LONGEST_ANSWER, room * 9 // 10)), quiet=quiet)
 
@@ -87,6 +98,13 @@ class Reading:
 
     async def further_question(self, name: str, angle: str) -> str:
         return await one_line(_agent(name), self._prompt(f"{FURTHER}{angle}."), "New question:")
+
+    async def calculate(self, name: str) -> str:
+        """The formula that answers the request. Alone, a small model declines to do sums, or errs."""
+        # Without the amounts first, it calculates with the years in the request.
+        form = _LINE + "\nFormula:" + _FORMULA
+        reply = await _agent(name).ask(self._prompt(CALCULATE), returns=form, opening="Amounts:", quiet=True)
+        return reply.partition("\nFormula:")[2]
 
     async def formula(self, name: str, statement: str, figure: str) -> str:
         task = f"Sentence: {statement}\nHow is {figure} calculated from the documents' numbers? {FORMULA}"

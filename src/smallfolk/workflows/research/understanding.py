@@ -18,10 +18,11 @@ REWRITE = (
 CLASSIFY = (
     "Classify the user's request. question: it asks for facts or an explanation. "
     "comparison: it asks about two different things. "
+    "calculation: it asks to calculate a sum, average, change or ratio. "
     "summary: it asks to summarise whole documents, or for their gist. "
     "writing: it asks to write a text, such as an email."
 )
-KINDS = ("question", "comparison", "summary", "writing")
+KINDS = ("question", "comparison", "calculation", "summary", "writing")
 """A request's kind decides what is read, and never the form of the answer."""
 SIDES = "Write a short search for each thing that the request compares."
 SIDES_EXAMPLES = [("Which is dearer, the pool or the gym?", "(1) pool fee (2) gym fee")]

@@ -67,17 +67,20 @@ async def check(name: str, draft: Draft) -> Checked:
         return Checked(statements=[refusal], refuses=not missing_figures(written, reading.given))
     said = await gather(*(_verify(name, one, draft) for one in split(written)))
     kept = [one for one in said if one.verdict not in TAKEN_OUT]
-    if len(kept) < len(said) or any(one.text not in written for one in kept):
+    is_changed = len(kept) < len(said) or any(one.text not in written for one in kept)
+    if is_changed:
         written = " ".join(one.text for one in kept)
         refuses = await is_refusal(written)
     probability = float(not refuses)
     if not (refuses or is_task):
         shown = " ".join([written, *(formula for one in kept for formula in one.formulas)])
         probability = await or_else(reading.is_right(name, shown), UNLIKELY)
-    is_whole = {one.verdict for one in said} - {"needs no source"} == {"verified"}
+    is_whole = not is_changed and {one.verdict for one in said} - {"needs no source"} == {"verified"}
     # A denied premise takes two statements: that it is not so, and what the documents say instead.
     # The model takes that for no answer, or for a wrong one.
     says_more = any(one.verdict == "verified" for one in kept[1:]) if refuses else len(kept) > 1
+    # No check shows that a formula is the right one.
+    is_whole &= reading.kind != "calculation" and not any(one.formulas for one in said)
     return Checked(
         statements=said,
         answered=probability >= UNLIKELY or says_more,
@@ -111,12 +114,15 @@ async def _weigh(name: str, statement: Statement, reading: Reading) -> Statement
         )
 
     for figure in missing_figures(claim, reading.given):
-        formula = (await or_else(reading.formula(name, claim, figure.text), "")).strip()
-        if (value := _value(formula, reading.given)) is None:
+        worked = reading.calculation or worked_out(
+            await or_else(reading.formula(name, claim, figure.text), ""), reading.given
+        )
+        if not worked:
             return found("invented", problem=f"The documents do not give {figure.text}.")
-        formulas.append(f"{formula} = {value:,.2f}".rstrip("0").rstrip("."))
-        if not figure.rounds(value):
-            return found("invented", problem=f"The calculator gives {formulas.pop()}.")
+        value = calculate(worked.partition("=")[0])
+        if not figure.rounds(Decimal(value.numerator) / value.denominator):
+            return found("invented", problem=f"The calculator gives {worked}.")
+        formulas.append(worked)
     if statement.is_layout:
         return found("needs no source")
 
@@ -140,16 +146,18 @@ async def _weigh(name: str, statement: Statement, reading: Reading) -> Statement
     )
 
 
-def _value(formula: str, given: str) -> Decimal | None:
-    """The result of a formula, if it is one, and its numbers are given."""
+def worked_out(formula: str, given: str) -> str:
+    """A formula with its result. Empty if it is no formula, or its numbers are not given."""
+    formula = formula.replace("%", "").strip("=\n ")  # To average 2% and 4% gives 3, and not 0.03.
     is_sum = re.search(r"[\d)] ?[-+*/]", formula) and missing_figures(formula, CONSTANTS)
     if not is_sum or missing_figures(formula, f"{given} {CONSTANTS}"):
-        return None
+        return ""
     try:
-        value = calculate(formula)
-    except UsageError:
-        return None
-    return Decimal(value.numerator) / value.denominator
+        value = float(calculate(formula))
+    except (UsageError, OverflowError):
+        return ""
+    result = f"{value:,.2f}".rstrip("0").rstrip(".") if abs(value) >= 1 else f"{value:.3g}"
+    return f"{formula} = {result}"
 
 
 @step
