@@ -29,7 +29,7 @@ def confident(row, write, calculate):
             reading.IS_TRUE: lambda: "yes",
             reading.JUDGE: lambda: "supported",
         }
-        if request.messages[0].content == understanding.CLASSIFY:
+        if request.messages[0].content.startswith(understanding.CLASSIFY):
             return "question"
         return next((give() for prompt, give in replies.items() if prompt in task), row["question"])
 

@@ -193,8 +193,12 @@ def test_a_calculation_is_done_before_the_answer_is_written(tmp_path, helpers):
     def write(request):
         return f"It had {request.text.partition('/ 2 = ')[2][:5]} members on average."
 
-    model = team(write, kind="calculation", calculate="1100, 1250\nFormula: (1100 + 1250) / 2")
-    report = ask("What was the average?", folder_of(tmp_path, club=CLUB), model=model).result
+    def kind(request):
+        return "calculation" if "calculation" in request.text else "question"
+
+    table = "| Year | Members |\n|---|---|\n| 2019 | 1,100 |\n| 2020 | 1,250 |"
+    model = team(write, kind=kind, calculate="1100, 1250\nFormula: (1100 + 1250) / 2")
+    report = ask("What was the average?", folder_of(tmp_path, club=table), model=model).result
     assert report.answer == "It had 1,175 members on average. [1]"
     assert report.formula == "(1100 + 1250) / 2 = 1,175" and not report.sure
 

@@ -23,9 +23,14 @@ async def answer_request(run: Investigation) -> None:
     report, citations = run.report, Citations()
     asked = "\n".join(filter(None, [understanding.talk(report.thread), f"Request: {report.question}"]))
     reading = Reading(await run.gather(), run.request, asked, run.kind)
-    if run.kind == "calculation" and reading.passages:
-        job = Job("task master", "Set up the calculation", lambda name: or_else(reading.calculate(name), ""))
-        reading = replace(reading, calculation=worked_out(await run.queue.do(job), reading.given))
+    if run.kind in ("question", "comparison") and any(passage.table for passage in reading.passages):
+        job = Job(
+            "task master",
+            "See whether it needs a calculation",
+            partial(_calculating, reading),
+            lambda one: one.kind,
+        )
+        reading = await run.queue.do(job)
     report.style = run.style or ("formal" if report.depth == "deep" else None)
     (lead,) = await _write(run, [_writing(reading, report.style)]) if reading.passages else [Checked()]
     if not lead.answered and report.depth != "quick":
@@ -55,6 +60,14 @@ async def answer_request(run: Investigation) -> None:
                 for quote in await step(quotes_behind)(run.request, [passage])
             ]
     _explain(run, lead)
+
+
+async def _calculating(reading: Reading, name: str) -> Reading:
+    """The reading with its calculation, if the request asks for one."""
+    if await or_else(understanding.kind_of(name, reading.request, has_table=True), "") != "calculation":
+        return reading
+    formula = await or_else(reading.calculate(name), "")
+    return replace(reading, kind="calculation", calculation=worked_out(formula, reading.given))
 
 
 async def _add_sections(run: Investigation, reading: Reading, lead: Checked, citations: Citations) -> None:

@@ -102,7 +102,7 @@ class Reading:
     async def calculate(self, name: str) -> str:
         """The formula that answers the request. Alone, a small model declines to do sums, or errs."""
         # Without the amounts first, it calculates with the years in the request.
-        form = _LINE + "\nFormula:" + _FORMULA
+        form = repeat(chars(r"^\n"), 2, 160) + "\nFormula:" + _FORMULA
         reply = await _agent(name).ask(self._prompt(CALCULATE), returns=form, opening="Amounts:", quiet=True)
         return reply.partition("\nFormula:")[2]
 

@@ -15,14 +15,14 @@ REWRITE = (
     "Rewrite the user's last message as one request that can be understood without the talk. "
     "Keep its language and what it asks for, and name what it refers to. Do not answer it."
 )
-CLASSIFY = (
-    "Classify the user's request. question: it asks for facts or an explanation. "
-    "comparison: it asks about two different things. "
-    "calculation: it asks to calculate a sum, average, change or ratio. "
-    "summary: it asks to summarise whole documents, or for their gist. "
-    "writing: it asks to write a text, such as an email."
-)
-KINDS = ("question", "comparison", "calculation", "summary", "writing")
+CLASSIFY = "Classify the user's request."
+KINDS = {
+    "question": "it asks for facts or an explanation",
+    "comparison": "it asks about two different things",
+    "calculation": "it asks to calculate a sum, average, change or ratio",
+    "summary": "it asks to summarise whole documents, or for their gist",
+    "writing": "it asks to write a text, such as an email",
+}
 """A request's kind decides what is read, and never the form of the answer."""
 SIDES = "Write a short search for each thing that the request compares."
 SIDES_EXAMPLES = [("Which is dearer, the pool or the gym?", "(1) pool fee (2) gym fee")]
@@ -30,10 +30,13 @@ _SIDE = repeat(chars(r"^\n("), 1, 100)
 _SIDES = "(1) " + _SIDE + "(2) " + _SIDE
 
 
-async def kind_of(name: str, request: str) -> str:
+async def kind_of(name: str, request: str, *, has_table: bool = False) -> str:
+    """A calculation is offered only beside a table, since it makes a small model less sure of the others."""
+    kinds = [kind for kind in KINDS if has_table or kind != "calculation"]
+    instructions = " ".join([CLASSIFY, *(f"{kind}: {KINDS[kind]}." for kind in kinds)])
     # With probabilities, the likeliest word wins, and not the one with the likeliest first token.
-    kind = await Agent(name, CLASSIFY, temperature=0).ask(
-        request, returns=one_of(KINDS), opening='Class: "', probabilities=True, quiet=True
+    kind = await Agent(name, instructions, temperature=0).ask(
+        request, returns=one_of(kinds), opening='Class: "', probabilities=True, quiet=True
     )
     return str(kind.value)
 
