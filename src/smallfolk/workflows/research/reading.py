@@ -42,10 +42,7 @@ JUDGE = (
     "otherwise. unknown: they do not say. courtesy: it is only a greeting, thanks, or the writer's own wish."
 )
 FORMULA = "Reply with only the formula, such as (12 + 30) / 2, or with: none"
-CALCULATE = (
-    "List on one line the amounts from the documents that this needs. Then write the formula with those "
-    "amounts, as in:\nAmounts: May 120, June 305\nFormula: (120 + 305) / 2"
-)
+CALCULATE = "List on one line all the amounts that this needs. Then write the formula with those amounts."
 REWRITE = (
     "Write that sentence again, so that it says only what the documents say. Reply with just the sentence."
 )
