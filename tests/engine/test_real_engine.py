@@ -113,8 +113,8 @@ async def test_a_choice_has_probabilities(pool):
 async def test_without_the_wheel_a_llama_server_on_path_is_launched_and_closed_to_others(pool, monkeypatch):
     if not shutil.which("llama-server"):
         pytest.skip("llama-server is not on PATH; see docs/backends.md")
-    for module in ("engine.launch", "models.libllama"):
-        monkeypatch.setattr(f"smallfolk.{module}.find_spec", lambda _: None)
+    monkeypatch.setattr("smallfolk.engine.launch.find_spec", lambda _: None)
+    monkeypatch.setattr("smallfolk.models.libllama.wheel_library", lambda: None)
     model = await pool.get("smol-135m")
     reply = await reply_to(
         model, "What is the capital of France?", opening="It is", options=(" Lyon", " Paris")

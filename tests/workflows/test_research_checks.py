@@ -39,6 +39,12 @@ def test_each_statement_gets_the_quotes_that_hold_its_words(docs, helpers):
     assert [claim.quote.split()[-1] for claim in report.claims] == ["1987.", "Osk.", "2015."]
 
 
+def test_an_answer_that_needs_no_quote_still_shows_where_it_comes_from(docs, helpers):
+    report = ask(WHO, docs, model=team("## Ilsa Brandt")).result
+    assert report.answered and not (report.claims or report.nearest)
+    assert "Ilsa Brandt" in report.closest[0].quote and report.closest[0].name in report.report
+
+
 @pytest.mark.parametrize(
     ("said", "shown"),
     [

@@ -122,7 +122,7 @@ async def _investigate(run: Investigation) -> Report:
         rendering.name_sources(
             [*report.claims, *report.closest, *(one for own in report.versions.values() for one in own)]
         )
-        report.nearest = next(iter(report.closest), None)
+        report.nearest = None if report.answered else next(iter(report.closest), None)
         report.unread, report.tasks = run.corpus.unread, queue.tasks
         report.report = rendering.as_markdown(report)
         return len(report.citations)

@@ -53,6 +53,7 @@ async def answer_request(run: Investigation) -> None:
     else:
         refusal, report.closest = citations.cite(lead.statements if lead.refuses else [])
         report.answer = refusal or NO_ANSWER
+    if not report.claims:  # Also an answer that needed no quote, such as a line of code.
         for passage in ([hit.passage for hit in run.found] or reading.passages)[:CLOSEST_PASSAGES]:
             number = citations.number(passage)
             report.closest += [
@@ -107,8 +108,8 @@ def _explain(run: Investigation, checked: Checked) -> None:
     for verdict, why in TAKEN_OUT.items():
         if count := verdicts.count(verdict):
             report.remarks.append(f"Taken out: {counted(count, 'statement')} {why}.")
+    report.remarks += ["These passages come closest."] * bool(report.closest)
     if not report.answered:
-        report.remarks += ["These passages come closest."] * bool(report.closest)
         return
     report.formula = "; ".join(
         dict.fromkeys(formula for one in checked.statements for formula in one.formulas)

@@ -87,7 +87,7 @@ class Report(BaseModel):
     """The answer and its sources, in Markdown."""
     claims: list[Claim] = []
     closest: list[Claim] = []
-    """Where there is no answer: quotes from the passages that come closest."""
+    """Where there is no answer, or it has no quote: quotes from the passages that come closest."""
     nearest: Claim | None = None
     """The first of those."""
     remarks: list[str] = []
