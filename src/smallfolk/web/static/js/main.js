@@ -98,9 +98,11 @@ function switchTheme() {
 
 document.documentElement.style.colorScheme = localStorage.theme ?? "";
 document.querySelector(".bar").append(iconButton("theme", "Switch between light and dark", switchTheme));
-await admit(new URLSearchParams(location.search).get("token") ?? "").then(
-  () => history.replaceState(history.state, "", `/${location.hash}`), // It should not show in screenshots.
-  () => {}, // The screen says that the server is away.
+// The link's token should not show in screenshots, nor stay in the history.
+const { search } = location;
+history.replaceState(history.state, "", `/${location.hash}`);
+await admit(new URLSearchParams(search).get("token") ?? "").catch(
+  () => history.replaceState(history.state, "", `/${search}${location.hash}`), // For a reload, once the server is back.
 );
 if (localStorage.token) document.querySelector("link[rel=manifest]").href += `?token=${localStorage.token}`;
 addEventListener("hashchange", show);
