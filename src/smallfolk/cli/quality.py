@@ -1,6 +1,7 @@
 """`smallfolk doctor --quality`: small tasks with known answers, which show what a model is good for."""
 
 import tomllib
+from functools import partial
 from importlib.resources import files
 from typing import Literal
 
@@ -72,18 +73,17 @@ async def _score(skill: Skill) -> Score:
 
 async def _is_right(skill: Skill, question: str, answer: str) -> bool:
     agent = Agent("candidate", skill.instructions, temperature=0, max_tokens=40)
+    ask = partial(agent.ask, context=skill.text, quiet=True)
     try:
         if skill.reply == "words":
-            said = [word.casefold() for word in words(await agent.ask(question, context=skill.text))]
+            said = [word.casefold() for word in words(await ask(question))]
             return answer.casefold() in said and len(said) <= MAX_ANSWER_WORDS
         if skill.reply == "choice":
             prompt = f"{question}\nAnswer with one of: {', '.join(skill.options)}."
-            return await agent.ask(prompt, context=skill.text, returns=one_of(skill.options)) == answer
-        working = await agent.ask(question, context=skill.text, max_tokens=200)
+            return await ask(prompt, returns=one_of(skill.options)) == answer
+        working = await ask(question, max_tokens=200)
         history = [Message("user", question), Message("assistant", working)]
-        return await agent.ask(
-            "The answer alone?", context=skill.text, history=history, returns=float
-        ) == float(answer)
+        return await ask("The answer alone?", history=history, returns=float) == float(answer)
     except ReplyError:
         return False
 
