@@ -1,7 +1,6 @@
 """`smallfolk doctor --quality`: small tasks with known answers, which show what a model is good for."""
 
 import tomllib
-from functools import partial
 from importlib.resources import files
 from typing import Literal
 
@@ -73,17 +72,18 @@ async def _score(skill: Skill) -> Score:
 
 async def _is_right(skill: Skill, question: str, answer: str) -> bool:
     agent = Agent("candidate", skill.instructions, temperature=0, max_tokens=40)
-    ask = partial(agent.ask, context=skill.text, quiet=True)
+    text = skill.text
     try:
         if skill.reply == "words":
-            said = [word.casefold() for word in words(await ask(question))]
+            said = words((await agent.ask(question, context=text, quiet=True)).casefold())
             return answer.casefold() in said and len(said) <= MAX_ANSWER_WORDS
         if skill.reply == "choice":
             prompt = f"{question}\nAnswer with one of: {', '.join(skill.options)}."
-            return await ask(prompt, returns=one_of(skill.options)) == answer
-        working = await ask(question, max_tokens=200)
+            return await agent.ask(prompt, context=text, returns=one_of(skill.options), quiet=True) == answer
+        working = await agent.ask(question, context=text, max_tokens=200, quiet=True)
         history = [Message("user", question), Message("assistant", working)]
-        return await ask("The answer alone?", history=history, returns=float) == float(answer)
+        said_alone = agent.ask("The answer alone?", context=text, history=history, returns=float, quiet=True)
+        return await said_alone == float(answer)
     except ReplyError:
         return False
 
