@@ -77,13 +77,6 @@ def test_each_debater_has_the_debate_so_far_and_the_reason_follows_the_verdict()
     assert "why the critic won" in model.requests[-1].text
 
 
-@pytest.mark.parametrize("needs_guidance", [True, False])
-def test_only_a_model_that_needs_guidance_has_its_first_words_written(needs_guidance):
-    model = debating(for_the_critic, needs_guidance=needs_guidance)
-    debated(model)
-    assert model.requests[2].opening == (POSITIONS["critic"] if needs_guidance else "")
-
-
 @pytest.mark.parametrize("sides", [("Tea is good.", "tea is good"), ("Is tea good?", "Is tea bad?")])
 def test_two_sides_that_say_the_same_or_only_ask_are_refused(sides):
     model = ScriptedModel(lambda _: claims(*sides))

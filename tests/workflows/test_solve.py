@@ -58,7 +58,7 @@ def right_about_pens(**options):
     return experts("31 - 12 = 19.\nAnswer: 19 pens", python('print(31 - 12, "pens")'), **options)
 
 
-@pytest.mark.parametrize("abilities", [{}, {"steerable": False, "needs_guidance": True}])
+@pytest.mark.parametrize("abilities", [{}, {"steerable": False}])
 @pytest.mark.parametrize(
     ("problem", "answer", "value", "unit"),
     [
@@ -156,13 +156,10 @@ def test_the_calculator_leaves_rounding_and_algebra_alone(line):
     assert len(model.requests) == 3
 
 
-@pytest.mark.parametrize(
-    ("checker", "needs_guidance", "sure"),
-    [("same", False, True), ("different", False, False), ("same", True, False)],
-)
-def test_a_capable_checker_compares_answers_in_other_units(checker, needs_guidance, sure):
+@pytest.mark.parametrize(("checker", "sure"), [("same", True), ("different", False)])
+def test_a_capable_checker_compares_answers_in_other_units(checker, sure):
     program = python('print(150, "minutes")')
-    model = experts("Answer: 2.5 hours", program, checker=checker, needs_guidance=needs_guidance)
+    model = experts("Answer: 2.5 hours", program, checker=checker)
     solution = solved(model, attempts=2)
     assert (solution.answer, solution.sure) == ("2.5 hours", sure)
 

@@ -104,7 +104,6 @@ async def review(story: str) -> Critique:
             CRITIC.ask(
                 f"Score {meaning}.",
                 context=story,
-                guide=f"My score for {quality} is",
                 returns=Score,
                 quiet=True,
             )
@@ -114,7 +113,6 @@ async def review(story: str) -> Critique:
     comment = await CRITIC.speak(
         "Say in two sentences what works in this story and what does not.",
         context=story,
-        guide="The story",
         max_tokens=100,
         sentences=2,
         stop=["\n"],

@@ -82,7 +82,6 @@ async def debate(
         text = await team.speak(
             debaters[case.side],
             cue(number, case.position, has_evidence=bool(evidence)),
-            guide=case.position,
             max_tokens=max_tokens,
             sentences=max(3, max_tokens // TOKENS_A_SENTENCE),
         )

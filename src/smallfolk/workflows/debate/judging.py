@@ -69,7 +69,6 @@ async def _explain(judge: Agent, transcript: str, winner: Case) -> str:
         f"You ruled for the {winner.side}, who holds: {winner.position}\n"
         f"Their best argument was: {winner.best}\nSay in two sentences why the {winner.side} won.",
         context=transcript,
-        guide=f"The {winner.side} won because",
         sentences=3,
         quiet=True,
     )

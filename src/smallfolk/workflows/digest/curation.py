@@ -5,7 +5,7 @@ from dataclasses import replace
 from pydantic import BaseModel
 
 from smallfolk import Agent, gather, notice, step, tell
-from smallfolk.library import MemoryStore, entailment, similarities
+from smallfolk.library import MemoryStore, similarities
 from smallfolk.models.grammar import chars, one_of, repeat
 from smallfolk.text import keywords
 from smallfolk.workflows.digest.sources import Post
@@ -94,7 +94,7 @@ async def curate(
 ) -> tuple[list[Post], list[LeftOut]]:
     """The posts in the reader's order, and those on unwanted topics. Equal ones keep the source's order."""
     headlines = [post.story.title or post.text[:200] for post in posts]
-    found = await _find_topics(headlines, list(topics))
+    found = await gather(*(_topics_of(headline, list(topics)) for headline in headlines))
     rated = await nearest_ratings(headlines, ratings)
     scored: list[tuple[float, Post]] = []
     left_out = []
@@ -112,22 +112,6 @@ async def curate(
         scored.append((score, post))
     scored.sort(key=lambda pair: -pair[0])
     return [post for _, post in scored], left_out
-
-
-async def _find_topics(headlines: list[str], topics: list[str]) -> list[list[str]]:
-    """Each headline's topics. The smallest models cannot tell them, so the entailment model stands in."""
-    if topics and (await CURATOR.capabilities()).needs_guidance:
-        return await entailed_topics(headlines, topics)
-    return await gather(*(_topics_of(headline, topics) for headline in headlines))
-
-
-@step
-def entailed_topics(headlines: list[str], topics: list[str]) -> list[list[str]]:
-    def is_about(headline: str, topic: str) -> bool:
-        chance = entailment(f"This is about {topic}.", headline, tell)
-        return _shared_words(topic, headline) == 1 if chance is None else chance >= 0.5
-
-    return [[topic for topic in topics if is_about(headline, topic)] for headline in headlines]
 
 
 async def _topics_of(headline: str, topics: list[str]) -> list[str]:

@@ -40,10 +40,7 @@ _JOBS = {
 
 
 async def default_style() -> Style:
-    model = await COORDINATOR.capabilities()
-    if not model.steerable:
-        return "free"
-    return "outline" if model.needs_guidance else "subset"
+    return "subset" if (await COORDINATOR.capabilities()).steerable else "free"
 
 
 @dataclass

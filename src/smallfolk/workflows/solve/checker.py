@@ -36,9 +36,6 @@ _REPLIES = [
 async def agree(one: Answer, other: Answer) -> bool:
     if (equal := are_equal(one, other)) is not None:
         return equal
-    # The smallest models call any two answers the same, which would hide every doubt.
-    if (await CHECKER.capabilities()).needs_guidance:
-        return False
     pair, labels = _PAIR.format(one.text, other.text), one_of(["different", "same"])
     return await _COMPARER.ask(pair, examples=_COMPARISONS, returns=labels, quiet=True) == "same"
 
