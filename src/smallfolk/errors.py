@@ -2,6 +2,24 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from typing import Literal, TypeVar
+
+E = TypeVar("E", bound=BaseException)
+Action = Literal["resume", "answer", "restart", "redo", "list", "add documents"]
+
+
+def with_remedy(error: E, action: Action, *details: object) -> E:
+    """Say what a user can do about an error. Each view words that, so the error's text names no command.
+
+    The first four actions have a run's id as their detail. `answer` also has the choices, and `redo` the
+    step's number. `list` has what to list: `runs`, `models`, `library` or `memory`.
+    """
+    remedies(error).append((action, details))
+    return error
+
+
+def remedies(error: BaseException) -> list[tuple[Action, tuple[object, ...]]]:
+    return vars(error).setdefault("remedies", [])  # type: ignore[no-any-return]
 
 
 class SmallfolkError(Exception):
@@ -43,7 +61,9 @@ class ArgumentError(UsageError):
         except ArgumentError:
             raise
         except UsageError as error:
-            raise cls(parameter, str(error)) from error
+            blamed = cls(parameter, str(error))
+            remedies(blamed).extend(remedies(error))
+            raise blamed from error
 
 
 class EditError(UsageError):

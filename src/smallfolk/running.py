@@ -1,16 +1,33 @@
 """Running a workflow from Python. Unless told otherwise, its questions go to the person at the terminal."""
 
 import asyncio
-from collections.abc import Coroutine, Mapping
-from typing import Any, TypeVar, Unpack
+import logging
+from collections.abc import Awaitable, Callable, Coroutine, Mapping
+from typing import Any, TypedDict, TypeVar, Unpack
 
+from smallfolk.engine.pool import ModelPool
 from smallfolk.errors import UsageError
-from smallfolk.runs import runner
-from smallfolk.runs.definition import Workflow
-from smallfolk.runs.runner import Options, Run
+from smallfolk.events import Answerer, Event, Listener
+from smallfolk.models.protocol import Model
+from smallfolk.runs import Run, Workflow, steering
+from smallfolk.runs.journal import Journal
+from smallfolk.runs.loading import load_workflow, stop_if_loading
 from smallfolk.terminal.questions import terminal_answerer
+from smallfolk.terminal.remedies import advice
+from smallfolk.text.inert import for_terminal
 
 T = TypeVar("T")
+
+
+class Options(TypedDict, total=False):
+    model: str | Model | None
+    """The model of agents that name none. Default: the `model` setting, else `auto`."""
+    listener: Listener
+    """Gets every event. By default, notices and downloads are logged as warnings."""
+    answerer: Answerer | None
+    """Answers questions. Without one, a question stops the run as waiting."""
+    models: ModelPool
+    """Keeps models loaded from one run to the next, and lets runs share them."""
 
 
 def run(
@@ -37,16 +54,54 @@ async def arun(
     **options: Unpack[Options],
 ) -> Run[T]:
     """`run`, inside an event loop."""
-    options.setdefault("answerer", terminal_answerer())
-    return await runner.arun(workflow, arguments, seed=seed, **options)
+
+    async def prepare(models: ModelPool, listener: Listener) -> steering.Ready[T]:
+        model = options.get("model")
+        return await steering.start(
+            workflow, arguments or {}, models, model=model, seed=seed, download=listener
+        )
+
+    return await _finish(prepare, options)
 
 
 async def aresume(
     run_id: str, workflow: Workflow[..., T] | None = None, **options: Unpack[Options]
 ) -> Run[T]:
     """`resume`, inside an event loop."""
-    options.setdefault("answerer", terminal_answerer())
-    return await runner.aresume(run_id, workflow, **options)
+
+    async def prepare(_models: ModelPool, _listener: Listener) -> steering.Ready[T]:
+        with Journal() as journal:
+            run = journal.find(run_id)
+        return await steering.resume(run, workflow or load_workflow(run.source), model=options.get("model"))
+
+    return await _finish(prepare, options)
+
+
+async def _finish(
+    prepare: Callable[[ModelPool, Listener], Awaitable[steering.Ready[T]]], options: Options
+) -> Run[T]:
+    stop_if_loading()
+    try:
+        async with ModelPool() as own:
+            models, listener = options.get("models", own), options.get("listener") or _logger()
+            ready = await prepare(models, listener)
+            return await ready.finish(models, listener, options.get("answerer", terminal_answerer()))
+    except Exception as error:
+        for line in advice(error):
+            error.add_note(line)
+        raise
+
+
+def _logger() -> Listener:
+    """The listener of a program that gave none: it logs notices, and that a download has begun."""
+    downloads: set[str] = set()
+
+    def log(event: Event) -> None:
+        if event.kind == "notice" or (event.data.get("unit") == "bytes" and event.text not in downloads):
+            downloads.add(event.text)
+            logging.getLogger("smallfolk").warning("%s", for_terminal(event.text))
+
+    return log
 
 
 def _block_on(work: Coroutine[Any, Any, T]) -> T:

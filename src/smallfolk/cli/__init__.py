@@ -6,6 +6,7 @@ import sys
 from collections.abc import Sequence
 
 from smallfolk.errors import SmallfolkError
+from smallfolk.terminal.remedies import advice
 from smallfolk.text.inert import for_terminal
 
 
@@ -46,4 +47,5 @@ def run_command(arguments: Sequence[str]) -> int:
 
 
 def _report(message: str, error: BaseException) -> None:
-    print(for_terminal("\n".join([message, *getattr(error, "__notes__", ())])), file=sys.stderr)
+    lines = dict.fromkeys([message, *getattr(error, "__notes__", ()), *advice(error)])
+    print(for_terminal("\n".join(lines)), file=sys.stderr)

@@ -13,8 +13,8 @@ from cyclopts import App, Parameter
 
 from smallfolk.cli.console import print_json, print_table
 from smallfolk.cli.output import OutputFile, check_output, inputs_of, inputs_of_run_named
-from smallfolk.cli.watching import RunFlags, print_markdown, print_own
-from smallfolk.cli.workflow_command import flag_for, run_watched, with_signature, workflow_command
+from smallfolk.cli.watching import RunFlags, print_markdown, print_own, run_watched
+from smallfolk.cli.workflow_command import flag_for, with_signature, workflow_command
 from smallfolk.engine.pool import ModelPool
 from smallfolk.errors import ReplyError, WindowError
 from smallfolk.runs import Workflow, export, outputs, signatures

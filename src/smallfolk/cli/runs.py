@@ -3,22 +3,19 @@
 import asyncio
 import json as jsonlib
 import sys
+from collections.abc import Awaitable, Callable
 from dataclasses import replace
 from datetime import datetime
 from textwrap import shorten
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
 from cyclopts import App, Parameter, validators
-from pydantic import ValidationError
 
 from smallfolk.cli.console import print_json, print_table
-from smallfolk.cli.output import OutputFile, check_form, check_output, inputs_of_run
-from smallfolk.cli.watching import RunFlags, print_markdown, print_own, promise_output, watch
-from smallfolk.cli.workflow_command import run_watched
-from smallfolk.errors import ArgumentError, ReplayError, UsageError
-from smallfolk.events import Answer
-from smallfolk.runs import aresume, export, forking, outputs
-from smallfolk.runs.checks import check_model
+from smallfolk.cli.output import OutputFile, check_output, inputs_of_run
+from smallfolk.cli.watching import RunFlags, print_markdown, print_own, run_watched, watch
+from smallfolk.errors import UsageError
+from smallfolk.runs import export, outputs, steering
 from smallfolk.runs.history import built_in_workflow
 from smallfolk.runs.journal import Journal, StoredRun
 from smallfolk.runs.loading import load_workflow
@@ -92,22 +89,21 @@ def resume(
     flags: RunFlags | None = None,
 ) -> None:
     """Go on with a run that was interrupted, has failed or is waiting. No finished call is repeated."""
-    with Journal() as journal:
-        stored = journal.find(run)
-    given = None
+    stored, given = _find(run), None
     if answer is not None:
         if stored.question is None:
             raise UsageError(f"Run {stored.id} is not waiting for an answer. Leave out --answer.")
         if (given := read_answer(stored.question, answer)) is None:
             raise UsageError(f"Begin the answer with one of: {', '.join(stored.question.choices)}.")
-    _resume(stored, flags or RunFlags(), given)
+    if not (flags and flags.output) and (due := outputs.promised(stored.id)):
+        check_output(due[0], inputs_of_run(stored))
+    _go_on(stored, flags, steering.resume, answer=given)
 
 
 @app.command
 def restart(run: RunName, /, *, flags: RunFlags | None = None) -> None:
     """Start a new run with this one's arguments, model and seed. The original stays as it is."""
-    with Journal() as journal:
-        stored = journal.find(run)
+    stored = _find(run)
     workflow, flags = load_workflow(stored.source), flags or RunFlags()
     arguments = {name: value for name, value in stored.arguments.items() if name in workflow.parameters}
     if dropped := [name for name, value in stored.arguments.items() if value and name not in arguments]:
@@ -127,12 +123,7 @@ def fork(
     flags: RunFlags | None = None,
 ) -> None:
     """Start a new run that shares this one's past up to a step. The original stays as it is."""
-    if flags and flags.model is not None:
-        check_model(flags.model)
-    with Journal() as journal:
-        check_output(flags.output if flags else None, inputs_of_run(journal.find(run)))
-        forked = journal.find(forking.fork(run, at, reply=reply, redo=redo))
-    _resume(forked, flags or RunFlags(), None)
+    _go_on(_find(run), flags, steering.fork, at=at, reply=reply, redo=redo)
 
 
 @app.command(name="export")
@@ -179,8 +170,7 @@ def delete(*runs: RunName) -> None:
         raise UsageError("Name the runs to delete. See `smallfolk runs list`.")
     from smallfolk.library.deleting import delete_runs
 
-    with Journal() as journal:
-        run_ids = list(dict.fromkeys(journal.find(run).id for run in runs))
+    run_ids = list(dict.fromkeys(_find(run).id for run in runs))
     delete_runs(run_ids)
     for run_id in run_ids:
         print(f"Deleted run {run_id}.", file=sys.stderr)
@@ -199,32 +189,22 @@ def repair() -> None:
     print(f"Saved {saved}. The damaged file is now {damaged}; delete it once you miss nothing.")
 
 
-def _resume(run: StoredRun, flags: RunFlags, answer: Answer | None) -> None:
-    workflow = load_workflow(run.source)
-    due = outputs.promised(run.id)
-    check_form(flags.output, workflow)
-    check_output(flags.output or (due and due[0]), inputs_of_run(run))
-    promise_output(run.id, flags)
-    start_again = f"To start again with the same arguments: smallfolk runs restart {run.id}"
-    try:
-        asyncio.run(
-            watch(
-                lambda listener, answerer: aresume(
-                    run.id, workflow, model=flags.model, listener=listener, answerer=answerer
-                ),
-                flags,
-                show_all=bool(run.arguments.get("show_all")),
-                retold=hasattr(workflow.returns, "to_ending"),
-                answered={run.question: answer} if run.question and answer else {},
-            )
-        )
-    # A step asks for something else, a parameter is gone, or a stored result has another type.
-    except (ReplayError, ArgumentError, ValidationError) as error:
-        if workflow.built_in:
-            cause = f"{workflow.name}, or a file that it reads, has changed since it began"
-            raise ReplayError(f"Run {run.id} cannot go on: {cause}.\n{start_again}") from error
-        error.add_note(start_again)
-        raise
+def _go_on(
+    run: StoredRun,
+    flags: RunFlags | None,
+    steer: Callable[..., Awaitable[steering.Ready[Any]]],
+    **how: object,
+) -> None:
+    workflow, flags = load_workflow(run.source), flags or RunFlags()
+    check_output(flags.output, inputs_of_run(run))
+    asyncio.run(
+        watch(workflow, run.arguments, lambda *_: steer(run, workflow, model=flags.model, **how), flags)
+    )
+
+
+def _find(name: str) -> StoredRun:
+    with Journal() as journal:
+        return journal.find(name)
 
 
 def _about(run: StoredRun) -> str:

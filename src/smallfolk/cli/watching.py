@@ -12,9 +12,11 @@ from typing import Annotated, Any
 from cyclopts import Group, Parameter
 
 from smallfolk.cli.console import print_json
-from smallfolk.cli.output import OutputFile
-from smallfolk.events import PASSING, Answer, Answerer, Event, Listener, Question
-from smallfolk.runs import Run, outputs
+from smallfolk.cli.output import OutputFile, check_form, check_output, inputs_of
+from smallfolk.engine.pool import ModelPool
+from smallfolk.errors import ArgumentError
+from smallfolk.events import PASSING, Answer, Event, Listener, Question
+from smallfolk.runs import Run, Workflow, outputs, steering
 from smallfolk.runs.export import describe_usage, render, summary
 from smallfolk.runs.journal import Journal
 from smallfolk.terminal.questions import show_question, terminal_answerer
@@ -42,32 +44,40 @@ class RunFlags:
     ] = None
 
 
-def promise_output(run_id: str, flags: RunFlags) -> None:
-    if path := flags.output:
-        outputs.promise(
-            run_id, path, as_json=outputs.form_of(path) == "json" or (flags.json and not path.suffix)
+async def run_watched(
+    workflow: Workflow[..., Any],
+    arguments: Mapping[str, Any],
+    flags: RunFlags,
+    seed: int | None = None,
+    models: ModelPool | None = None,
+) -> Run[Any]:
+    """Start a run before the user's eyes, and print its result."""
+    check_output(flags.output, inputs_of(workflow, {**arguments, "model": flags.model}))
+
+    async def prepare(pool: ModelPool, listener: Listener) -> steering.Ready[Any]:
+        return await steering.start(
+            workflow, arguments, pool, model=flags.model, seed=seed, download=listener
         )
+
+    return await watch(workflow, arguments, prepare, flags, models)
 
 
 async def watch(
-    start: Callable[[Listener, Answerer], Awaitable[Run[Any]]],
+    workflow: Workflow[..., Any],
+    arguments: Mapping[str, Any],
+    prepare: Callable[[ModelPool, Listener], Awaitable[steering.Ready[Any]]],
     flags: RunFlags,
-    *,
-    show_all: bool = False,
-    retold: bool = False,
-    answered: Mapping[Question, Answer] = {},
+    models: ModelPool | None = None,
 ) -> Run[Any]:
-    """Show a run live, then print its result. Each of `answered` serves once, for exactly its question.
-
-    `retold`: the whole result repeats what is said, which a reader of both streams should get only once.
-    """
-    run_id, answers = "", dict(answered)
+    """Show live the run that `prepare` starts, resumes or forks, then print its result."""
+    check_form(flags.output, workflow)
+    run_id, show_all = "", bool(arguments.get("show_all"))
     view = TerminalView(show_all=show_all)
-    held: list[Event] | None = [] if retold and not (flags.json or show_all) and _streams_meet() else None
+    # Such a result repeats what is said, which a reader of both streams should get only once.
+    is_retold = hasattr(workflow.returns, "to_ending") and not (flags.json or show_all)
+    held: list[Event] | None = [] if is_retold and _streams_meet() else None
 
     def listen(event: Event) -> None:
-        nonlocal run_id
-        run_id = event.data["run_id"] if event.kind == "started" else run_id
         if held is None or event.kind in ("started", "notice", "progress"):
             view(event)
         elif event.kind not in PASSING:
@@ -78,8 +88,6 @@ async def watch(
         for event in held or ():  # Whoever answers needs to know what was said.
             view(event)
         held = None
-        if question in answers:
-            return answers.pop(question)
         if terminal_answerer():
             return await view.ask(question)
         show_question(question)  # So that nobody answers it unseen.
@@ -88,12 +96,22 @@ async def watch(
     try:
         # What a workflow prints must not end up inside the JSON.
         with redirect_stdout(sys.stderr if flags.json else sys.stdout), view:
-            finished = await start(listen, ask)
+            async with ModelPool() as own:
+                ready = await prepare(models or own, listen)
+                run_id = ready.id
+                if path := flags.output:
+                    as_json = outputs.form_of(path) == "json" or (flags.json and not path.suffix)
+                    outputs.promise(run_id, path, as_json=as_json)
+                finished = await ready.finish(models or own, listen, ask)
     except BaseException as error:
         if run_id and flags.json:
             print_json(_summary(run_id))
         if run_id and not isinstance(error, Exception):
             print(f"\nTo go on from here: smallfolk runs resume {run_id}", end="", file=sys.stderr)
+        if isinstance(error, ArgumentError):
+            field = workflow.parameters.get(error.parameter)
+            name = error.parameter.upper() if field and field.is_required() else f"--{error.parameter}"
+            error.parameter = name.replace("_", "-")
         raise
     _deliver(finished, flags)
     return finished

@@ -1,18 +1,15 @@
 """A workflow's command: flags and help made from its signature."""
 
 import inspect
-from collections.abc import Awaitable, Callable, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Annotated, Any, Optional
 
 from cyclopts import Parameter, Token
 from pydantic.fields import FieldInfo
 
-from smallfolk.cli.output import check_form, check_output, inputs_of
-from smallfolk.cli.watching import RunFlags, promise_output, watch
-from smallfolk.engine.pool import ModelPool
-from smallfolk.errors import ArgumentError, UsageError
-from smallfolk.events import Answerer, Event, Listener
-from smallfolk.runs import Run, Workflow, arun
+from smallfolk.cli.watching import RunFlags
+from smallfolk.errors import UsageError
+from smallfolk.runs import Workflow
 
 RESERVED = ("model", "json", "output", "rng_seed", "help")
 Action = Callable[[dict[str, Any], RunFlags, int | None], object]
@@ -57,47 +54,6 @@ def with_signature(
     command.__annotations__ = {name: parameter.annotation for name, parameter in signature.parameters.items()}
     command.__doc__ = text
     return command
-
-
-async def run_watched(
-    workflow: Workflow[..., Any],
-    arguments: Mapping[str, Any],
-    flags: RunFlags,
-    seed: int | None = None,
-    models: ModelPool | None = None,
-) -> Run[Any]:
-    """Run a workflow before the user's eyes, and print its result."""
-    check_form(flags.output, workflow)
-    check_output(flags.output, inputs_of(workflow, {**arguments, "model": flags.model}))
-    async with ModelPool() as own:
-
-        def start(listener: Listener, answerer: Answerer) -> Awaitable[Run[Any]]:
-            def listen(event: Event) -> None:
-                if event.kind == "started":
-                    promise_output(event.data["run_id"], flags)
-                listener(event)
-
-            return arun(
-                workflow,
-                arguments,
-                seed=seed,
-                model=flags.model,
-                listener=listen,
-                answerer=answerer,
-                models=models or own,
-            )
-
-        try:
-            return await watch(
-                start,
-                flags,
-                show_all=bool(arguments.get("show_all")),
-                retold=hasattr(workflow.returns, "to_ending"),
-            )
-        except ArgumentError as error:
-            field = workflow.parameters.get(error.parameter)
-            name = error.parameter.upper() if field and field.is_required() else f"--{error.parameter}"
-            raise UsageError(error.naming(name.replace("_", "-"))) from None
 
 
 def flag_for(name: str, field: FieldInfo, optional: bool) -> inspect.Parameter:

@@ -5,17 +5,12 @@ import time
 from collections import deque
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from dataclasses import replace
-from functools import partial
 from typing import Any
 
 from smallfolk.engine.pool import ModelPool
-from smallfolk.errors import SmallfolkError
-from smallfolk.events import Answer, Event, Question
-from smallfolk.runs import Workflow, aresume
-from smallfolk.runs.journal import Journal, StoredRun
-from smallfolk.runs.loading import describe
-from smallfolk.web import wording
+from smallfolk.events import Answer, Event, Listener, Question, ignore
+from smallfolk.runs.export import without_upload_folders
+from smallfolk.runs.steering import Ready
 
 _RATE_SECONDS = 4
 
@@ -25,9 +20,8 @@ class LiveRun:
 
     task: asyncio.Task[None]
 
-    def __init__(self, answered: tuple[Question, Answer] | None) -> None:
+    def __init__(self) -> None:
         self.notices: list[str] = []
-        self._answered = answered
         self._asking: asyncio.Future[Answer] | None = None
         self._speaking: dict[str, dict[str, Any]] = {}
         self._jobs: dict[str, dict[str, Any]] = {}
@@ -44,13 +38,13 @@ class LiveRun:
             case "reply":
                 self._speaking.pop(event.path, None)
             case "progress" if event.data["total"] is None or event.data["done"] < event.data["total"]:
-                self._jobs[event.text] = {"text": wording.shown(event.text), **event.data}
+                self._jobs[event.text] = {"text": without_upload_folders(event.text), **event.data}
             case "progress":
                 self._jobs.pop(event.text, None)
             case "started":
                 self._jobs.clear()  # A download that gave way to another model never reaches its total.
             case "notice" if not event.number:
-                self.notices.append(wording.message(event.text))
+                self.notices.append(without_upload_folders(event.text))
 
     def snapshot(self) -> dict[str, Any]:
         """All of it each time, so that a viewer who missed one has missed nothing."""
@@ -64,9 +58,6 @@ class LiveRun:
         }
 
     async def ask(self, question: Question) -> Answer:
-        if self._answered and self._answered[0] == question:
-            (_, answer), self._answered = self._answered, None
-            return answer
         self._asking = asyncio.get_running_loop().create_future()
         return await self._asking
 
@@ -95,17 +86,23 @@ class ActiveRuns:
         finally:
             self.viewers -= 1
 
-    def start(
-        self,
-        run: StoredRun,
-        workflow: Workflow[..., Any],
-        model: str | None = None,
-        answered: tuple[Question, Answer] | None = None,
-    ) -> None:
-        """Work on a stored run until it ends or is stopped."""
-        live = self.live[run.id] = LiveRun(answered)
-        live.task = asyncio.create_task(self._work(run, workflow, model, live))
-        live.task.add_done_callback(lambda _: self._leave(run.id))
+    def work_on(self, ready: Ready[Any], listener: Listener = ignore) -> LiveRun:
+        """Work on a run until it ends or is stopped. How it ended is stored, and its task raises nothing."""
+        live = self.live[ready.id] = LiveRun()
+
+        def tell(event: Event) -> None:
+            listener(event)
+            # An engine keeps the listener of the run that loaded it. Once that is over, others should hear.
+            for one in list(self.live.values()) if live.task.done() and event.kind == "notice" else [live]:
+                one.follow(event)
+
+        async def work() -> None:
+            with suppress(Exception, SystemExit):
+                await ready.finish(self.models, tell, live.ask)
+
+        live.task = asyncio.create_task(work())
+        live.task.add_done_callback(lambda _: self._leave(ready.id))
+        return live
 
     async def stop(self, run_id: str) -> None:
         if live := self.live.get(run_id):
@@ -116,26 +113,6 @@ class ActiveRuns:
         self.closing = True
         await asyncio.gather(*map(self.stop, list(self.live)))
         await self.models.close()
-
-    async def _work(
-        self, run: StoredRun, workflow: Workflow[..., Any], model: str | None, live: LiveRun
-    ) -> None:
-        listener = partial(self._tell, live)
-        try:
-            await aresume(
-                run.id, workflow, model=model, listener=listener, answerer=live.ask, models=self.models
-            )
-        except (Exception, SystemExit) as error:
-            # A run stores its own failure, unless it failed before it began, as when its model cannot be had.
-            text = describe(error)
-            with suppress(SmallfolkError), Journal() as journal, journal.own(run.id):
-                if (stored := journal.find(run.id)).status != "done":
-                    journal.save(replace(stored, status="failed", error=text, question=None))
-
-    def _tell(self, live: LiveRun, event: Event) -> None:
-        # An engine keeps the listener of the run that loaded it. Once that is over, the others should hear.
-        for one in list(self.live.values()) if live.task.done() and event.kind == "notice" else [live]:
-            one.follow(event)
 
     def _leave(self, run_id: str) -> None:
         self.past_notices[run_id] = self.live.pop(run_id).notices

@@ -12,11 +12,11 @@ from dataclasses import asdict
 from typing import Any
 
 from smallfolk.errors import UsageError
+from smallfolk.runs.export import without_upload_folders
 from smallfolk.runs.history import History
 from smallfolk.runs.journal import StoredRun
 from smallfolk.runs.scope import digest
 from smallfolk.text.code import visible
-from smallfolk.web import wording
 from smallfolk.web.active_runs import ActiveRuns
 
 PAGE = 500
@@ -32,7 +32,7 @@ def standing(active: ActiveRuns, history: History, run: StoredRun) -> dict[str, 
     here = run.id in active.live
     question = run.question and {
         **asdict(run.question),
-        "text": wording.shown(run.question.text),
+        "text": without_upload_folders(run.question.text),
         "code": visible(run.question.code),
         "id": question_id(history, run),
     }
@@ -40,7 +40,7 @@ def standing(active: ActiveRuns, history: History, run: StoredRun) -> dict[str, 
         "status": "running" if here else run.status,
         "elsewhere": run.status == "running" and not here,
         "model": run.model,
-        "error": None if here else run.error and wording.message(run.error),
+        "error": None if here else run.error and without_upload_folders(run.error),
         "question": question,
     }
 
@@ -50,11 +50,8 @@ def question_id(history: History, run: StoredRun) -> str:
     return digest(run.question, history.answers_given(run.id))
 
 
-def _worded(event: dict[str, Any]) -> dict[str, Any]:
-    if event["kind"] in _VERBATIM:
-        return event
-    word = wording.message if event["kind"] == "notice" else wording.shown
-    return event | {"text": word(event["text"])}
+def _shown(event: dict[str, Any]) -> dict[str, Any]:
+    return event if event["kind"] in _VERBATIM else event | {"text": without_upload_folders(event["text"])}
 
 
 async def stream(active: ActiveRuns, run_id: str, after: int) -> AsyncIterator[str]:
@@ -68,7 +65,7 @@ async def stream(active: ActiveRuns, run_id: str, after: int) -> AsyncIterator[s
             except UsageError:
                 yield "event: deleted\ndata: {}\n\n"
                 return
-            events = [_worded(event) for event in history.page(run_id, after, PAGE)]
+            events = [_shown(event) for event in history.page(run_id, after, PAGE)]
             text = "".join(f"id: {event['number']}\ndata: {json.dumps(event)}\n\n" for event in events)
             after = events[-1]["number"] if events else after
             if len(events) == PAGE:

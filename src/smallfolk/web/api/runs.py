@@ -8,16 +8,14 @@ from fastapi import APIRouter, Header, HTTPException, Query, Response
 from fastapi.responses import StreamingResponse
 from pydantic import BaseModel, Field, StringConstraints
 
-from smallfolk.errors import ArgumentError, UsageError
+from smallfolk.errors import UsageError
 from smallfolk.events import Answer
 from smallfolk.library import ratings
 from smallfolk.library.deleting import delete_runs
-from smallfolk.runs import Workflow, export, forking, outputs
-from smallfolk.runs.checks import check_model, check_start
+from smallfolk.runs import Workflow, export, outputs, steering
 from smallfolk.runs.history import History
-from smallfolk.runs.journal import StoredRun, new_id
+from smallfolk.runs.journal import StoredRun
 from smallfolk.threads import in_thread
-from smallfolk.web import wording
 from smallfolk.web.active_runs import ActiveRuns
 from smallfolk.web.api.shared import Active, Json, Served, TheRun, Words
 from smallfolk.web.document import document
@@ -76,14 +74,11 @@ def list_runs(
 async def start_run(start: Start, active: Active, served: Served) -> Started:
     """Start a run. It is stored before its model is fetched, so the download shows in its events."""
     workflow = served.find(start.workflow, start.arguments)
-    checked = await check_start(
+    ready = await steering.start(
         workflow, start.arguments, active.models, model=start.model, default=served.model, seed=start.rng_seed
     )
-    run_id = new_id()
-    with History() as history:
-        checked.create(history, run_id, workflow)
-        active.start(history.find(run_id), workflow)
-    return Started(run_id=run_id)
+    active.work_on(ready)
+    return Started(run_id=ready.id)
 
 
 @router.get("/{run_id}")
@@ -96,7 +91,7 @@ def show_run(run: TheRun, active: Active, served: Served) -> Json:
     write = getattr(result, "to_ending", None) or getattr(result, "to_markdown", None)
     if citations or (write and run.status == "done"):
         markdown = write() if write and not citations else export.render(result, "markdown")
-        shown = document(wording.shown(str(markdown)), citations)
+        shown = document(export.without_upload_folders(str(markdown)), citations)
     more = {
         "document": shown,
         "citations": export.as_json(citations) if isinstance(citations, Mapping) else {},
@@ -133,11 +128,10 @@ async def stop_run(run: TheRun, active: Active) -> None:
 @router.post("/{run_id}/resume", status_code=204)
 async def resume_run(run: TheRun, active: Active, served: Served, resume: Resume | None = None) -> None:
     """Go on with a run. No finished call is repeated."""
-    model = resume.model if resume else None
-    await _check_model(model)
     _refuse_if_elsewhere(run, active)
+    ready = await steering.resume(run, _workflow(run, served), model=resume and resume.model)
     if run.id not in active.live:
-        active.start(run, _workflow(run, served), model)
+        active.work_on(ready)
 
 
 @router.post("/{run_id}/answer", status_code=204)
@@ -153,7 +147,7 @@ async def answer_run(run: TheRun, given: Given, active: Active, served: Served) 
         raise UsageError(f"Choose one of: {', '.join(run.question.choices)}.")
     answer = Answer(given.text, given.choice, given.closed)
     if run.id not in active.live:
-        active.start(run, _workflow(run, served), answered=(run.question, answer))
+        active.work_on(await steering.resume(run, _workflow(run, served), answer=answer))
     elif not active.live[run.id].answer(answer):
         raise too_late
 
@@ -161,14 +155,9 @@ async def answer_run(run: TheRun, given: Given, active: Active, served: Served) 
 @router.post("/{run_id}/fork", status_code=201)
 async def fork_run(run: TheRun, fork: Fork, active: Active, served: Served) -> Started:
     """Start a new run that shares this one's past up to a step."""
-    workflow = _workflow(run, served)
-    await _check_model(fork.model)
-    run_id = await in_thread(
-        forking.fork, run.id, fork.at, reply=fork.reply, redo=fork.redo, workflow=workflow
-    )
-    with History() as history:
-        active.start(history.find(run_id), workflow, fork.model)
-    return Started(run_id=run_id)
+    ready = await steering.fork(run, _workflow(run, served), **fork.model_dump())
+    active.work_on(ready)
+    return Started(run_id=ready.id)
 
 
 @router.get("/{run_id}/export", response_class=Response)
@@ -210,12 +199,6 @@ async def delete_run(
     for each in runs:
         await stop_run(each, active)
     await in_thread(delete_runs, [each.id for each in runs], served.of)
-
-
-async def _check_model(name: str | None) -> None:
-    if name:
-        with ArgumentError.about("model"):
-            await in_thread(check_model, name)
 
 
 def _summary(

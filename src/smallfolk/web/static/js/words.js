@@ -85,6 +85,9 @@ export function status(run) {
   return h(`span.status.${name}`, STATUS[name]);
 }
 
+/** The page has a button for this. A resumed run checks its questions against the stored words, so those stay. */
+export const asked = (text) => text.replace(/ An empty line passes\.$/, "");
+
 export const count = (number, noun) => `${number.toLocaleString()} ${noun}${number === 1 ? "" : "s"}`;
 export const squeezed = (text) => text.replace(/[^\p{L}\p{N}]/gu, "");
 export const isUpload = (path) => /[/\\]uploads[/\\][0-9a-f]{16}[/\\][^/\\]+$/.test(path);

@@ -1,7 +1,7 @@
 // The stored events of a run, in order. Only the last ones are drawn, so a long run opens at once.
 import { wasPlayed } from "../city/timeline.js";
 import { avatar, button, fill, h, hue, icon, iconButton } from "../dom.js";
-import { label, squeezed } from "../words.js";
+import { asked, label, squeezed } from "../words.js";
 import { codeBlock } from "./code.js";
 
 const PAGE = 100;
@@ -128,7 +128,7 @@ export class Feed {
       "li.aside",
       kind === "check" && icon("check"),
       agent && h("strong", { "--hue": hue(agent) }, `${label(agent)} `),
-      text,
+      kind === "question" ? asked(text) : text,
     );
   }
 

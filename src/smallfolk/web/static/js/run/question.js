@@ -2,7 +2,7 @@
 import { post } from "../api.js";
 import { act, button, confirmed, fill, h, sendOnEnter, settle } from "../dom.js";
 import { draftBox, forget } from "../drafts.js";
-import { label } from "../words.js";
+import { asked, label } from "../words.js";
 import { codeBlock } from "./code.js";
 
 function words(key, send) {
@@ -120,7 +120,7 @@ export function questionCard({ run_id: id, question, elsewhere }, changed) {
     "section.card.stack.question",
     { "aria-label": "A question for you" },
     h("h2", { role: "alert" }, title),
-    h("p.said", { dir: "auto" }, question.text),
+    h("p.said", { dir: "auto" }, asked(question.text)),
     way,
   );
   return settle(card);
