@@ -11,24 +11,24 @@ from smallfolk.text.inert import for_terminal
 from smallfolk.text.phrases import counted
 
 if TYPE_CHECKING:
-    from smallfolk.library import Changes
+    from smallfolk.library import Changes, Library
 
 app = App(name="library", help="Add, search, list and remove your documents.")
 app.default_parameter = Parameter(negative=())
 
 AsJson = Annotated[bool, Parameter(help="Print JSON.", show_default=False)]
 Paths = Annotated[str, Parameter(help="Files or folders.")]
+In = Annotated[str | None, Parameter(help="The name of a collection. Without it, the default one.")]
 NAMED_FOR_EACH_REASON = 5
-EMPTY = "The library is empty. Add documents with `smallfolk library add FOLDER`."
 
 
 @app.command
-def add(*paths: Paths, json: AsJson = False) -> None:
+def add(*paths: Paths, collection: In = None, json: AsJson = False) -> None:
     """Index documents, such as PDF, Word and text files. With no path, bring the library up to date."""
     from smallfolk.cli.console import print_json, progress_listener
     from smallfolk.library import Library
 
-    with progress_listener() as listener, Library(listener) as library:
+    with progress_listener() as listener, Library(listener, collection=collection) as library:
         if not paths and not library.roots():
             raise UsageError("Name the files or folders to add.")
         changes = library.add(paths)
@@ -41,8 +41,8 @@ def add(*paths: Paths, json: AsJson = False) -> None:
         passages = sum(document.passages for document in readable)
         print(
             f"{changes.added:,} added, {changes.changed:,} changed, {changes.removed:,} removed, "
-            f"{changes.unchanged:,} unchanged. "
-            f"The library has {counted(passages, 'passage')} from {counted(len(readable), 'document')}."
+            f"{changes.unchanged:,} unchanged. {_called(collection)} "
+            f"has {counted(passages, 'passage')} from {counted(len(readable), 'document')}."
         )
     if empty:
         message = f"Nothing could be read in {', '.join(empty)}."
@@ -55,6 +55,7 @@ def add(*paths: Paths, json: AsJson = False) -> None:
 def search(
     *words: Annotated[str, Parameter(help="What to look for.")],
     limit: Annotated[int, Parameter(help="Show this many passages.")] = 5,
+    collection: In = None,
     json: AsJson = False,
 ) -> None:
     """Show the passages that best match some words or a question."""
@@ -65,11 +66,11 @@ def search(
         raise UsageError('Say what to look for, as in `smallfolk library search "ferry times"`.')
     if not 1 <= limit <= 1000:
         raise UsageError(f"--limit is {limit}; use a number from 1 to 1000.")
-    with progress_listener() as listener, Library(listener) as library:
+    with progress_listener() as listener, Library(listener, collection=collection) as library:
         library.update()
-        hits, is_empty = library.search(query, limit), not library.roots()
-    if not hits:
-        _say(EMPTY if is_empty else "No passage matches.")
+        hits = library.search(query, limit)
+        if not hits:
+            _say("No passage matches." if library.roots() else _empty(library))
     if json:
         print_json([{**hit.passage.model_dump(), "score": round(hit.score, 4)} for hit in hits])
         return
@@ -79,32 +80,76 @@ def search(
 
 
 @app.command(name="list")
-def list_documents(*, json: AsJson = False) -> None:
+def list_documents(*, collection: In = None, json: AsJson = False) -> None:
     """List the documents, and why any could not be read."""
     from smallfolk.cli.console import print_json, print_table, progress_listener
     from smallfolk.library import Library
 
-    with progress_listener() as listener, Library(listener) as library:
+    with progress_listener() as listener, Library(listener, collection=collection) as library:
         library.update(embed_at_most=0)
-        documents = library.documents()
+        documents, empty = library.documents(), _empty(library)
     if json:
         print_json([document.model_dump() for document in documents])
     elif not documents:
-        _say(EMPTY)
+        _say(empty)
     else:
         rows = ((d.source, d.passages, "set aside" if d.away else d.problem or "") for d in documents)
         print_table(("file", "passages", "problem"), rows)
 
 
 @app.command
-def remove(*paths: Paths) -> None:
+def remove(*paths: Paths, collection: In = None) -> None:
     """Take files or folders out of the library. The files themselves stay as they are."""
     from smallfolk.library import Library
 
     if not paths:
         raise UsageError("Name the files or folders to remove. See `smallfolk library list`.")
+    with Library(collection=collection) as library:
+        count = library.remove(paths)
+    print(f"Removed {counted(count, 'document')} from {_called(collection).lower()}.")
+
+
+@app.command
+def collections(*, json: AsJson = False) -> None:
+    """List the collections. `add --collection NAME` makes one."""
+    from smallfolk.cli.console import print_json, print_table
+    from smallfolk.library import Library
+
     with Library() as library:
-        print(f"Removed {counted(library.remove(paths), 'document')} from the library.")
+        counts = library.collections()
+    if json:
+        print_json([{"name": name, "documents": count} for name, count in counts.items()])
+    else:
+        print_table(("collection", "documents"), counts.items())
+
+
+@app.command
+def rename(collection: str, new_name: str, /) -> None:
+    """Give a collection another name. Its conversations go on."""
+    from smallfolk.library import Library
+
+    with Library(collection=collection) as library:
+        library.rename(new_name)
+        print(f'The collection is now "{library.name}".')
+
+
+@app.command
+def delete(collection: str, /) -> None:
+    """Delete a collection. The files themselves stay as they are."""
+    from smallfolk.library import Library
+
+    with Library(collection=collection) as library:
+        print(f"Deleted the collection, which held {counted(library.delete(), 'document')}.")
+
+
+def _called(collection: str | None) -> str:
+    return "The library" if collection is None else "The collection"
+
+
+def _empty(library: "Library") -> str:
+    if others := [name for name, count in library.collections().items() if count]:
+        return f'"{library.name}" is empty. Name another with --collection: {", ".join(others)}.'
+    return "The library is empty. Add documents with `smallfolk library add FOLDER`."
 
 
 def _report(changes: "Changes", read: set[str]) -> None:

@@ -6,7 +6,7 @@ from smallfolk.library.checking.statements import statements
 from smallfolk.library.embeddings import similarities
 from smallfolk.library.folders import find_documents
 from smallfolk.library.helpers.scoring import contradiction, entailment, rerank
-from smallfolk.library.index import Document, Library, library_paths
+from smallfolk.library.index import Document, Library, collection_names, library_paths
 from smallfolk.library.languages import language
 from smallfolk.library.passages import Passage
 from smallfolk.library.reading import READABLE, read_document, read_passages
@@ -27,6 +27,7 @@ __all__ = [
     "Passage",
     "Unread",
     "check",
+    "collection_names",
     "contradiction",
     "date_in",
     "entailment",

@@ -49,7 +49,7 @@ def _outside_the_library(uploads: list[Path]) -> list[Path]:
     if not uploads:
         return []
     with Library() as library:
-        kept = {place for document in library.documents() for place in places(document.source)}
+        kept = {place for source in library.all_sources() for place in places(source)}
     return [upload for upload in uploads if str(upload.resolve()) not in kept]
 
 

@@ -3,9 +3,9 @@
 import os
 from collections.abc import Callable, Collection, Iterable, Sequence
 from contextlib import AbstractContextManager, nullcontext, suppress
-from functools import wraps
+from functools import cached_property, wraps
 from pathlib import Path
-from typing import Concatenate, ParamSpec, Self, TypeVar
+from typing import Any, Concatenate, ParamSpec, Self, TypeVar
 
 from filelock import FileLock
 from pydantic import BaseModel
@@ -13,12 +13,12 @@ from pydantic import BaseModel
 from smallfolk import settings
 from smallfolk.errors import StoreError, UsageError
 from smallfolk.events import Event, Listener, ignore
-from smallfolk.library import memory, side_indexes, stored, vectors
+from smallfolk.library import collection, memory, side_indexes, stored, vectors
 from smallfolk.library.folders import no_documents, places, shown, survey, within
 from smallfolk.library.passages import Passage
 from smallfolk.library.reading.latex_inputs import parts_in
 from smallfolk.library.search import CANDIDATES, Hit, copies_last, fuse, match_words
-from smallfolk.library.updating import Changes, Update, drop_documents
+from smallfolk.library.updating import Changes, Update, take_out
 from smallfolk.store import (
     DamagedError,
     UnwritableError,
@@ -36,6 +36,8 @@ from smallfolk.store import (
 MOST_CANDIDATES = 1000
 EMBEDDED_IN_PASSING = 1000  # A question waits for no more than these; `add` embeds everything.
 MERGED_PAGES = 100
+TOLD = ("collections", "roots", "exclusions")
+"""The tables that cannot be made again from the files."""
 
 P = ParamSpec("P")
 T = TypeVar("T")
@@ -68,12 +70,20 @@ def _rebuilt_if_damaged(
 
 
 class Library:
-    """The user's library. `listener` hears of progress and fallbacks. One thread uses it at a time."""
+    """One collection of the user's library, by its name or number. `add` makes one that is new.
+
+    `listener` hears of progress and fallbacks. One thread uses it at a time.
+    """
 
     def __init__(
-        self, listener: Listener = ignore, *, file: Path | None = None, _of: Sequence[str] = ()
+        self,
+        listener: Listener = ignore,
+        *,
+        collection: str | int | None = None,
+        file: Path | None = None,
+        _of: Sequence[str] = (),
     ) -> None:
-        self._listener = listener
+        self._listener, self._collection = listener, collection
         self._file = file or settings.folder() / "library.db"
         self._side_roots = _of
         self._is_unfilled = False
@@ -81,16 +91,18 @@ class Library:
         try:
             self._open()
         except DamagedError:
-            self._start_afresh(_of, ())
+            self._start_afresh({})
 
     @classmethod
-    def of(cls, paths: Sequence[str | Path], listener: Listener = ignore) -> Self:
-        """An index of just these paths, apart from the user's library; with no paths, that library.
+    def of(
+        cls, paths: Sequence[str | Path], listener: Listener = ignore, collection: str | int | None = None
+    ) -> Self:
+        """An index of just these paths, apart from the user's library; with no paths, its `collection`.
 
         Call `update` before searching it.
         """
         if not paths or [*map(Path, paths)] == [settings.home().joinpath(*side_indexes.WHOLE_LIBRARY)]:
-            return cls(listener)
+            return cls(listener, collection=collection)
         roots = sorted(set(_existing(paths)))
         with explained(settings.home()):
             file = side_indexes.file_for(roots)
@@ -103,13 +115,52 @@ class Library:
         self.close()
 
     def close(self) -> None:
+        vars(self).pop("_matrix", None)  # Windows cannot delete a file that is mapped.
         self._db.close()
+
+    @cached_property
+    def number(self) -> int:
+        """The collection's number, which stays when it is renamed."""
+        return (
+            collection.DEFAULT
+            if self._collection is None
+            else collection.number_of(self._db, self._collection)
+        )
+
+    @property
+    def name(self) -> str:
+        return collection.names(self._db)[self.number]
+
+    def collections(self) -> dict[str, int]:
+        """How many documents each collection holds, the default first."""
+        counts = dict(self._db.execute("SELECT collection, count(*) FROM members GROUP BY 1").fetchall())
+        return {name: counts.get(number, 0) for number, name in collection.names(self._db).items()}
+
+    def all_sources(self) -> set[str]:
+        """The path of each document that any collection holds."""
+        return {path for (path,) in self._db.execute("SELECT path FROM members")}
+
+    def rename(self, name: str) -> None:
+        self._refuse_default("renamed")
+        collection.rename(self._db, self.number, name)
+
+    @room_to_delete()
+    def delete(self) -> int:
+        """Remove all that the collection holds, and then the collection. Says how many documents went."""
+        self._refuse_default("deleted")
+        count = self._remove(self._paths("roots") | self._paths("members"), replaced=False)
+        self._db.execute("DELETE FROM collections WHERE id = ?", (self.number,))
+        self._matrix.discard()
+        scrub(self._db)
+        return count
 
     @_rebuilt_if_damaged
     def add(self, paths: Sequence[str | Path]) -> Changes:
-        """Take in files and folders, and bring the whole library up to date."""
+        """Take in files and folders, and bring the whole collection up to date."""
         roots = _existing(paths)
         survey(roots)  # One that is past the limit must be refused before it is kept.
+        if isinstance(self._collection, str):
+            collection.make(self._db, self._collection)
         self._keep(roots)
         return self._update(embed_at_most=None)
 
@@ -124,32 +175,38 @@ class Library:
     @_rebuilt_if_damaged
     @room_to_delete()
     def remove(self, paths: Sequence[str | Path], *, replaced: bool = False) -> int:
-        """Take files or folders out of the library, and say how many documents went. No file is touched.
+        """Take files or folders out of the collection, and say how many documents went. No file is touched.
 
-        Runs lose what they read of them and did not show, unless they are only `replaced` by newer versions.
+        A document that no other collection holds is erased. Runs then lose what they read of it and did not
+        show, unless it is only `replaced` by a newer version.
         """
-        self.close()
-        self._open()  # On a full disk, it was opened only to be read.
         gone = {_absolute(path) for path in paths}
-        roots, known = self.roots(), self._paths("documents")
+        roots, known = self.roots(), self._paths("members")
         # A file that did not fit on the disk has no row, but can be kept out all the same.
         unknown = gone - {place for path in (*roots, *known) for place in places(path)}
         if unknown := {path for path in unknown if not (within(path, set(roots)) and Path(path).exists())}:
-            raise UsageError(f"{min(unknown)} is not in the library. `smallfolk library list` shows what is.")
+            where = f'the collection "{self.name}"' if self.number else "the library"
+            raise UsageError(f"{min(unknown)} is not in {where}. `smallfolk library list` shows what is.")
+        return self._remove(gone, replaced=replaced)
+
+    def _remove(self, gone: set[str], *, replaced: bool) -> int:
+        self.close()
+        self._open()  # On a full disk, it was opened only to be read.
+        roots = self._paths("roots")
+        sql = "SELECT path, stamp FROM members LEFT JOIN documents USING (path) WHERE collection = ?"
         documents = [
             path
-            for path, stamp in self._db.execute("SELECT path, stamp FROM documents")
-            if any(within(file, gone) for file in (path, *parts_in(stamp)))
+            for path, stamp in self._db.execute(sql, (self.number,))
+            if any(within(file, gone) for file in (path, *parts_in(stamp or "")))
         ]
         left = {root for root in roots if not within(root, gone)}
-        drop_documents(self._db, () if replaced else documents, documents if replaced else ())
+        erased = take_out(self._db, self.number, documents, replaced=replaced)
         with transaction(self._db):
-            self._db.executemany("DELETE FROM roots WHERE path = ?", [(r,) for r in set(roots) - left])
-            excluded = [(path,) for path in self._paths("exclusions") | gone if within(path, left)]
-            self._db.execute("DELETE FROM exclusions")
-            self._db.executemany("INSERT INTO exclusions VALUES (?)", excluded)
+            self._set("roots", without=roots - left)
+            excluded = self._paths("exclusions") | gone
+            self._set("exclusions", [path for path in excluded if within(path, left)], without=excluded)
         self._matrix.discard()  # It may be the room that clearing needs.
-        self._clear_traces(dict.fromkeys(documents))
+        self._clear_traces(dict.fromkeys(erased))
         self._matrix.renew()
         return len(documents)
 
@@ -167,17 +224,18 @@ class Library:
     @_rebuilt_if_damaged
     def holds(self, path: str | Path) -> bool:
         """Whether anything in this file or folder can be searched."""
-        sql = """SELECT 1 FROM documents WHERE (path = :path OR path BETWEEN :in AND :in || char(1114111))
-                 AND NOT away AND EXISTS (SELECT 1 FROM passages WHERE document = documents.id)"""
+        sql = f"""SELECT 1 FROM documents WHERE (path = :path OR path BETWEEN :in AND :in || char(1114111))
+                  AND {collection.searches(self.number)}
+                  AND EXISTS (SELECT 1 FROM passages WHERE document = documents.id)"""
         place = _absolute(path)
         self._fill()
         return bool(self._db.execute(sql, {"path": place, "in": place.rstrip(os.sep) + os.sep}).fetchone())
 
     @_rebuilt_if_damaged
     def documents(self) -> list[Document]:
-        sql = """SELECT path AS source, title, problem, away,
-                        (SELECT count(*) FROM passages WHERE document = documents.id) AS passages
-                 FROM documents ORDER BY path"""
+        sql = f"""SELECT path AS source, title, problem, away,
+                         (SELECT count(*) FROM passages WHERE document = documents.id) AS passages
+                  FROM documents WHERE {collection.holds(self.number)} ORDER BY path"""
         self._fill()
         return [Document(**row) for row in self._db.execute(sql)]
 
@@ -185,13 +243,15 @@ class Library:
     def passages(self, source: str) -> list[Passage]:
         """One document's passages, in order."""
         self._fill()
-        return stored.passages_of(self._db, source)
+        sql = "SELECT 1 FROM members WHERE collection = ? AND path = ?"
+        is_held = self._db.execute(sql, (self.number, source)).fetchone()
+        return stored.passages_of(self._db, source) if is_held else []
 
     @_rebuilt_if_damaged
     def search(self, query: str, limit: int = 5) -> list[Hit]:
         """The passages that best match any text, best first and copies last. Unrelated ones are left out."""
         self._fill()
-        vectors.fill_for(self._db, query, self._listener, EMBEDDED_IN_PASSING)
+        vectors.fill_for(self._db, self.number, query, self._listener, EMBEDDED_IN_PASSING)
         count = max(limit, CANDIDATES)
         while True:
             hits, distinct = copies_last(self._candidates(query, count))
@@ -200,9 +260,12 @@ class Library:
             count *= 5  # Copies have taken the places of other passages.
 
     def _candidates(self, query: str, count: int) -> list[Hit]:
+        others = f"SELECT id FROM documents WHERE NOT {collection.searches(self.number)}"
+        # The plus keeps SQLite from planning by it.
+        searched = f"+rowid NOT IN (SELECT id FROM passages WHERE document IN ({others}))"
         self._db.execute("BEGIN")  # One view of the library, whatever other processes write.
         try:
-            by_words = match_words(self._db, query, count, vectors.SEARCHED)
+            by_words = match_words(self._db, query, count, searched)
             by_meaning = self._matrix.nearest(query, count, by_words, self._listener)
             best = dict(fuse(by_words, by_meaning)[:count])
             passages = stored.passages_by_id(self._db, best)
@@ -210,9 +273,12 @@ class Library:
             self._db.rollback()
         return [Hit(passage=passages[row], score=best[row], similarity=by_meaning.get(row)) for row in best]
 
+    @cached_property
+    def _matrix(self) -> vectors.Matrix:
+        return vectors.Matrix(self._db, self._file, self.number)
+
     def _open(self) -> None:
         self._db = open_database(self._file, Path(__file__).parent / "schema")
-        self._matrix = vectors.Matrix(self._db, Path(f"{self._file}-vectors"))
         try:
             # A power cut can then lose the last files read, which the next update reads again.
             self._db.execute("PRAGMA synchronous=NORMAL")
@@ -226,19 +292,15 @@ class Library:
             raise
 
     def _rebuild(self) -> None:
-        """All but the list of folders can be read again from the files."""
-        roots: Collection[str] = self._side_roots
-        excluded: Collection[str] = ()
-        if not roots:
-            with suppress(DamagedError):
-                roots, excluded = self._paths("roots"), self._paths("exclusions")
+        told: dict[str, list[Any]] = {}
+        with suppress(DamagedError):
+            told = {table: self._db.execute(f"SELECT * FROM {table}").fetchall() for table in TOLD}
         self.close()
-        del self._matrix  # Windows cannot delete a file that is mapped.
-        self._start_afresh(roots, excluded)
+        self._start_afresh(told)
         self._update(EMBEDDED_IN_PASSING)
 
-    def _start_afresh(self, roots: Collection[str], excluded: Collection[str]) -> None:
-        if not roots:
+    def _start_afresh(self, told: dict[str, list[Any]]) -> None:
+        if not (told or self._side_roots):
             raise StoreError(
                 f"{self._file} is damaged, and with it the list of your folders. Your documents are "
                 "unharmed. Delete that file, and add the folders again with `smallfolk library add`."
@@ -247,8 +309,11 @@ class Library:
         delete_database(self._file)
         self._open()
         with transaction(self._db):
-            self._keep(roots)
-            self._db.executemany("INSERT INTO exclusions VALUES (?)", [(path,) for path in excluded])
+            for table, rows in told.items():
+                for row in rows:
+                    self._db.execute(
+                        f"INSERT OR IGNORE INTO {table} VALUES ({', '.join('?' * len(row))})", row
+                    )
 
     def _fill(self) -> None:
         if self._is_unfilled:
@@ -261,11 +326,11 @@ class Library:
         if self._side_roots:
             alone = FileLock(f"{self._file}.update")
         with explained(self._file), alone:
-            writes, update = self._db.total_changes, Update(self._db, self._listener)
+            writes, update = self._db.total_changes, Update(self._db, self.number, self._listener)
             changes = update.run()
             self._is_unfilled = False
             try:
-                vectors.fill(self._db, self._listener, embed_at_most)
+                vectors.fill(self._db, self.number, self._listener, embed_at_most)
             except UnwritableError:
                 empty_log(self._db)
                 self._listener(Event("notice", "The disk is full, so some passages match by words alone."))
@@ -298,19 +363,35 @@ class Library:
         if run and not self._db.execute("SELECT 1 FROM used_by WHERE run = ?", (run,)).fetchone():
             self._db.execute("INSERT OR IGNORE INTO used_by VALUES (?)", (run,))
 
+    def _refuse_default(self, done: str) -> None:
+        if self.number == collection.DEFAULT:
+            raise UsageError(f"The default collection cannot be {done}.")
+
     def _paths(self, table: str) -> set[str]:
-        return {row[0] for row in self._db.execute(f"SELECT path FROM {table}")}
+        return collection.paths(self._db, table, self.number)
+
+    def _set(self, table: str, paths: Iterable[str] = (), *, without: Iterable[str] = ()) -> None:
+        sql = f"DELETE FROM {table} WHERE collection = ? AND path = ?"
+        self._db.executemany(sql, [(self.number, path) for path in without])
+        sql = f"INSERT OR IGNORE INTO {table} (collection, path) VALUES (?, ?)"
+        self._db.executemany(sql, [(self.number, path) for path in paths])
 
     def _keep(self, roots: Collection[str]) -> None:
         with transaction(self._db):
-            self._db.executemany("INSERT OR IGNORE INTO roots (path) VALUES (?)", [(root,) for root in roots])
-            self._db.executemany("DELETE FROM exclusions WHERE path = ?", [(root,) for root in roots])
+            self._set("roots", roots)
+            self._set("exclusions", without=roots)
 
 
-def library_paths() -> list[Path]:
-    """What to name as `docs` to read the library's documents. It is never empty, which would mean all."""
-    with Library() as library:
+def library_paths(collection: str | None = None) -> list[Path]:
+    """What to name as `docs` to read a collection's documents. It is never empty, which would mean all."""
+    with Library(collection=collection) as library:
         return [Path(path) for path in library.extent()] or [no_documents()]
+
+
+def collection_names() -> list[str]:
+    """The collections that the user has made."""
+    with Library() as library:
+        return list(library.collections())[1:]
 
 
 def _absolute(path: str | Path) -> str:

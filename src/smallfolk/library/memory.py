@@ -6,7 +6,7 @@ A function that a step may call takes a connection to the main store, to write i
 import sqlite3
 import time
 from collections import Counter
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Collection, Container, Iterable, Mapping
 from contextlib import closing
 from contextvars import ContextVar
 from pathlib import Path
@@ -158,10 +158,14 @@ def rated_style(db: sqlite3.Connection) -> str | None:
 
 
 def recall(
-    db: sqlite3.Connection, question: str, limit: int = 5, listener: Listener = ignore
+    db: sqlite3.Connection,
+    question: str,
+    limit: int = 5,
+    listener: Listener = ignore,
+    sources: Container[str] | None = None,
 ) -> list[Memory]:
-    """The findings that bear on a question, best first."""
-    findings = [memory for memory in memories(db) if memory.kind == "finding"]
+    """The findings that bear on a question, best first: all, or those from these sources."""
+    findings = [m for m in memories(db) if m.kind == "finding" and (sources is None or m.source in sources)]
     passages = [
         Passage(source="", heading=m.question, text=m.text, position=n) for n, m in enumerate(findings)
     ]

@@ -59,9 +59,10 @@ def match_words(db: sqlite3.Connection, query: str, count: int, only: str = "1")
     query, such as an invoice number, gets 1 more.
     """
 
-    def newest(expression: str, most: int = MAX_SCORED_ROWS + 1) -> tuple[int, int]:
+    def newest(expression: str, most: int = MAX_SCORED_ROWS + 1, among: str = "1") -> tuple[int, int]:
         """How many rows match, up to `most`, and the oldest of those."""
-        sql = "SELECT count(*), min(rowid) FROM (SELECT rowid FROM words(?) ORDER BY rowid DESC LIMIT ?)"
+        sql = f"""SELECT count(*), min(rowid)
+                  FROM (SELECT rowid FROM words(?) WHERE {among} ORDER BY rowid DESC LIMIT ?)"""
         rows, oldest = db.execute(sql, (expression, most)).fetchone()
         return rows, oldest
 
@@ -73,12 +74,14 @@ def match_words(db: sqlite3.Connection, query: str, count: int, only: str = "1")
         counts = {term: rows for term, rows in counts.items() if rows or not re.search(r"\d", term)}
     counts |= spellings
     present = sorted(filter(counts.__getitem__, counts), key=counts.__getitem__)
+    if sum(counts.values()) > MAX_SCORED_ROWS:  # Words that only other rows have must not crowd out the rest.
+        present = [term for term in present if newest(term, 1, only)[0]]
     if not present:
         return {}
     expression, first_row = " OR ".join(present), 0
     if counts[present[0]] > MAX_SCORED_ROWS:  # Every word is common: take the newest passages with them all.
         for expression in (" AND ".join(present[:8]), present[0]):
-            rows, first_row = newest(expression, MAX_COMMON_ROWS)
+            rows, first_row = newest(expression, MAX_COMMON_ROWS, only)
             if rows:
                 break
     elif counts[present[-1]] > MAX_SCORED_ROWS or newest(expression)[0] > MAX_SCORED_ROWS:

@@ -1,5 +1,6 @@
 """Bringing a library's database into step with the files."""
 
+import os
 import shutil
 from collections import Counter
 from collections.abc import Collection, Sequence
@@ -10,7 +11,7 @@ from pathlib import Path
 from pydantic import BaseModel
 
 from smallfolk.events import Event, Listener, progress
-from smallfolk.library import memory, reading, stored
+from smallfolk.library import collection, memory, reading, stored
 from smallfolk.library.folders import Survey, places, shown, survey, within
 from smallfolk.library.passages import Passage
 from smallfolk.library.reading import latex_inputs
@@ -28,6 +29,7 @@ RESERVED_BYTES = 20_000_000  # Left free, so that runs can still be stored.
 BYTES_PER_CHARACTER = 6  # The text, its words and its vectors, in the log and then in the database.
 MOST_MISFITS = 3  # After so many, a search does not wait while the rest are read in vain.
 NO_ROOM = "the disk has no room for its index; it is read once there is"
+_UNHELD = "SELECT path FROM documents WHERE path NOT IN (SELECT path FROM members)"
 
 
 class Unread(BaseModel, frozen=True):
@@ -48,7 +50,16 @@ class Changes(BaseModel):
     """Files that are no documents, counted by suffix."""
 
 
-def drop_documents(db: Database, removed: Collection[str], outdated: Collection[str]) -> None:
+def take_out(db: Database, number: int, paths: Collection[str], *, replaced: bool = False) -> list[str]:
+    """Take documents out of a collection. Delete, and return, all that no collection holds any more."""
+    sql = "DELETE FROM members WHERE collection = ? AND path = ?"
+    write_in_parts(db, [(sql, (number, path)) for path in paths])
+    unheld = [path for (path,) in db.execute(_UNHELD)]
+    _delete(db, () if replaced else unheld, unheld if replaced else ())
+    return unheld
+
+
+def _delete(db: Database, removed: Collection[str], outdated: Collection[str]) -> None:
     """Delete documents and their findings. Runs lose their unshown copies of the removed ones only."""
     memory.forget_outdated(dict.fromkeys(outdated, ""))
     texts = ("\n".join(passage.text for passage in stored.passages_of(db, path)) for path in removed)
@@ -66,10 +77,11 @@ def drop_documents(db: Database, removed: Collection[str], outdated: Collection[
 
 
 class Update:
-    """One comparison of a library with its files. Each document is stored whole or not at all."""
+    """One comparison of a collection with its files. Each document is stored whole or not at all."""
 
-    def __init__(self, db: Database, listener: Listener) -> None:
-        self._db, self._listener = db, listener
+    def __init__(self, db: Database, number: int, listener: Listener) -> None:
+        self._db, self._number, self._listener = db, number, listener
+        self._is_held = collection.holds(number)
         self.outdated: dict[str, str | None] = {}
         """The new stamp of each document that was edited, and None for each that was deleted."""
         self._readable: set[str] = set()
@@ -78,11 +90,13 @@ class Update:
 
     def run(self) -> Changes:
         db, reader = self._db, reading.version()
-        anchors = dict(db.execute("SELECT path, anchor FROM roots").fetchall())
-        found = survey(anchors, {path for (path,) in db.execute("SELECT path FROM exclusions")}, anchors)
+        sql = "SELECT path, anchor FROM roots WHERE collection = ?"
+        anchors = dict(db.execute(sql, (self._number,)).fetchall())
+        found = survey(anchors, collection.paths(db, "exclusions", self._number), anchors)
+        held = collection.paths(db, "members", self._number)
         self._files = set(found.stamps)
         latex_inputs.fold(found.stamps, self._files)
-        known, read_otherwise = {}, set()
+        known, read_otherwise = {}, set()  # Of every collection, so that no file is read twice.
         for path, stamp, read_by in db.execute("SELECT path, stamp, reader FROM documents"):
             known[path] = stamp
             if read_by != reader:
@@ -92,17 +106,24 @@ class Update:
         stale = edited | (read_otherwise & found.stamps.keys())
         self.outdated = {path: found.stamps[path] for path in edited if path in known}
         misfits = self._read_all(sorted(stale), found, edited)
+        joined = found.stamps.keys() - stale - held
+        try:
+            self._hold(joined)
+        except UnwritableError:
+            misfits, joined = misfits | joined, set()
         found.problems |= dict.fromkeys(misfits, NO_ROOM)
         # After reading, so that a moved file finds its old vectors.
-        missing = known.keys() - found.stamps.keys()
+        missing = held - found.stamps.keys()
         away = {path for path in missing if within(path, found.away)}
         self._report_away(away - found.problems.keys(), found)
-        self.outdated |= dict.fromkeys(missing - away)
         self._drop(missing - away, misfits & self.outdated.keys(), away)
         with suppress(UnwritableError):
             for root, anchor in found.anchors.items() - anchors.items():
-                db.execute("UPDATE roots SET anchor = ? WHERE path = ?", (anchor, root))
-        sql = "SELECT path, problem FROM documents WHERE problem IS NOT NULL AND NOT away"
+                sql = "UPDATE roots SET anchor = ? WHERE collection = ? AND path = ?"
+                db.execute(sql, (anchor, self._number, root))
+        sql = (
+            f"SELECT path, problem FROM documents WHERE problem IS NOT NULL AND NOT away AND {self._is_held}"
+        )
         # Most documents have a picture or a comment. That is said when they are read, and not at every use.
         told = {
             path: why
@@ -111,10 +132,10 @@ class Update:
         }
         problems = told | found.problems
         return Changes(
-            added=len(self._readable - known.keys()),
-            changed=len((stale - misfits) & known.keys()),
+            added=len((self._readable | joined) - (held & known.keys())),
+            changed=len((stale - misfits) & held & known.keys()),
             removed=len(missing - away),
-            unchanged=len(found.stamps) - len(stale),
+            unchanged=len(found.stamps) - len(stale) - len(joined),
             unread=[Unread(source=shown(path), reason=why) for path, why in sorted(problems.items())],
             other_kinds=dict(found.other_kinds.most_common()),
         )
@@ -154,6 +175,7 @@ class Update:
                 return False
             with transaction(self._db):
                 stored.put_document(self._db, path, document, stamp, _names(path, found.anchors))
+                self._hold([path])
         except UnwritableError:
             empty_log(self._db)  # The part that was written fills the disk.
             return False
@@ -162,6 +184,12 @@ class Update:
         if document.passages or document.continues:
             self._readable.add(path)
         return True
+
+    def _hold(self, paths: Collection[str]) -> None:
+        if paths:
+            with transaction(self._db):
+                rows = [(self._number, path) for path in paths]
+                self._db.executemany("INSERT OR IGNORE INTO members VALUES (?, ?)", rows)
 
     def _has_room_for(self, passages: Sequence[Passage]) -> bool:
         disk = shutil.disk_usage(self._db.path.parent)
@@ -179,11 +207,20 @@ class Update:
                 self._listener(Event("notice", f"{folder}: {reason}."))
 
     def _drop(self, gone: set[str], outdated: set[str], away: set[str]) -> None:
-        """Delete the documents that are gone or outdated, and set aside just those that are away."""
-        were_away = {path for (path,) in self._db.execute("SELECT path FROM documents WHERE away")}
-        if gone or outdated or away != were_away:
+        """Take out the documents that are gone or outdated, and set aside just those that are away."""
+        db = self._db
+        were_away = {
+            path for (path,) in db.execute(f"SELECT path FROM documents WHERE away AND {self._is_held}")
+        }
+        # A removal that was cut off leaves documents that no collection holds.
+        if gone or outdated or away != were_away or db.execute(_UNHELD).fetchone():
             with room_to_delete():
-                drop_documents(self._db, gone, outdated)
+                deleted = (
+                    path for path in gone if not os.path.lexists(path)
+                )  # Those leave every collection.
+                write_in_parts(db, [("DELETE FROM members WHERE path = ?", (path,)) for path in deleted])
+                self.outdated |= dict.fromkeys(take_out(db, self._number, gone))
+                _delete(db, (), outdated)
             with transaction(self._db):
                 flags = [(path in away, path) for path in away ^ were_away]
                 self._db.executemany("UPDATE documents SET away = ? WHERE path = ?", flags)

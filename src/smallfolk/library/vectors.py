@@ -5,6 +5,7 @@ models cannot be compared, so a question in another language needs multilingual 
 Those of English documents are made only when such a question comes.
 """
 
+import glob
 import sqlite3
 import struct
 from bisect import bisect_left, bisect_right
@@ -15,6 +16,7 @@ from typing import TYPE_CHECKING, NamedTuple
 from uuid import uuid4
 
 from smallfolk.events import Event, Listener, progress
+from smallfolk.library.collection import searches
 from smallfolk.library.embeddings import WIDTH, cosines, embed
 from smallfolk.library.helpers.catalogue import EMBEDDER, MULTILINGUAL_EMBEDDER
 from smallfolk.library.languages import is_english, language
@@ -29,8 +31,6 @@ if TYPE_CHECKING:
     from numpy.typing import NDArray
 
 BATCH = 64
-# True of the rows of `words` that are not set aside. The plus keeps SQLite from planning by it.
-SEARCHED = "+rowid NOT IN (SELECT id FROM passages WHERE document IN (SELECT id FROM documents WHERE away))"
 EMBEDDERS = {"english": EMBEDDER, "multilingual": MULTILINGUAL_EMBEDDER}
 
 
@@ -45,24 +45,29 @@ ENGLISH = Group("english", of_english=True)
 FOREIGN = Group("multilingual", of_english=False)
 ACROSS = Group("multilingual", of_english=True)
 GROUPS = (ENGLISH, FOREIGN, ACROSS)
-_IN_GROUP = "document IN (SELECT id FROM documents WHERE NOT away AND (coalesce(language, 'en') = 'en') = ?)"
 
 
-def fill(db: sqlite3.Connection, listener: Listener, at_most: int | None) -> None:
+def fill(db: sqlite3.Connection, collection: int, listener: Listener, at_most: int | None) -> None:
     """Embed the passages that have no vector for their language."""
     if at_most != 0 and EMBEDDER.is_on():
         _tell_languages(db)
         for group in (ENGLISH, FOREIGN):
-            _fill_group(db, group, listener, at_most)
+            _fill_group(db, collection, group, listener, at_most)
 
 
-def fill_for(db: sqlite3.Connection, query: str, listener: Listener, at_most: int) -> None:
+def fill_for(db: sqlite3.Connection, collection: int, query: str, listener: Listener, at_most: int) -> None:
     """Embed the English passages for a query that is in another language."""
     if EMBEDDER.is_on() and not is_english(query):
         try:
-            _fill_group(db, ACROSS, listener, at_most)
+            _fill_group(db, collection, ACROSS, listener, at_most)
         except UnwritableError as error:
             listener(Event("notice", f"English passages are matched by words alone. {error}"))
+
+
+def _in_group(collection: int) -> str:
+    """An SQL condition on the table `passages`. Its parameter is a group's `of_english`."""
+    is_so = "(coalesce(language, 'en') = 'en') = ?"
+    return f"document IN (SELECT id FROM documents WHERE {searches(collection)} AND {is_so})"
 
 
 def _tell_languages(db: sqlite3.Connection) -> None:
@@ -75,10 +80,12 @@ def _tell_languages(db: sqlite3.Connection) -> None:
             db.executemany("UPDATE documents SET language = ? WHERE id = ?", told)
 
 
-def _fill_group(db: sqlite3.Connection, group: Group, listener: Listener, at_most: int | None) -> None:
+def _fill_group(
+    db: sqlite3.Connection, collection: int, group: Group, listener: Listener, at_most: int | None
+) -> None:
     """Each batch is kept, so an interruption loses little."""
     lacking = f"""SELECT id FROM passages INDEXED BY passages_document
-                  WHERE id NOT IN (SELECT passage FROM vectors WHERE model = ?) AND {_IN_GROUP}"""
+                  WHERE id NOT IN (SELECT passage FROM vectors WHERE model = ?) AND {_in_group(collection)}"""
     waiting = sorted(row[0] for row in db.execute(lacking, group))
     if not waiting or not (model := EMBEDDERS[group.model].load(listener)):
         return
@@ -98,14 +105,15 @@ def _fill_group(db: sqlite3.Connection, group: Group, listener: Listener, at_mos
 
 
 class Matrix:
-    """A library's vectors as one array, group after group.
+    """A collection's vectors as one array, group after group.
 
     Reading 100,000 rows takes longer than searching them, so the array is also kept in a file. Its first
     record holds the revision that it was made from.
     """
 
-    def __init__(self, db: sqlite3.Connection, file: Path) -> None:
-        self._db, self._file = db, file
+    def __init__(self, db: sqlite3.Connection, library: Path, collection: int) -> None:
+        self._db, self._library, self._collection = db, library, collection
+        self._file = Path(f"{library}-vectors{collection or ''}")
         self._records: NDArray[np.void] | None = None
 
     def nearest(self, query: str, count: int, also: Collection[int], listener: Listener) -> dict[int, float]:
@@ -126,9 +134,11 @@ class Matrix:
         return nearest
 
     def discard(self) -> None:
+        """Delete the files of all collections, since each is stale after any change."""
         self._records = None
-        with suppress(OSError):  # Windows keeps a file that another process is reading.
-            self._file.unlink()
+        for file in self._library.parent.glob(f"{glob.escape(self._library.name)}-vectors*"):
+            with suppress(OSError):  # Windows keeps a file that another process is reading.
+                file.unlink()
 
     def renew(self) -> None:
         """After a change: keep nothing deleted in the file, and spare the next search the work."""
@@ -155,7 +165,7 @@ class Matrix:
         if self._records is None or self._records["passage"][:1].tolist() != [revision]:
             data = bytearray(struct.pack("<qq", revision, 0) + bytes(WIDTH))
             sql = f"""SELECT passage, vector FROM vectors WHERE model = ?
-                      AND passage IN (SELECT id FROM passages WHERE {_IN_GROUP})"""
+                      AND passage IN (SELECT id FROM passages WHERE {_in_group(self._collection)})"""
             for number, group in enumerate(GROUPS):
                 for passage, vector in self._db.execute(sql, group):
                     data += struct.pack("<qq", passage, number) + vector

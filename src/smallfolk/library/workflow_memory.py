@@ -1,6 +1,6 @@
 """Long-term memory as a workflow uses it."""
 
-from collections.abc import Iterable
+from collections.abc import Container, Iterable
 from contextlib import closing
 
 from smallfolk.events import Listener, ignore
@@ -23,10 +23,16 @@ class MemoryStore:
         with closing(open_store()) as db:
             return memory.rated_style(db)
 
-    def recall(self, question: str, limit: int = 5, listener: Listener = ignore) -> list[Memory]:
-        """The findings of earlier runs that bear on a question, best first."""
+    def recall(
+        self,
+        question: str,
+        limit: int = 5,
+        listener: Listener = ignore,
+        sources: Container[str] | None = None,
+    ) -> list[Memory]:
+        """The findings of earlier runs that bear on a question, best first: all, or those from `sources`."""
         with closing(open_store()) as db:
-            return memory.recall(db, question, limit, listener)
+            return memory.recall(db, question, limit, listener, sources)
 
     def remember(self, text: str, *, quote: str, source: str, question: str = "") -> None:
         """Keep a finding for later runs."""

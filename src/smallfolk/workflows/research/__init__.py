@@ -5,8 +5,8 @@ from typing import Annotated, Any
 
 from pydantic import Field, StringConstraints
 
-from smallfolk import ArgumentError, Input, workflow
-from smallfolk.library import library_paths
+from smallfolk import ArgumentError, Input, load_run, workflow
+from smallfolk.library import Library, collection_names, library_paths
 from smallfolk.text import counted, words
 from smallfolk.tools.web import typed_address
 from smallfolk.workflows.research import memory, rendering, understanding
@@ -14,7 +14,7 @@ from smallfolk.workflows.research.answering import answer_request
 from smallfolk.workflows.research.investigation import Investigation
 from smallfolk.workflows.research.reading import or_else
 from smallfolk.workflows.research.report import Claim, Depth, Report
-from smallfolk.workflows.research.sources import Sources
+from smallfolk.workflows.research.sources import Sources, collection_number, open_documents
 from smallfolk.workflows.research.tasks import Job, Style
 
 __all__ = ["Claim", "Report", "Sources", "answer", "research"]
@@ -24,7 +24,14 @@ NO_SOURCES = "There is nothing to read. Add documents to the library, or name so
 NONE_READ = "No source could be read, so there is no answer."
 
 
-def _check(question: str, url: tuple[str, ...], searxng: str | None) -> None:
+def _check(
+    question: str,
+    docs: tuple[Path, ...],
+    collection: str | None,
+    url: tuple[str, ...],
+    searxng: str | None,
+    follow_up: str | None,
+) -> None:
     if not words(question):
         raise ArgumentError("question", "has no words")
     with ArgumentError.about("url"):
@@ -33,6 +40,22 @@ def _check(question: str, url: tuple[str, ...], searxng: str | None) -> None:
     with ArgumentError.about("searxng"):
         if searxng:
             typed_address(searxng)
+    with ArgumentError.about("collection"):
+        if collection and docs and not follow_up:
+            raise ArgumentError("collection", "Name a collection or other documents, not both.")
+        if collection:
+            _check_collection(collection, follow_up)
+
+
+def _check_collection(name: str, follow_up: str | None) -> None:
+    """A thread holds what its collection said, so it may not go on in another."""
+    earlier = load_run(follow_up, of="research") if follow_up else None
+    if earlier and name == earlier.arguments.get("collection"):  # It may have been renamed since.
+        return
+    with Library(collection=name) as library:
+        number = library.number
+    if earlier and earlier.result and number != Sources(**earlier.result.get("sources", {})).collection:
+        raise ArgumentError("collection", "This conversation began in another collection. Start a new one.")
 
 
 def _rated(arguments: dict[str, Any], result: dict[str, Any]) -> dict[str, str]:
@@ -71,17 +94,26 @@ async def research(
     allow_private_hosts: Annotated[
         bool, Field(description="Let search results and redirects reach this machine and its network.")
     ] = False,
+    collection: Annotated[
+        str | None,
+        Field(description="The collection of the library to read. A follow-up stays in its own."),
+        Input("collection", suggest=collection_names),
+    ] = None,
 ) -> Report:
     """Answer from your documents, with every claim checked against its source."""
     earlier = await memory.earlier_report(follow_up) if follow_up else Report(question="")
     is_given = bool(docs or url)
     sources = Sources(
+        collection=await collection_number(collection)
+        if collection and not follow_up
+        else earlier.sources.collection,
         docs=list(docs) if is_given else earlier.sources.docs,
         urls=[typed_address(address) for address in url] if is_given else earlier.sources.urls,
         web=web or searxng is not None,
         searxng=searxng and typed_address(searxng),
         allow_private_hosts=allow_private_hosts,
     )
+    sources = sources.model_copy(update={"library": not sources.collection})
     report = Report(question=question, sources=sources, depth=depth or earlier.depth, thread=earlier.thread)
     return await _investigate(Investigation(report, style))
 
@@ -103,6 +135,10 @@ async def _investigate(run: Investigation) -> Report:
         rewritten = await queue.do(Job("task master", "Make the follow-up stand alone", rewrite))
         report.read_as = rewritten if words(rewritten) != words(report.question) else ""
 
+    if collection := report.sources.collection:
+        run.corpus.collection = collection
+        if not report.sources.docs:
+            run.corpus.add(await open_documents([], collection))
     await run.open_sources()
     if run.corpus.size:
         await answer_request(run)

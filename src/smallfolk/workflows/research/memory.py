@@ -42,7 +42,7 @@ def read_memory(question: str, corpus: Corpus) -> Recalled:
     memory = MemoryStore()
     found = [
         (finding.id, passage)
-        for finding in memory.recall(question, 3 * RECALLED_PASSAGES, tell)
+        for finding in memory.recall(question, 3 * RECALLED_PASSAGES, tell, set(corpus.sources()))
         for passage in corpus.passages(finding.source)
         if finding.quote in passage.text
     ][:RECALLED_PASSAGES]

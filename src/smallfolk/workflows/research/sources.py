@@ -15,6 +15,8 @@ from smallfolk.tools.web import Fetcher, Page, read_page, search_web
 class Sources(BaseModel, frozen=True):
     docs: list[Path] = []
     """Files and folders. With none, the library is read."""
+    collection: int = 0
+    """The number of the library's collection. A thread never leaves the one that it began in."""
     urls: list[str] = []
     web: bool = False
     searxng: str | None = None
@@ -27,6 +29,7 @@ class Corpus(BaseModel):
     """The documents and pages that a run has opened. Its methods block, so steps call them."""
 
     docs: list[Path] = []
+    collection: int = 0
     documents: int = 0
     document_passages: int = 0
     pages: list[Page] = []
@@ -47,7 +50,7 @@ class Corpus(BaseModel):
         """The best passages of the documents, and those of the pages, in turn."""
         results = []
         if self.documents:
-            with Library.of(self.docs, tell) as library:
+            with Library.of(self.docs, tell, self.collection) as library:
                 results.append(library.search(query, limit))
         if self.pages:
             results.append(rank(query, [one for page in self.pages for one in page.passages], limit, tell))
@@ -57,7 +60,7 @@ class Corpus(BaseModel):
         """The address of each page, and the path of each document."""
         sources = [page.url for page in self.pages]
         if self.documents:
-            with Library.of(self.docs, tell) as library:
+            with Library.of(self.docs, tell, self.collection) as library:
                 sources += [document.source for document in _readable(library)]
         return sources
 
@@ -74,14 +77,14 @@ class Corpus(BaseModel):
                 return page.passages
         if not self.documents:
             return []
-        with Library.of(self.docs, tell) as library:
+        with Library.of(self.docs, tell, self.collection) as library:
             return library.passages(source)
 
 
 @step
-def open_documents(docs: list[Path]) -> Corpus:
-    """Bring the index of these paths, or else the library, up to date."""
-    with Library.of(docs, tell) as library:
+def open_documents(docs: list[Path], collection: int = 0) -> Corpus:
+    """Bring the index of these paths, or else that collection of the library, up to date."""
+    with Library.of(docs, tell, collection) as library:
         changes = library.update()
         sizes = [document.passages for document in _readable(library)]
     corpus = Corpus(documents=len(sizes), document_passages=sum(sizes), unread=changes.unread)
@@ -90,6 +93,12 @@ def open_documents(docs: list[Path]) -> Corpus:
         reason = f"not a kind of document that can be read ({kinds})"
         corpus.unread.append(Unread(source=counted(others.total(), "other file"), reason=reason))
     return corpus
+
+
+@step
+def collection_number(name: str) -> int:
+    with Library(collection=name) as library:
+        return library.number
 
 
 class Web:
