@@ -61,9 +61,7 @@ async def interview(
         history = []
         for earlier in result.exchanges[-IN_MIND:]:
             history += [Message("user", earlier.question), Message("assistant", earlier.answer)]
-        answer = await agent.speak(
-            asked, history=history, others=chronicle.citizens, guide="Well, I", sentences=3
-        )
+        answer = await agent.speak(asked, history=history, others=chronicle.citizens, sentences=3)
         result.exchanges.append(Exchange(question=asked, answer=answer))
     return result
 

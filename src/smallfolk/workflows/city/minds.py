@@ -59,9 +59,7 @@ class Mind:
         if len(options) == 1:
             return options[0]
         *history, last = self._turns(scene, lines, question)
-        return await self._agent.ask(
-            last.content, returns=one_of(options), history=history, guide=guide, quiet=True
-        )
+        return await self._agent.ask(last.content, returns=one_of(options), history=history, quiet=True)
 
     async def say(self, scene: str, lines: Sequence[Line] = (), direction: str = "") -> str:
         """The next line of a scene; empty if there is none. `direction` says what the line is to do."""
