@@ -213,7 +213,7 @@ async def test_a_page_is_read_in_its_own_charset_and_format(site, body, kind, te
         ({"body": b"\x89PNG", "kind": "image/png"}, "an image"),
         ({"body": b"PK", "kind": "application/zip"}, "application/zip"),
         ({"body": "<title>App</title><script>x()</script>"}, "no text"),
-        ({"body": "<p>Please enable JavaScript to continue.</p>"}, "asks for JavaScript"),
+        ({"body": "<noscript>Turn on scripts.</noscript>"}, "may need JavaScript"),
         ({"body": b"plain", "Content_Encoding": "gzip"}, "damaged"),
         ({"status": 302, "Location": "/"}, "redirects more than"),
         ({"status": 302, "Location": "mailto:a@example.org"}, "not a web address"),

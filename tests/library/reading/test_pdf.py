@@ -1,11 +1,10 @@
 import io
-import sys
 import textwrap
 
 import pytest
 from PIL import Image, ImageDraw, ImageFont
 from pypdf import PdfWriter
-from pypdf.annotations import Highlight, Rectangle, Text
+from pypdf.annotations import FreeText, Highlight, Rectangle, Text
 from pypdf.generic import ArrayObject, DecodedStreamObject, FloatObject, NameObject
 from reportlab.lib.utils import ImageReader
 from reportlab.pdfbase import cidfonts, pdfmetrics
@@ -17,15 +16,6 @@ from tests.library.documents import drawn, pdf, typeset
 RULE = "Staff who have worked here for a full year may ask for this, and must be answered within ten days."
 QUAD = [97, 709, 123, 709, 97, 697, 123, 697]
 GRID = [("GRID", (0, 0), (-1, -1), 0.5, "black")]
-
-
-@pytest.fixture(params=["PDFium", "pure Python"])
-def either_route(request, monkeypatch):
-    if request.param == "pure Python":  # As on Android.
-        monkeypatch.setitem(sys.modules, "smallfolk.library.reading.pdf.native", None)
-
-
-both_routes = pytest.mark.usefixtures("either_route")
 
 
 def column(x, y, *lines):
@@ -43,7 +33,6 @@ def scan(canvas):
     canvas.drawImage(ImageReader(picture("The boiler was serviced on 4 March.")), 0, 0, 595, 842)
 
 
-@both_routes
 def test_a_pdf_keeps_its_pages_and_joins_its_lines(read):
     passages = read("a.pdf", pdf(["The ferry leaves the north pier", "at seven."], [], ["Tickets cost 4."]))
     assert [(p.place, p.text) for p in passages] == [
@@ -52,7 +41,6 @@ def test_a_pdf_keeps_its_pages_and_joins_its_lines(read):
     ]
 
 
-@both_routes
 def test_raised_and_lowered_text_is_not_fused(said):
     text = "It is $450<super>1</super> for 12 m<super>2</super> of H<sub>2</sub>O at 10<super>-6</super> g."
     assert said("a.pdf", typeset(text, "<super>1</super> Returned later.")) == [
@@ -65,7 +53,6 @@ def test_struck_out_text_is_left_out_and_underlined_text_is_not(said):
     assert said("a.pdf", typeset("Rent is <strike>$800</strike> <u>$950</u> now.")) == ["Rent is $950 now."]
 
 
-@both_routes
 def test_a_line_end_hyphen_goes_unless_the_word_has_one(said):
     lines = [
         "This part-time nurse noted that the patient is allergic to peni-",
@@ -77,7 +64,6 @@ def test_a_line_end_hyphen_goes_unless_the_word_has_one(said):
     assert sentence.endswith("another part-time nurse.")
 
 
-@both_routes
 def test_a_sentence_crosses_a_page_without_its_running_head_or_number(read):
     def page(number, y, line):
         return [(60, 810, "Policy Booklet"), (60, y, line), (280, 30, f"Page {number} of 2")]
@@ -171,7 +157,6 @@ def test_a_total_at_the_foot_of_each_invoice_is_no_running_text(said):
     assert {"Invoice 1003", "Total $3"} < set(said("a.pdf", drawn(*pages)))
 
 
-@both_routes
 @pytest.mark.parametrize("line_by_line", [False, True])
 def test_two_columns_are_read_one_after_the_other(said, line_by_line):
     left = column(
@@ -192,20 +177,17 @@ def test_two_columns_are_read_one_after_the_other(said, line_by_line):
     assert said("a.pdf", drawn(order)) == [" ".join(line for _, _, line in side) for side in (left, right)]
 
 
-@both_routes
 def test_headings_are_told_by_their_type_and_a_list_keeps_its_lead_in(read):
     parts = ["# Bins", "## OK", "Paper is.", "## Not OK", "Keep out:", "<bullet>&bull;</bullet>glass"]
     passage = read("a.pdf", typeset(*parts))[-1]
     assert (passage.heading, passage.text) == ("Bins > Not OK", "Keep out:\n- glass")
 
 
-@both_routes
 def test_a_receipt_keeps_each_amount_with_its_line(said):
     receipt = Table([["Lunch", "$72.00"], ["Service (10%)", "$7.20"]])
     assert said("a.pdf", typeset(receipt)) == ["Lunch: $72.00", "Service (10%): $7.20"]
 
 
-@both_routes
 def test_a_table_keeps_its_column_names_on_later_pages(read):
     rows = [
         ["Name", "Desk", "Phone"],
@@ -231,14 +213,31 @@ def test_a_table_of_prose_is_not_taken_for_two_columns(read):
     assert passage.table.rows == ((RULE, RULE.replace("Staff", "Guests")),) * 2
 
 
-@both_routes
-def test_a_filled_form_gives_each_value_beside_its_label(said):
+@pytest.mark.parametrize("is_joined", [False, True])
+def test_a_filled_form_gives_each_value_beside_its_label(said, is_joined):
     def fields(canvas):
-        canvas.acroForm.textfield(name="f1", value="HX-20417", x=200, y=694, height=20)
-        canvas.acroForm.checkbox(name="f2", checked=True, x=60, y=597, size=12)
+        form = canvas.acroForm
+        form.textfield(name="f1", value="HX-20417", x=200, y=694, height=20)
+        form.checkbox(name="f2", checked=True, x=60, y=597, size=12)
+        form.choice(name="f3", value="n", options=[("North", "n"), ("South", "s")], x=100, y=494, height=20)
+        for x, value in (60, "yes"), (160, "no"):
+            form.radio(name="f4", value=value, selected=value == "no", x=x, y=397, size=12)
+        form.textfield(name="f5", value="otter", fieldFlags="password", x=60, y=294)
+        form.textfield(name="f6", value="unseen", annotationFlags="hidden", x=60, y=194)
 
-    form = drawn([(60, 700, "Policy number: " + "_" * 30), (78, 600, "Theft"), fields])
-    assert said("a.pdf", form) == ["Policy number: HX-20417", "☒ Theft"]
+    labels = [(60, 700, "Policy number: " + "_" * 30), (78, 600, "Theft"), (60, 500, "Pier:")]
+    writer = PdfWriter(clone_from=io.BytesIO(drawn([*labels, (78, 400, "Yes"), (178, 400, "No"), fields])))
+    writer.add_annotation(0, FreeText(text="Signed by Zoë", rect=(60, 100, 200, 120)))
+    if is_joined:  # Programs that join PDFs lose the list of fields.
+        del writer.root_object["/AcroForm"]
+    writer.write(data := io.BytesIO())
+    assert said("a.pdf", data.getvalue()) == [
+        "Policy number: HX-20417",
+        "☒ Theft",
+        "Pier: North",
+        "☐ Yes ☒ No",
+        "Signed by Zoë",
+    ]
 
 
 def test_a_sideways_page_is_read_and_a_watermark_is_not(said):
@@ -251,14 +250,12 @@ def test_a_sideways_page_is_read_and_a_watermark_is_not(said):
     assert said("a.pdf", drawn(page)) == ["First.", "Second."]
 
 
-@both_routes
 def test_a_password_is_needed_only_if_the_file_has_one(said):
     assert said("a.pdf", pdf(["Open to all."], password="")) == ["Open to all."]
     with pytest.raises(Unreadable, match="encrypted"):
         said("a.pdf", pdf(["Secret."], password="x"))
 
 
-@both_routes
 def test_scanned_pages_are_named_even_with_a_stamp(document):
     stamped = [scan, (400, 400, "RECEIVED"), *column(60, 60, *[RULE] * 3)]
     assert document("a.pdf", drawn([(60, 700, "Typed.")], stamped, [], [scan])).problem.startswith(
@@ -360,7 +357,6 @@ def test_a_reviewers_box_hides_words_and_what_is_left_out_is_named(document):
     assert found.problem == "left out: 2 hidden words, 1 attached file, 1 comment, 1 picture"
 
 
-@both_routes
 def test_text_outside_the_crop_is_left_out(said):
     page = [(320, 700, "Inside."), (60, 650, "Beside."), (320, 300, "Below.")]
     assert said("a.pdf", drawn(page, cropBox=(300, 400, 595, 842))) == ["Inside."]

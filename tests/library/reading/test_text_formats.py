@@ -199,9 +199,9 @@ def test_marked_up_text_comes_out_as_a_reader_takes_it(said, name, text, expecte
         ("a.pdf", typeset),
     ],
 )
-def test_a_struck_out_sentence_leaves_its_subject_but_no_name_or_number(read, name, make):
+def test_a_struck_out_sentence_leaves_nothing(read, name, make):
     (passage,) = read(name, make("<strike>The spring fair is on 12 April.</strike> It is now on 19 May."))
-    assert (passage.heading, passage.text) == ("In place of “… spring fair is on …”", "It is now on 19 May.")
+    assert (passage.heading, passage.text) == ("", "It is now on 19 May.")
 
 
 def test_a_hidden_sentence_leaves_nothing(read):

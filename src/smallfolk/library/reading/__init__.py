@@ -60,7 +60,7 @@ class Reading:
 
 def version() -> str:
     """Changes when the same file would be read differently, so that an index knows to read it again."""
-    return "5 with OCR" if formats.has_ocr() else "5"
+    return "6 with OCR" if formats.has_ocr() else "6"
 
 
 def read_document(path: Path, bookmark: str = "", parts: Container[str] | None = None) -> Reading:

@@ -44,8 +44,6 @@ class Paragraph:
     """Each offset at which another line of the file starts, with that line's number."""
     is_item: bool = False
     """An item of a list. Its text starts with its indent and its bullet or number."""
-    replaces: str = ""
-    """A struck-out sentence that stood before some of its words."""
 
 
 @dataclass(slots=True)

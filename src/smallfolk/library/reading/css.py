@@ -24,7 +24,7 @@ _HIDING = {
 }
 _HIDING_FOR_GOOD = ("display", "visibility", "font-size")  # With the others, scripts fade and slide text in.
 _LOOKS = {
-    ("text-decoration", "line-through"): "del",
+    ("text-decoration", "line-through"): UNSEEN,
     ("vertical-align", "super"): "sup",
     ("vertical-align", "sub"): "sub",
 }
@@ -71,10 +71,9 @@ def apply_styles(root: Any) -> None:
             numerals := re.search(r"\w+-(?:alpha|roman)", style.get("list-style", ""))
         ):
             element.set("type", numeral_style(numerals[0]))
-        is_gone = tag in (UNSEEN, "del")
-        if is_gone and element.tag in ("td", "th"):
+        if tag == UNSEEN and element.tag in ("td", "th"):
             element[:], element.text = [], None
-        elif (is_gone and element.tag != "body") or (tag and element.tag not in BLOCKS):
+        elif (tag == UNSEEN and element.tag != "body") or (tag and element.tag not in BLOCKS):
             element.tag = tag
 
 

@@ -23,7 +23,6 @@ from smallfolk.library.reading.html_tree import (
 )
 from smallfolk.library.reading.typography import (
     is_in_capitals,
-    is_whole_sentence,
     looks_like_heading,
     lowered,
     numeral,
@@ -36,6 +35,7 @@ MAX_COLUMNS = 1000
 
 # Not "head": where a page leaves out <body>, as it may, the parser can put the whole article there.
 _UNSEEN = {UNSEEN, "title", "script", "style", "noscript", "svg", "nav", "button", "iframe", "rt", "rp"}
+_UNSEEN |= {"del", "s", "strike"}
 
 
 def parse(html: str) -> Any:
@@ -107,8 +107,6 @@ class _Walker:
         self._length = 0
         self._starts: list[tuple[int, int]] = []
         self._is_bold = True
-        self._struck = ""  # Since the last words that stand.
-        self._replaces = ""
 
     def walk(self, root: Any) -> None:
         from lxml import etree
@@ -146,8 +144,6 @@ class _Walker:
             self._add(self._verbatim(element), element)
         elif tag == "table" and holds_data(element):
             self._add(self._grid(element), element)
-        elif tag in ("del", "s", "strike"):
-            self._struck += "".join(element.itertext())
         elif tag in ("input", "select"):
             self._write(field_value(element))
         else:
@@ -191,9 +187,6 @@ class _Walker:
             if self._line and (not self._starts or self._starts[-1][1] != self._line):
                 self._starts.append((self._length, self._line))
             self._is_bold &= "b" in self._open or "strong" in self._open
-            if is_whole_sentence(self._struck):
-                self._replaces = self._struck
-            self._struck = ""
         if text:
             self._append(text)
 
@@ -211,7 +204,6 @@ class _Walker:
         self._length += len(text)
 
     def _end_paragraph(self, element: Any) -> None:
-        self._struck = ""
         if not self._parts:
             return
         text = "".join(self._parts).rstrip()
@@ -226,7 +218,7 @@ class _Walker:
         else:
             marker = self._marker or ("  " * len(self._lists) if is_item else "")
             starts = tuple((offset + len(marker), line) for offset, line in self._starts[1:])
-            self._add(Paragraph(marker + text, place, starts, is_item, self._replaces), element)
+            self._add(Paragraph(marker + text, place, starts, is_item), element)
         self._marker = ""
         self._start_paragraph()
 

@@ -40,12 +40,7 @@ def sections(document: Document, file_date: str) -> Iterator[Section]:
                 yield section
                 path[-1] = replace(path[-1], date=date)
                 section = _section(path)
-            if subject := _struck_subject(block):
-                yield section
-                yield replace(_section([*path, Heading(subject, 0)]), blocks=[block])
-                section = _section(path)
-            else:
-                section.blocks.append(block)
+            section.blocks.append(block)
             continue
         date = block.date or date_in(block.text) or (_UNCLEAR if has_unclear_date(block.text) else "")
         # In minutes, "Decisions" is often set just like the meeting's own heading, but belongs to it.
@@ -70,20 +65,6 @@ def _section(path: list[Heading]) -> Section:
         if not date.startswith(heading.date):  # "March 2024" does not replace a day in that month.
             date = heading.date
     return Section(HEADING_SEPARATOR.join(names), "" if date == _UNCLEAR else date)
-
-
-def _struck_subject(block: Paragraph | Grid) -> str:
-    """What a struck-out sentence was about, since the next may say only "It is now on 19 April."
-
-    Its names and numbers are left out, so that none of them can be given as an answer.
-    """
-    if isinstance(block, Grid) or block.is_item or not block.replaces or block.text.endswith(":"):
-        return ""
-    words = [
-        word if word.isalpha() and word.islower() else "…" for word in re.findall(r"\w+", block.replaces)
-    ]
-    kept = re.sub(r"…(?: …)+", "…", " ".join(words[:25]))
-    return f"In place of “{kept}”" if len(words) - words.count("…") >= 2 else ""
 
 
 def _line_dates(blocks: list[Block]) -> dict[int, str]:

@@ -96,10 +96,6 @@ def runs_on(before: str, after: str) -> bool:
     return after[:1].islower() and not before.rstrip('"”’)').endswith((".", "!", "?", ":"))
 
 
-def is_whole_sentence(text: str) -> bool:
-    return len(text.split()) >= 3 and text.rstrip().endswith((".", "!", "?"))
-
-
 def words_in(texts: Iterable[str]) -> set[str]:
     words = {word for text in texts for word in text.split()}
     return {word.strip('.,;:!?()“”"').casefold() for word in words}

@@ -24,14 +24,6 @@ _MEDIA_TYPES = {
     "/csv": ".csv",
 }
 _HTML = re.compile(rb"(?:\xef\xbb\xbf)?\s*<(?:!doctype html|html|head|body|\?xml|!--)", re.IGNORECASE)
-_WALL = re.compile(
-    r"(?:enable|requires?|turn on) (?:javascript|js\b|cookies)"
-    r"|javascript is (?:disabled|required|not available)"
-    r"|checking your browser|are you a robot|verify(?:ing)? (?:that )?you are (?:a )?human"
-    r"|(?:subscribe|sign in|log in) to (?:continue|read|keep reading)",
-    re.IGNORECASE,
-)
-WALL_CHARS = 500
 
 
 class Page(BaseModel, frozen=True):
@@ -60,10 +52,7 @@ async def read_page(fetcher: Fetcher, url: str, *, typed: bool = False) -> Page:
     passages = reading.passages
     if kind.is_text:  # Nobody looks for a line in a page's source.
         passages = [passage.model_copy(update={"line": None, "line_starts": ()}) for passage in passages]
-    page = Page(url=url, title=reading.title, passages=passages, unread_reason=reading.problem)
-    if len(page.text) < WALL_CHARS and _WALL.search(page.text):
-        return Page(url=url, title=page.title, unread_reason="it asks for JavaScript, cookies or signing in")
-    return page
+    return Page(url=url, title=reading.title, passages=passages, unread_reason=reading.problem)
 
 
 def _format(response: Response) -> Format:

@@ -3,42 +3,32 @@
 import re
 from collections import Counter
 from collections.abc import Sequence
-from typing import TYPE_CHECKING
 
 from smallfolk.library.reading import deadline, formats
 from smallfolk.library.reading.blocks import Document, Unreadable
 from smallfolk.library.reading.pdf import ocr
 from smallfolk.library.reading.pdf.layout import lay_out
-from smallfolk.library.reading.pdf.page import Page, join_words
+from smallfolk.library.reading.pdf.native import Pdf
+from smallfolk.library.reading.pdf.page import Page
 from smallfolk.text.files import MAX_TEXT_BYTES
-
-if TYPE_CHECKING:
-    from smallfolk.library.reading.pdf.native import NativePdf
-    from smallfolk.library.reading.pdf.pure import PurePdf
 
 MAX_PAGES = 5000
 
 
 def read_pdf(data: bytes) -> Document:
-    pdf = _open(data)
-    if pdf.page_count > MAX_PAGES:
+    pdf = Pdf(data)
+    if len(pdf) > MAX_PAGES:
         raise Unreadable(f"it has more than the limit of {MAX_PAGES} pages")
     pages, scans, damaged = [], [], []
-    fields = None
     size = 0
-    for number in range(1, pdf.page_count + 1):
+    for number in range(1, len(pdf) + 1):
         deadline.renew()
         try:
             page = pdf.page(number)
-            if page.has_typed_fields:
-                fields = fields or _open_pure(data)
-                page.fill_in(list(fields.typed_fields(number)))
         except Exception:  # A damaged page makes a PDF library raise nearly anything.
             damaged.append(number)
             continue
-        for part in page, *page.turned:
-            join_words(part)
-        if page.is_scan and formats.has_ocr() and hasattr(pdf, "picture"):
+        if page.is_scan and formats.has_ocr():
             page = ocr.recognise(pdf.picture(number), number)
         elif page.is_scan:
             scans.append(number)
@@ -52,12 +42,11 @@ def read_pdf(data: bytes) -> Document:
         problems.append(f"{_pages_are(scans)} scanned; {formats.OCR_ADVICE} scans")
     if damaged:
         problems.append(f"{_pages_are(damaged)} damaged")
-    left_out = sum((page.left_out for page in pages), Counter({"attached file": pdf.attachment_count}))
+    left_out = sum((page.left_out for page in pages), Counter({"attached file": pdf.count_attachments()}))
     has_text = any(page.spans and page.number not in scans for page in pages)
     deadline.renew()
-    return Document(
-        lay_out(pages) if has_text else [], _title(pdf.title), problems=problems, left_out=left_out
-    )
+    title = _title(pdf.get_metadata_value("Title"))
+    return Document(lay_out(pages) if has_text else [], title, problems=problems, left_out=left_out)
 
 
 def read_picture(data: bytes) -> Document:
@@ -66,20 +55,6 @@ def read_picture(data: bytes) -> Document:
         deadline.renew()
         pages.append(ocr.recognise(picture, number))
     return Document(lay_out(pages))
-
-
-def _open(data: bytes) -> "NativePdf | PurePdf":
-    try:
-        from smallfolk.library.reading.pdf.native import NativePdf
-    except ImportError:
-        return _open_pure(data)
-    return NativePdf(data)
-
-
-def _open_pure(data: bytes) -> "PurePdf":
-    from smallfolk.library.reading.pdf.pure import PurePdf
-
-    return PurePdf(data)
 
 
 def _pages_are(numbers: Sequence[int]) -> str:

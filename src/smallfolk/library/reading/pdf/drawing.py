@@ -9,8 +9,9 @@ from typing import Any, NamedTuple
 import pypdfium2
 import pypdfium2.raw as pdfium
 
+from smallfolk.library.reading.pdf.forms import typed_spans
 from smallfolk.library.reading.pdf.ocr import MAX_PIXELS
-from smallfolk.library.reading.pdf.page import BLACKED_OUT
+from smallfolk.library.reading.pdf.page import BLACKED_OUT, Span
 
 MAX_SHAPES = 5000  # A page with more is a map or a drawing, whose lines are no table's.
 MAX_COVERS = 1000
@@ -37,7 +38,7 @@ class Drawing:
         self._source, self._box = source, source.get_bbox()
         self.shapes: list[tuple[Box, str]] = []
         """The box of each `picture`, `rectangle` and other `path`."""
-        self.has_typed_fields = False
+        self.typed: list[Span] = []
         self.comment_count = 0
         self._covers: list[_Painted] = []
         texts = []
@@ -63,21 +64,26 @@ class Drawing:
                 self._covers.append(_Painted(order, box, colour))
 
     def _add_annotations(self) -> None:
-        corners, box = pdfium.FS_QUADPOINTSF(), pdfium.FS_RECTF()
+        corners, sides = pdfium.FS_QUADPOINTSF(), pdfium.FS_RECTF()
         for index in range(pdfium.FPDFPage_GetAnnotCount(self._source)):
             note = pdfium.FPDFPage_GetAnnot(self._source, index)
             kind = pdfium.FPDFAnnot_GetSubtype(note)
+            pdfium.FPDFAnnot_GetRect(note, sides)
+            (left, right), (bottom, top) = (
+                sorted([sides.left, sides.right]),
+                sorted([sides.bottom, sides.top]),
+            )
+            box = left, bottom, right, top
             if kind == pdfium.FPDF_ANNOT_STRIKEOUT:
                 for number in range(pdfium.FPDFAnnot_CountAttachmentPoints(note)):
                     pdfium.FPDFAnnot_GetAttachmentPoints(note, number, corners)
                     left, right = sorted([corners.x1, corners.x2])
                     middle = (corners.y1 + corners.y3) / 2
                     self.shapes.append(((left, middle, right, middle), "path"))
-            elif kind not in _MARKUP and pdfium.FPDFAnnot_GetRect(note, box):
-                (left, right), (bottom, top) = sorted([box.left, box.right]), sorted([box.bottom, box.top])
-                self._covers.append(_Painted(math.inf, (left, bottom, right, top), (0, 0, 0)))
+            elif kind not in _MARKUP:
+                self._covers.append(_Painted(math.inf, box, (0, 0, 0)))
             if kind in _FIELDS:
-                self.has_typed_fields = True
+                self.typed += typed_spans(self._source.formenv, note, box)
             elif kind not in _MARKUP and pdfium.FPDFAnnot_GetStringValue(note, b"Contents", None, 0) > 2:
                 self.comment_count += 1
             pdfium.FPDFPage_CloseAnnot(note)
@@ -137,7 +143,8 @@ class Drawing:
         for is_active in False, True:
             for shape, _ in self.suspects.values():
                 pdfium.FPDFPageObj_SetIsActive(shape, is_active)
-            bitmap = self._source.render(scale, rotation=-self._source.get_rotation() % 360, grayscale=True)
+            upright = -self._source.get_rotation() % 360
+            bitmap = self._source.render(scale, upright, grayscale=True, may_draw_forms=False)
             renderings.append(bitmap.to_numpy().astype("int16"))
         return scale, renderings[1], abs(renderings[1] - renderings[0]) > 4
 

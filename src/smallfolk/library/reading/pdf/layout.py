@@ -198,7 +198,6 @@ class _Layout:
             last = group[-1]
             is_cut_off = _is_full(last, "a" * 12, right) and not _FINISHED.search(last.text)
             paragraph = Paragraph(_CONTENTS_LINE.sub(" …", text), Place(page=page.number), is_item=bool(item))
-            paragraph.replaces = " ".join(line.replaces for line in group).strip()
             yield _Text(paragraph, last.size, all(line.is_bold for line in group), is_cut_off)
 
 

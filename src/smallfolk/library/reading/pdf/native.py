@@ -17,9 +17,10 @@ import pypdfium2.raw as pdfium
 from smallfolk.library.reading.blocks import Unreadable
 from smallfolk.library.reading.pdf.drawing import MAX_SHAPES, Box, Drawing
 from smallfolk.library.reading.pdf.ocr import MAX_PIXELS
-from smallfolk.library.reading.pdf.page import BOLD_FONT, Page, Rule, Span
+from smallfolk.library.reading.pdf.page import Page, Rule, Span, join_words
 from smallfolk.library.reading.pdf.vertical import downward_runs
 
+_BOLD_FONT = re.compile(r"bold|-bd|black|heavy|demi|-medi|cmbx", re.IGNORECASE)
 _DOWNWARDS = 3  # In quarter turns to the left.
 # PDFium marks a hyphen at a line's end with one of these two, and puts no space after it.
 _WORD = re.compile(r"[^\s\x02\ufffe]+[\x02\ufffe]?")
@@ -33,20 +34,22 @@ class Style(NamedTuple):
     """None if it is at a slant, as a watermark is."""
 
 
-class NativePdf:
+class Pdf(pypdfium2.PdfDocument):  # type: ignore[misc]
     def __init__(self, data: bytes) -> None:
         try:
-            self._pdf = pypdfium2.PdfDocument(data)
+            super().__init__(data)
         except pypdfium2.PdfiumError as error:
             if error.err_code in (pdfium.FPDF_ERR_PASSWORD, pdfium.FPDF_ERR_SECURITY):
                 raise Unreadable("it is encrypted; save a copy without a password") from error
             raise
-        self.title: str = self._pdf.get_metadata_value("Title")
-        self.page_count = len(self._pdf)
-        self.attachment_count: int = self._pdf.count_attachments()
+        self.init_forms()
+
+    def get_formtype(self) -> Any:
+        """Any file may have fields. Programs that join PDFs keep those, but not the list of them."""
+        return pdfium.FORMTYPE_ACRO_FORM
 
     def page(self, number: int) -> Page:
-        source = self._pdf[number - 1]
+        source = self[number - 1]
         drawing = Drawing(source)
         text = _Text(source.get_textpage(), drawing)
         upright = source.get_rotation() // 90
@@ -61,13 +64,15 @@ class NativePdf:
             if part is not parts[0] and upright in by_turns:
                 parts[0].adopt_column_names(part, (turns - upright) % 4)
         page, *page.turned = parts
-        page.has_typed_fields = drawing.has_typed_fields
+        page.fill_in(drawing.typed)
         page.left_out += text.left_out + Counter(comment=drawing.comment_count)
         source.close()
+        for part in parts:
+            join_words(part)
         return page
 
     def picture(self, number: int) -> Any:
-        source = self._pdf[number - 1]
+        source = self[number - 1]
         return source.render(scale=min(200 / 72, MAX_PIXELS / max(source.get_size()))).to_pil()
 
 
@@ -183,12 +188,8 @@ class _Text:
         angle = math.atan2(matrix.b, matrix.a) / (math.pi / 2)
         turns = round(angle) % 4
         baseline = _turned((x, y, x, y), turns)[1]
-        return Style(
-            size,
-            baseline,
-            bool(BOLD_FONT.search(name.value.decode("latin-1"))),
-            turns if abs(angle - round(angle)) < 0.15 else None,
-        )
+        is_bold = bool(_BOLD_FONT.search(name.value.decode("latin-1")))
+        return Style(size, baseline, is_bold, turns if abs(angle - round(angle)) < 0.15 else None)
 
 
 def _add_shapes(page: Page, shapes: list[tuple[Box, str]], turns: int, area: float) -> None:

@@ -1,4 +1,4 @@
-"""A page as words in places. Each way of reading a PDF or a picture gives this, and one layout reads it."""
+"""A page as words in places. PDFium and OCR both give this, and one layout reads it."""
 
 import re
 from collections import Counter
@@ -8,11 +8,10 @@ from itertools import groupby, pairwise
 from statistics import median
 from typing import NamedTuple
 
-from smallfolk.library.reading.typography import is_whole_sentence, lowered, raised
+from smallfolk.library.reading.typography import lowered, raised
 
 CELL_GAP = 0.8  # In font sizes. A space is about 0.3, and 0.6 in a typewriter's font.
 BLACKED_OUT = "█"
-BOLD_FONT = re.compile(r"bold|-bd|black|heavy|demi|-medi|cmbx", re.IGNORECASE)
 BULLET = re.compile(r"[-–•●○◦▪■□◆►▶➢✓·*o\x00-\x1f\x7f-\x9f\ue000-\uf8ff\ufffd]")
 LABEL = re.compile(r"\(?(?:\d{1,3}|[a-zA-Z]|[ivx]{1,4})[.)]|\d{1,2}(?:\.\d{1,2}){1,4}\.|\[\d{1,3}\]")
 _UNSPACED = re.compile("[\u3040-\u30ff\u3400-\u9fff]")
@@ -32,8 +31,6 @@ class Span:
     starts_word: bool = True
     order: int = 0
     """Its turn in the file, which is often the order of reading."""
-    replaces: str = ""
-    """A struck-out sentence that stood before some of its words."""
 
 
 class Rule(NamedTuple):
@@ -57,8 +54,6 @@ class Page:
     """The tops and bottoms of boxes."""
     dots: list[tuple[float, float]] = field(default_factory=list)
     """The right side and the middle of each small round or square shape. Browsers draw bullets so."""
-    has_typed_fields: bool = False
-    """It has form fields or typed notes, which are no part of its own text."""
     asides: list[str] = field(default_factory=list)
     """Text outside the flow of the page, such as a running head."""
     turned: list["Page"] = field(default_factory=list)
@@ -150,7 +145,6 @@ def merged(spans: Sequence[Span], text: str = "") -> Span:
         main.size,
         all(span.is_bold for span in spans if any(map(str.isalpha, span.text))) and main.is_bold,
         order=spans[0].order,
-        replaces="".join(span.replaces for span in spans),
     )
 
 
@@ -164,7 +158,8 @@ def join_words(page: Page) -> None:
             groups.append([span])
     groups = list(_parted_at_gutters(list(_with_loose_lines_whole(groups))))
     struck = _struck(page)
-    _note_replaced(page.spans, struck)
+    for before, word in pairwise(page.spans):
+        word.starts_word |= id(before) in struck and before.starts_word
     page.spans = []
     for group in groups:
         if not (kept := [word for word in group if id(word) not in struck]):
@@ -223,20 +218,6 @@ def _parted_at_gutters(groups: list[list[Span]]) -> Iterator[list[Span]]:
 
 def _is_bullet_of(span: Span, right: float, middle: float) -> bool:
     return 0 < span.left - right < 1.5 * span.size and 0.1 < (span.baseline - middle) / span.size < 0.6
-
-
-def _note_replaced(words: Sequence[Span], struck: set[int]) -> None:
-    """Tell the first word after each struck-out stretch what stood before it."""
-    gone: list[Span] = []
-    for word in words:
-        if id(word) in struck:
-            gone.append(word)
-        elif gone:
-            text = " ".join(each.text for each in gone)
-            if is_whole_sentence(text) and abs(word.baseline - gone[-1].baseline) < 1.4 * word.size:
-                word.replaces = text
-            word.starts_word |= gone[0].starts_word
-            gone = []
 
 
 def _follows(before: Span, span: Span, down: Sequence[Rule]) -> bool:
