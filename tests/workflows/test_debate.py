@@ -4,7 +4,7 @@ import subprocess
 import pytest
 
 from smallfolk import run
-from smallfolk.errors import ReplyError, UsageError
+from smallfolk.errors import UsageError
 from smallfolk.testing import Odds, ScriptedModel
 from smallfolk.workflows.debate import debate
 
@@ -19,7 +19,7 @@ REASON = "The advocate never said who would pay."
 
 
 def claims(one, other):
-    return {"i_believe_that": one, "my_opponent_believes_that": other}
+    return {"claim": one, "opposite_claim": other}
 
 
 def debating(vote, **options):
@@ -32,10 +32,8 @@ def debating(vote, **options):
             return claims(*POSITIONS.values())
         if request.agent != "Judge":
             return f" {next(turns)}"
-        if "Quote the sentence" in asked:
-            return "Buses can be added." if "sentence of the advocate" in asked else "Shops would close."
-        if "Which side argued better?" in asked:
-            return vote("advocate" if f"A: {POSITIONS['advocate']}" in asked else "critic")
+        if "Who argued better?" in asked:
+            return vote("advocate" if f"A holds: {POSITIONS['advocate']}" in asked else "critic")
         return REASON
 
     return ScriptedModel(script, **options)
@@ -45,8 +43,8 @@ def for_the_critic(first):
     return "A" if first == "critic" else "B"
 
 
-def debated(model):
-    return run(debate, {"topic": "Ban cars", "rounds": 2}, model=model).result
+def debated(model, **arguments):
+    return run(debate, {"topic": "Ban cars", "rounds": 2, **arguments}, model=model).result
 
 
 @pytest.mark.parametrize("steerable", [True, False])
@@ -58,8 +56,8 @@ def test_a_model_that_is_always_right_is_not_spoiled(steerable):
     assert dict(result.verdict) == {
         "winner": "critic",
         "reason": REASON,
-        "best_for_advocate": "Buses can be added.",
-        "best_for_critic": "Shops would close.",
+        "best_for_advocate": TURNS[0],
+        "best_for_critic": TURNS[1],
     }
 
 
@@ -74,14 +72,36 @@ def test_each_debater_has_the_debate_so_far_and_the_reason_follows_the_verdict()
     debated(model)
     for number, request in enumerate(model.requests[1:5]):
         assert all(turn in request.text for turn in TURNS[:number])
-    assert "why the critic won" in model.requests[-1].text
+    explaining = model.requests[-1].text
+    assert "ruled for the critic" in explaining and not any(turn in explaining for turn in TURNS[::2])
+
+
+def test_the_judge_reads_every_round_in_both_orders_and_is_not_told_the_roles():
+    debated(model := debating(for_the_critic))
+    votes = [request.text for request in model.requests if "Who argued better?" in request.text]
+    assert all(
+        sum(f"{place} said: {turn}" in vote for vote in votes) == 1 for place in "AB" for turn in TURNS
+    )
+    assert not any(role in vote.lower() for vote in votes for role in POSITIONS)
 
 
 @pytest.mark.parametrize("sides", [("Tea is good.", "tea is good"), ("Is tea good?", "Is tea bad?")])
-def test_two_sides_that_say_the_same_or_only_ask_are_refused(sides):
-    model = ScriptedModel(lambda _: claims(*sides))
-    with pytest.raises(ReplyError, match="no two sides"):
-        debated(model)
+def test_a_model_that_finds_no_two_sides_still_holds_a_debate(sides):
+    model = ScriptedModel(lambda request: claims(*sides) if request.agent == "Chair" else None)
+    assert dict(debated(model).positions) == {"advocate": "For: Ban cars", "critic": "Against: Ban cars"}
+
+
+@pytest.mark.parametrize(
+    ("given", "held"),
+    [
+        ({"advocate": "Walk.", "critic": "Drive."}, ["Walk.", "Drive."]),
+        ({"advocate": "Walk."}, ["Walk.", "Do not."]),
+        ({"critic": "Drive."}, ["Do not.", "Drive."]),
+    ],
+)
+def test_the_person_may_state_the_sides(given, held):
+    model = ScriptedModel(lambda request: claims("Do it.", "Do not.") if request.agent == "Chair" else None)
+    assert [position for _, position in debated(model, **given).positions] == held
 
 
 def test_a_judge_who_picks_whoever_is_named_first_gives_a_draw():
@@ -108,13 +128,17 @@ def test_evidence_reaches_both_sides_however_it_was_saved(tmp_path, encoding):
     (tmp_path / "notes.txt").write_bytes("Café tea costs 3 euros.\r\nIt is hot.".encode(encoding))
     model = ScriptedModel()
     run(debate, {"topic": "Tea?", "rounds": 1, "context": tmp_path / "notes.txt"}, model=model)
-    assert all("Café tea costs 3 euros.\nIt is hot." in request.text for request in model.requests[1:3])
+    readers = {
+        request.agent for request in model.requests if "Café tea costs 3 euros.\nIt is hot." in request.text
+    }
+    assert readers == {"Advocate", "Critic", "Judge"}
 
 
-def test_empty_evidence_is_refused_before_a_run_exists(cli, tmp_path):
-    (tmp_path / "notes.txt").write_text("\n")
+@pytest.mark.parametrize(("words", "problem"), [(0, "is an empty file"), (3500, "is too long")])
+def test_unusable_evidence_is_refused_before_a_run_exists(cli, tmp_path, words, problem):
+    (tmp_path / "notes.txt").write_text("tea " * words + "\n")
     refused = cli("debate", "Tea?", "--context", tmp_path / "notes.txt", "--model", "scripted")
-    assert (refused.returncode, "--context is an empty file" in refused.stderr) == (2, True)
+    assert (refused.returncode, f"--context {problem}" in refused.stderr) == (2, True)
     assert json.loads(cli("runs", "list", "--json").stdout) == []
 
 
@@ -142,6 +166,8 @@ def test_a_real_debate_has_two_sides(cli):
     limits = ["--rounds", 1, "--max-tokens", 40, "--max-tokens-judge", 20, "--rng-seed", 1]
     printed = json.loads(cli("debate", "Should tea be free?", "--model", "smol", *limits, "--json").stdout)
     result = printed["result"]
-    assert result["positions"] == {"advocate": "Tea should be free.", "critic": "Tea should not be free."}
-    for turn in result["turns"]:
-        assert turn["text"].startswith(result["positions"][turn["speaker"]])
+    assert result["positions"]["advocate"] != result["positions"]["critic"]
+    assert [(turn["speaker"], len(turn["text"].split()) > 2) for turn in result["turns"]] == [
+        ("advocate", True),
+        ("critic", True),
+    ]

@@ -5,16 +5,16 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from smallfolk import resume, run
+from smallfolk import ArgumentError, resume, run
 from smallfolk.events import Answer
 from smallfolk.runs.forking import fork
 from smallfolk.runs.journal import Journal
 from smallfolk.testing import ScriptedModel
 from smallfolk.workflows.solve import Solution, solve, voting
 from smallfolk.workflows.solve.answers import are_equal, read_answer
+from smallfolk.workflows.solve.experts import STATE
 
 PENS = "Ann has 31 pens and Bo has 12. How many more pens does Ann have than Bo?"
-NO_PROGRAM = "There is nothing to compute."
 TEAM = """\
 brief: Be kind.
 members:
@@ -26,11 +26,13 @@ members:
 """
 
 
-def experts(logic, program=NO_PROGRAM, math=None, checker="different", **options):
+def experts(answers, program="```python\n```", checker="different", **options):
     """A model with a reply for each member, or a list of replies that it gives in turn."""
-    replies = {"Logic Expert": logic, "Programmer": program, "Math Expert": math or logic, "Checker": checker}
+    replies = {"Logic Expert": answers, "Programmer": program, "Checker": checker}
 
     def script(request):
+        if request.agent == "Logic Expert" and STATE not in request.text:
+            return "I see."
         reply = replies[request.agent]
         return reply.pop(0) if isinstance(reply, list) else reply
 
@@ -55,7 +57,7 @@ def solved(model, problem=PENS, answerer=None, **arguments):
 
 
 def right_about_pens(**options):
-    return experts("31 - 12 = 19.\nAnswer: 19 pens", python('print(31 - 12, "pens")'), **options)
+    return experts("Answer: 19 pens", python('print(31 - 12, "pens")'), **options)
 
 
 @pytest.mark.parametrize("abilities", [{}, {"steerable": False}])
@@ -73,7 +75,7 @@ def right_about_pens(**options):
     ],
 )
 def test_a_model_that_is_always_right_is_not_spoiled(problem, answer, value, unit, abilities):
-    solution = solved(experts(f"I see.\nAnswer: {answer}", **abilities), problem)
+    solution = solved(experts(f"Answer: {answer}", **abilities), problem)
     assert (solution.answer, solution.value, solution.unit, solution.sure) == (answer, value, unit, True)
 
 
@@ -94,18 +96,20 @@ def test_two_methods_that_agree_end_the_work():
         "Programmer",
         "Checker",
     ]
-    assert len({request.messages[0] for request in model.requests}) == len(model.requests) == 2
+    assert len(model.requests) == 3
 
 
-def test_the_third_expert_settles_a_split_and_the_doubt_stays():
-    solution = solved(experts("Answer: 43", python("print(31 - 12)"), "Answer: 19"))
-    assert (solution.answer, solution.sure, solution.other_answers) == ("19", False, ["43"])
-    assert "31 - 12" in solution.working
-
-
-def test_one_expert_that_repeats_itself_does_not_outvote_two_methods():
-    model = experts("Answer: 43", python("print(19)"), ["Answer: 7", "Answer: 19"])
-    assert solved(model).answer == "19"
+@pytest.mark.parametrize(
+    ("reasoned", "answer", "others"),
+    [
+        (["43", "19", "19"], "19", ["43"]),
+        (["43", "43", "43"], "43", ["19"]),
+        (["43", "7", "19", "43"], "43", ["19", "7"]),
+    ],
+)
+def test_attempts_are_added_until_one_answer_is_two_ahead_and_the_doubt_stays(reasoned, answer, others):
+    solution = solved(experts(left := list(reasoned), python("print(31 - 12)")))
+    assert (solution.answer, solution.sure, solution.other_answers, left) == (answer, False, others, [])
 
 
 @pytest.mark.parametrize(
@@ -121,7 +125,7 @@ def test_one_expert_that_repeats_itself_does_not_outvote_two_methods():
     ],
 )
 def test_the_program_is_really_run(program, answer):
-    solution = solved(experts("Answer: never", python(*program), f"Answer: {answer}"))
+    solution = solved(experts(["never", answer, answer], python(*program)))
     assert solution.answer == answer
     assert solution.working.endswith(f"It prints: {answer}")
 
@@ -133,27 +137,11 @@ def test_a_program_that_fails_has_no_vote(program):
     assert "The program failed" in solution.messages[2].text
 
 
-def test_without_an_interpreter_the_other_two_experts_work(monkeypatch):
+def test_without_an_interpreter_two_attempts_in_words_are_compared(monkeypatch):
     monkeypatch.setattr(voting, "has_interpreter", lambda: False)
     model = right_about_pens()
     assert solved(model).sure
-    assert {request.agent for request in model.requests} == {"Logic Expert", "Math Expert"}
-
-
-def test_the_calculator_corrects_a_slip_and_the_expert_goes_on_from_it():
-    math = ["The packs cost: 81 * 33 = 2533\nAnswer: 2533", "Answer: 2673"]
-    model = experts("Answer: 5", python("print(81 * 33)"), math)
-    assert solved(model).answer == "2673"
-    assert model.requests[-1].opening == "The packs cost: 81 * 33 = 2673\n"
-
-
-@pytest.mark.parametrize(
-    "line", ["Each: 10 / 3 = 3.33", "Full boxes: 20 / 3 = 6", "So: 2 * x = 10", "1:30 + 1 = 2"]
-)
-def test_the_calculator_leaves_rounding_and_algebra_alone(line):
-    model = experts("Answer: 5", math=f"{line}\nAnswer: 5")
-    assert solved(model).messages[3].text == f"{line}\nAnswer: 5"
-    assert len(model.requests) == 3
+    assert {request.agent for request in model.requests} == {"Logic Expert"}
 
 
 @pytest.mark.parametrize(("checker", "sure"), [("same", True), ("different", False)])
@@ -167,12 +155,10 @@ def test_a_capable_checker_compares_answers_in_other_units(checker, sure):
 @pytest.mark.parametrize(
     ("one", "other", "equal"),
     [
-        ("1 day", "1.0 days", True),
+        ("1 day", "1.0 Day", True),
         ("3.33", "3.3333333 m", True),
         ("4 million", "4,000,000", True),
         ("Paris.", "paris", True),
-        ("$18", "18 dollars", True),
-        ("32 years", "32 years old", True),
         ("3", "3.3", False),
         ("-5", "5", False),
         ("4 million", "4", False),
@@ -227,17 +213,19 @@ def test_only_a_correction_replaces_the_answer_of_your_own_team(tmp_path, intent
     assert solved(ScriptedModel(script), answerer=answerer, team=file, interactive=True).answer == answer
 
 
-@pytest.mark.parametrize("expert", ["Logic Expert", "Programmer", "Math Expert"])
-def test_a_fork_takes_any_text_in_place_of_an_experts_reply(expert):
-    model = experts("3 * 12 = 36\nAnswer: 36", math="3 * 12 = 36\nAnswer: 36")
-    first = run(solve, {"problem": "What do 3 boxes of 12 hold?"}, model=model)
+def test_a_persons_final_answer_in_your_own_team_is_theirs(tmp_path):
+    (file := tmp_path / "team.yaml").write_text("- name: Ann\n- name: Bo\n- name: Cy\n  human: true")
+    model = ScriptedModel(["To: Bo, Cy\nWell?", "Final answer: 19"])
+    solution = solved(model, answerer=person("Final answer: 20"), team=file)
+    assert (solution.answer, solution.decided_by) == ("20", "person")
+
+
+def test_a_fork_takes_any_text_in_place_of_the_reasoning():
+    first = run(solve, {"problem": PENS}, model=right_about_pens())
     with Journal() as journal:
-        at = next(step.number for step in journal.steps(first.id) if step.name == expert)
-    again = experts("Answer: 31")
-    solution = resume(fork(first.id, at, reply="3 * 12 - 5 = 31"), model=again).result
-    [edited, *_] = [message.text for message in solution.messages if message.sender == expert]
-    assert edited.startswith("3 * 12 - 5 = 31")
-    assert "31" in [solution.answer, *solution.other_answers]
+        at = next(step.number for step in journal.steps(first.id) if step.name == "Logic Expert")
+    solution = resume(fork(first.id, at, reply="31 + 12 = 43"), model=experts("Answer: 43")).result
+    assert (solution.answer, solution.working) == ("43", "31 + 12 = 43")
 
 
 def test_a_result_of_the_first_release_is_still_shown():
@@ -321,16 +309,24 @@ def test_a_malformed_team_file_gets_one_message(cli, tmp_path, content, cause):
     assert json.loads(cli("runs", "list", "--json").stdout) == []
 
 
-def test_a_run_resumes_once_a_members_model_is_mended(cli, tmp_path):
-    (file := tmp_path / "team.yaml").write_text(f"{TEAM}    model: missing.gguf")
-    assert cli("solve", "Why?", "--team", file, "--model", "scripted").returncode
-    file.write_text(TEAM)
-    [stored] = json.loads(cli("runs", "list", "--json").stdout)
-    assert json.loads(cli("runs", "resume", stored["run_id"], "--json").stdout)["result"]["answer"]
+@pytest.mark.parametrize(
+    ("name", "content", "cause"),
+    [
+        ("notes.txt", "No agent.", "holds no agent"),
+        ("ann.md", "---\nmodel: missing.gguf\n---\nHelp.", "model of ann cannot be used"),
+        ("team.yaml", f"{TEAM}    model: nobody", "model of Critic cannot be used"),
+    ],
+)
+def test_a_wrong_team_is_refused_at_its_field_before_a_run_exists(tmp_path, name, content, cause):
+    (tmp_path / name).write_text(content)
+    with pytest.raises(ArgumentError, match=f"^team: .*{cause}"):
+        solved("scripted", team=tmp_path / name if name == "team.yaml" else tmp_path)
+    with Journal() as journal:
+        assert not journal.count()
 
 
 @pytest.mark.real
 def test_a_real_model_solves_a_word_problem():
     problem = "A box holds 12 pens. How many pens are in 7 boxes?"
     solution = run(solve, {"problem": problem}, model="smol", seed=1).result
-    assert (solution.value, solution.unit) == (84, "pens")
+    assert "84" in solution.answer

@@ -10,7 +10,6 @@ MEMORY = 200
 """How many messages back a repeat is looked for."""
 SHORT = 4
 """A message of fewer words, such as "Yes.", may rightly come again in answer to a new question."""
-FAREWELLS = ("bye", "goodbye")
 
 
 def loop_in(sent: Sequence[Mail], earlier: Sequence[Mail]) -> str:
@@ -29,9 +28,9 @@ def loop_in(sent: Sequence[Mail], earlier: Sequence[Mail]) -> str:
 
 
 def _repeated(mail: Mail, earlier: Sequence[Mail]) -> int | None:
-    """Where the message that this one repeats stands, or the farewell that it returns."""
+    """Where the message that this one repeats stands, or the one that it echoes."""
     cues = [index for index, each in enumerate(earlier) if mail.sender in each.recipients]
-    if cues and _is_farewell(mail.text) and _is_farewell(earlier[cues[-1]].text):
+    if cues and _echoes(mail.text, earlier[cues[-1]].text):
         return cues[-1]
     if len(words(mail.text)) < SHORT and not any(
         is_repeat(earlier[index].text, [earlier[cues[-1]].text]) for index in cues[:-1]
@@ -43,7 +42,6 @@ def _repeated(mail: Mail, earlier: Sequence[Mail]) -> int | None:
     return same[0] if same and told.issuperset(mail.recipients) else None
 
 
-def _is_farewell(text: str) -> bool:
-    """Whether a message is a goodbye and little else. Any longer one may still have news."""
-    said = words(text)
-    return len(said) < SHORT and any(word in FAREWELLS for word in said)
+def _echoes(reply: str, cue: str) -> bool:
+    """Whether a few words only hand back those of a remark, as "Thanks, bye!" does after "Bye!"."""
+    return len(words(reply)) < SHORT and set() < set(words(cue)) <= set(words(reply)) and "?" not in cue

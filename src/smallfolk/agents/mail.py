@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from smallfolk.agents.prose import Kept, Prose
-from smallfolk.models.grammar import NOTHING, Grammar, chars, one_of, optional, repeat
+from smallfolk.models.grammar import Grammar, chars, one_of, repeat
 
 USER = "User"
 """Who sets a team's task, and gets its answer."""
@@ -13,7 +13,8 @@ FINAL, PASS = "Final answer:", "Pass."
 _TO = re.compile(r"^[ \t*#>]*to\**:\**[ \t]*", re.IGNORECASE | re.MULTILINE)
 _FINAL = re.compile(r"^[ \t*#>]*final(?: answer)?\**:\**[ \t]*", re.IGNORECASE | re.MULTILINE)
 _FROM = re.compile(r"^[ \t*#>]*from\**:.*", re.IGNORECASE | re.MULTILINE)
-ANSWER = " " + chars(r"^ \n") + repeat(chars(r"^\x00"))
+_TEXT = chars(r"^ \n") + repeat(chars(r"^\x00"))
+ANSWER = " " + _TEXT
 """What follows `FINAL`."""
 _EVERYONE = ("all", "everyone", "everybody")
 
@@ -99,34 +100,12 @@ def _addressed(rest: str, names: Sequence[str]) -> Draft:
 
 
 def reply_grammar(names: Sequence[str], *, may_pass: bool, may_finish: bool) -> Grammar:
-    """Messages whose `To:` lines name only these members."""
+    """A reply whose first `To:` line names only these members."""
     name = one_of(names)
-    header = "To: " + name + repeat(", " + name, 0, min(len(names), 8) - 1) + "\n"
-    body = _text_grammar()
-    ways = [header + body + repeat("\n" + header + body)]
+    ways = ["To: " + name + repeat(", " + name, 0, min(len(names), 8) - 1) + "\n" + _TEXT]
     if may_finish:
         ways.append(FINAL + ANSWER)
     return one_of([*ways, PASS] if may_pass else ways)
-
-
-def _text_grammar() -> Grammar:
-    """The text of one message."""
-    # A small model likes to recite its instructions, and in a message's text they would be taken as meant.
-    reserved = ["to:", "from:", "final:", FINAL.lower(), PASS.lower(), "pass\n"]
-    return _line_without([*reserved, "\n", " "]) + repeat("\n" + _line_without(reserved))
-
-
-def _line_without(starts: Sequence[str]) -> Grammar:
-    """A line that has none of these starts, in any case. A newline in one stands for the line's end."""
-    if "" in starts:
-        return NOTHING
-    firsts = {start[0]: start[0] + start[0].upper() for start in starts if start != "\n"}
-    ways = [chars(f"^{''.join(firsts.values())}\\n") + repeat(chars(r"^\n"))]
-    ways += [
-        chars(cases) + _line_without([start[1:] for start in starts if start[0] == first])
-        for first, cases in firsts.items()
-    ]
-    return one_of(ways) if "\n" in starts else optional(one_of(ways))
 
 
 @dataclass(frozen=True)

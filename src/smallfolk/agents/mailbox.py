@@ -105,7 +105,7 @@ class Mailbox:
         return next((sender for sender in senders if sender in rules.others), None)
 
     async def _route(self, agent: Agent, draft: Draft, rules: Rules) -> Draft:
-        """Find a recipient for a message without one, from a model that takes no grammar."""
+        """Find a recipient for a message that names no member."""
         if name_key(draft.unknown) == name_key(USER):
             return Draft((), draft.text, final=True)
         name = self._correspondent(rules) or rules.others[0]

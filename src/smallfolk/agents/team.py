@@ -112,7 +112,7 @@ class Team:
         sent = self.messages[earlier:]
         if not any(mailbox.unanswered for mailbox in present if not mailbox.left):
             return "silence"
-        if not any(self._is_human(name) for mail in sent for name in (mail.sender, *mail.recipients)) and (
+        if not any(self.is_human(name) for mail in sent for name in (mail.sender, *mail.recipients)) and (
             cycle := loop_in(sent, self.messages[:earlier])
         ):
             await notice(f"The talk has stopped, because it is going in a circle: {cycle}.")
@@ -127,7 +127,7 @@ class Team:
         """Log and deliver messages that were written at the same time."""
         for mail in sent:
             parties = (mail.sender, *mail.recipients)
-            shown = mail.pinned or any(self._is_human(name) or name == self._user for name in parties)
+            shown = mail.pinned or any(self.is_human(name) or name == self._user for name in parties)
             await emit("message", mail.text, agent=mail.sender, recipients=mail.recipients, private=not shown)
         self.messages += sent
         self._heard_by_all += [mail for mail in sent if mail.pinned]
@@ -208,11 +208,13 @@ class Team:
         await self.post(
             [Mail(name, d.recipients, d.text, name in self.pinned) for name, d in drafts if not d.final]
         )
-        if final := next(((name, draft.text) for name, draft in drafts if draft.final), None):
-            await self.finish(*final)
-        return final is not None
+        # Every final answer is logged, and the last one stands: a person's, or else the first in the roster.
+        finals = [(name, draft.text) for name, draft in reversed(drafts) if draft.final]
+        for name, answer in sorted(finals, key=lambda final: self.is_human(final[0])):
+            await self.finish(name, answer)
+        return bool(finals)
 
-    def _is_human(self, name: str) -> bool:
+    def is_human(self, name: str) -> bool:
         return name in self.mailboxes and isinstance(self.mailboxes[name].member, Human)
 
     def _names(self, given: str | Iterable[str]) -> tuple[str, ...]:

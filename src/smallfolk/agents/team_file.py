@@ -2,6 +2,7 @@
 
 import json
 import tomllib
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Annotated, Any, Self
 
@@ -21,11 +22,12 @@ from smallfolk.agents.agent import Agent
 from smallfolk.agents.consent import is_served, with_consent
 from smallfolk.agents.human import Human
 from smallfolk.agents.mailbox import Member
-from smallfolk.agents.markdown import Toolbox, load_team
-from smallfolk.agents.team import Team
+from smallfolk.agents.markdown import Toolbox, load_agents, load_team
+from smallfolk.agents.team import Team, check_roster
 from smallfolk.agents.yaml_text import load_yaml
-from smallfolk.errors import UsageError
+from smallfolk.errors import SmallfolkError, UsageError
 from smallfolk.runs import step
+from smallfolk.runs.checks import check_model
 from smallfolk.text.files import read_text
 from smallfolk.threads import in_thread
 
@@ -77,15 +79,12 @@ async def open_team(path: Path, *, joined_by: Human | None = None) -> Team:
     """In a workflow: the team of a file, or of a folder of Markdown agents."""
     file = await _working_file(path)
     members: list[Member] = [*await load_team(path)] if file is None else []
-    try:
-        members += map(_member, file.members if file else ())
-        if joined_by and not any(isinstance(member, Human) for member in members):
-            members.append(joined_by)
-        if file is None:
-            return Team(members)
-        return Team(members, brief=file.brief, pinned=[each.name for each in file.members if each.pinned])
-    except UsageError as error:
-        raise UsageError(f"{path}: {error}") from None
+    members += map(_member, file.members if file else ())
+    if joined_by and not any(isinstance(member, Human) for member in members):
+        members.append(joined_by)
+    if file is None:
+        return Team(members)
+    return Team(members, brief=file.brief, pinned=[each.name for each in file.members if each.pinned])
 
 
 @step
@@ -103,23 +102,34 @@ async def _working_file(path: Path) -> TeamFile | None:
 
 
 def read_team_file(path: Path) -> TeamFile | None:
-    """What a file says, once it is known to make a team. None for a folder."""
+    """What a file says, once it is known to make a team. A folder is only checked, and gives None."""
     if path.is_dir():
+        _check_members(load_agents(path, notify=lambda _: None))  # The run tells of what is left out.
         return None
     given = _parse(path, read_text(path, max_bytes=MAX_FILE_BYTES))
     if not isinstance(given, dict | list):
         raise UsageError(f'{path} holds no team. It needs a list "members", each with a "name".')
     try:
         file = TeamFile.model_validate({"members": given} if isinstance(given, list) else given)
-        Team([_member(member) for member in file.members])
+        for member in file.members:
+            if member.model and member.model.endswith(".gguf") and (path.parent / member.model).is_file():
+                member.model = str(path.parent / member.model)
+        _check_members([_member(member) for member in file.members])
     except ValidationError as error:
         raise UsageError(f"{path}: {_problem(error)}.") from None
     except UsageError as error:
         raise UsageError(f"{path}: {error}") from None
-    for member in file.members:
-        if member.model and member.model.endswith(".gguf") and (path.parent / member.model).is_file():
-            member.model = str(path.parent / member.model)
     return file
+
+
+def _check_members(members: Sequence[Member]) -> None:
+    check_roster(members)
+    for member in members:
+        if isinstance(member, Agent) and isinstance(member.model, str):
+            try:
+                check_model(member.model)
+            except SmallfolkError as error:
+                raise UsageError(f"The model of {member.name} cannot be used. {error}") from None
 
 
 def _parse(path: Path, text: str) -> object:

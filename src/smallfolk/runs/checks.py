@@ -13,15 +13,18 @@ from pydantic import TypeAdapter, ValidationError
 from smallfolk.engine.pool import ModelPool
 from smallfolk.errors import ArgumentError, UsageError
 from smallfolk.events import Listener, ignore
-from smallfolk.models.protocol import Model
+from smallfolk.models.protocol import Message, Model
 from smallfolk.runs.definition import Workflow
 from smallfolk.runs.journal import Journal
 from smallfolk.runs.past import load_run
 from smallfolk.runs.signatures import call_with
 from smallfolk.settings import default_model
+from smallfolk.text.files import read_text
 from smallfolk.threads import in_thread
 
 MAX_SEED = 2**63 - 1
+INSTRUCTION_TOKENS = 400
+"""Kept free beside a file that is read whole, for the rest of the prompt."""
 _NEED_NO_FILE = ("scripted", "llama:", "ollama:", "openai:")
 
 
@@ -161,3 +164,11 @@ async def _check_limits(workflow: Workflow[..., Any], stored: Mapping[str, Any],
                 name,
                 f"is {limit:,}, but {model.name} holds only {window:,} tokens, prompt and reply together",
             )
+    for name in workflow.parameters_of("file"):
+        if workflow.declared(name).whole and stored[name]:
+            replies = sum(stored[limit] or 0 for limit in workflow.parameters_of("tokens"))
+            room = max(0, await model.window() - replies - INSTRUCTION_TOKENS)
+            # No tokenizer packs 64 characters in a token, so more need not be counted.
+            text = (await in_thread(read_text, Path(stored[name])))[: 64 * (room + 1)]
+            if await model.count([Message("user", text)]) > room:
+                raise ArgumentError(name, f"is too long: {model.name} has room for {room:,} tokens of it")

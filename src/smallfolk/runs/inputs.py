@@ -24,6 +24,8 @@ class Input:
     """Neither the page nor MCP offers it."""
     thread: bool = False
     """For a `run` of the same workflow: the page shows such runs as one conversation."""
+    whole: bool = False
+    """For a text `file`: all of it goes into one prompt, so it must fit the model's window."""
     suggest: Callable[..., Iterable[str]] | None = None
     """Gets those of the other arguments that it names, and gives values for a form to offer."""
 

@@ -68,6 +68,12 @@ def new_id() -> str:
     return secrets.choice("bcdfghjkmnpqrstvwxz") + secrets.token_hex(4)[1:]
 
 
+def dropping(run_id: str, paths: Sequence[str]) -> Write:
+    """Takes these steps out of a run, so that they are done again. What they showed stays."""
+    rows = [(run_id, path) for path in paths]
+    return lambda db: db.executemany("DELETE FROM steps WHERE run = ? AND path = ?", rows)
+
+
 class Recorder(Protocol):
     """What a running workflow needs of a journal, which may be on another machine."""
 

@@ -8,15 +8,15 @@ from dataclasses import dataclass, replace
 from typing import Any, Generic, TypedDict, TypeVar, Unpack
 
 from smallfolk.engine.pool import ModelPool
-from smallfolk.errors import StoreError, UsageError, WaitingError
+from smallfolk.errors import ReplyError, StoreError, UsageError, WaitingError
 from smallfolk.events import Answerer, Event, Listener
 from smallfolk.models.protocol import Model, Usage
 from smallfolk.runs import outputs
 from smallfolk.runs.checks import check_start
 from smallfolk.runs.definition import Workflow
-from smallfolk.runs.journal import Journal, StoredRun, new_id
+from smallfolk.runs.journal import Journal, StoredRun, StoredStep, dropping, new_id
 from smallfolk.runs.loading import describe, load_workflow, stop_if_loading
-from smallfolk.runs.scope import Execution, Scope
+from smallfolk.runs.scope import Execution, Pending, Scope
 from smallfolk.runs.steps import NobodyThere, to_stored
 from smallfolk.text.inert import for_terminal
 from smallfolk.threads import on_this_loop
@@ -83,9 +83,9 @@ async def aresume(
             models, chosen = options.get("models", own), options.get("model")
             listener = options.get("listener") or _logger()
             model = await models.get(stored.model if chosen is None else chosen, listener)
-            stored = replace(stored, status="running", model=model.name, error=None, question=None)
-            journal.save(stored)
-            return _delivered(await _execute(workflow, stored, journal, model, models, options))
+            going = replace(stored, status="running", model=model.name, error=None, question=None)
+            journal.save(going)
+            return _delivered(await _execute(workflow, going, journal, model, models, options, stored.error))
 
 
 def _delivered(finished: Run[T]) -> Run[T]:
@@ -112,16 +112,35 @@ async def _execute(
     model: Model,
     models: ModelPool,
     options: Options,
+    last_error: str | None = None,
 ) -> Run[T]:
     listener = on_this_loop(options.get("listener") or _logger())
     execution = Execution(run, journal, model, models, listener, options.get("answerer"))
     listener(Event("started", run.workflow, data={"run_id": run.id, "model": run.model}))
     for event in journal.events(run.id):
         listener(event)
-    return _finished(workflow, await carry_out(workflow, execution), journal)
+    return _finished(workflow, await carry_out(workflow, execution, last_error), journal)
 
 
-async def carry_out(workflow: Workflow[..., Any], execution: Execution) -> StoredRun:
+async def _result(workflow: Workflow[..., T], execution: Execution, last_error: str | None) -> T:
+    """The workflow's result. If it fails just as it did last time, the replies to blame are asked again."""
+    arguments = workflow.check(execution.run.arguments)
+    try:
+        return await Scope(execution).enter(workflow.start(arguments))
+    except Exception as error:
+        blamed = execution.to_blame()
+        if describe(error) != last_error or not (blamed or isinstance(error, ReplyError)):
+            raise
+    told = Event("notice", "The run failed on the model's last reply, so the model is asked again.")
+    before_all = StoredStep("0", "event", "notice", "again", "null", Usage())
+    execution.commit(before_all, Pending([told], [dropping(execution.run.id, blamed)]))
+    execution.failed, execution.asks_again = [], True
+    return await Scope(execution).enter(workflow.start(arguments))
+
+
+async def carry_out(
+    workflow: Workflow[..., Any], execution: Execution, last_error: str | None = None
+) -> StoredRun:
     """Run a workflow from its last step on, and record how it ended, even where that raises."""
     run = execution.run
 
@@ -131,7 +150,7 @@ async def carry_out(workflow: Workflow[..., Any], execution: Execution) -> Store
         return ended
 
     try:
-        value = await Scope(execution).enter(workflow.start(workflow.check(run.arguments)))
+        value = await _result(workflow, execution, last_error)
         execution.commit_failures()
         result = json.loads(to_stored(workflow.result, value, workflow.name))
     except NobodyThere as nobody:

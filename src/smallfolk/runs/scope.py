@@ -41,6 +41,12 @@ class Execution:
     began: float = field(default_factory=time.monotonic)
     failed: list[tuple[StoredStep, "Pending"]] = field(default_factory=list)
     """Asks that failed. Each is stored once the workflow goes on past it, and else is tried on resume."""
+    trail: list[tuple[str, str]] = field(default_factory=list)
+    """The kind and path of each step whose result the workflow was handed, in order."""
+    raised: "tuple[Exception, Scope] | None" = None
+    """The latest exception, and the innermost scope that it left."""
+    asks_again: bool = False
+    """The replies that made the run fail were dropped, so the model should not repeat them."""
 
     @property
     def seconds(self) -> float:
@@ -56,6 +62,26 @@ class Execution:
         for failure in [each for each in self.failed if _may_depend(reached, each[0].path)]:
             self.failed.remove(failure)
             self.commit(*failure)
+
+    def to_blame(self) -> list[str]:
+        """The paths of the replies that led straight to the latest exception, and of the events since.
+
+        No other step has used these replies, so no work and no action is repeated if they are dropped.
+        """
+        if not self.raised:
+            return []
+        scope = self.raised[1]
+        blamed: list[str] = []
+        standing: list[str] = []
+        for kind, path in reversed(self.trail):
+            # The failure of a step's own work, such as a download, is no fault of the replies before it.
+            is_outside = scope.pending is not None and not path.startswith(f"{scope.path}.")
+            if is_outside or not _may_depend(scope.path, path):
+                continue
+            if not any(_may_depend(later, path) for later in standing):
+                blamed += [path] if kind in ("ask", "event") else []
+                standing += [path] if kind != "event" else []
+        return blamed if set(blamed) & set(standing) else []
 
 
 def _may_depend(path: str, earlier: str) -> bool:
@@ -93,6 +119,13 @@ class Scope:
     task: "asyncio.Task[Any] | None" = None
     used: int = 0
 
+    @property
+    def seed(self) -> int:
+        """For a model's reply. A fork keeps the run's seed, but should not be bound to say the same words."""
+        run = self.execution.run
+        salt = run.seconds if self.execution.asks_again else run.forked_from and run.id
+        return int(digest(run.seed, self.path, salt)[:7], 16)
+
     def child(self, part: str) -> "Scope":
         return replace(self, path=f"{self.path}.{part}" if self.path else part, used=0)
 
@@ -106,6 +139,10 @@ class Scope:
         token = _SCOPE.set(self)
         try:
             return await work
+        except Exception as error:
+            if not self.execution.raised or self.execution.raised[0] is not error:
+                self.execution.raised = error, self
+            raise
         finally:
             _SCOPE.reset(token)
 
@@ -173,6 +210,7 @@ async def journaled(
             raise erased_error(run_id)
         if stored.request == asked:
             scope.spend(stored.usage)
+            execution.trail.append((kind, scope.path))
             if kind == "ask":
                 _raise_if_failed(stored.result)
             return stored.result
@@ -201,6 +239,7 @@ async def journaled(
         raise
     execution.commit_failures(scope.path)
     execution.commit(StoredStep(scope.path, kind, name, asked, result, spent.usage), pending)
+    execution.trail.append((kind, scope.path))
     return result
 
 

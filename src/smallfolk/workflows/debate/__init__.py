@@ -6,10 +6,10 @@ from typing import Annotated
 
 from pydantic import BaseModel, Field
 
-from smallfolk import ArgumentError, Input, Team, Text, emit, step, workflow
+from smallfolk import Agent, ArgumentError, Input, Team, Text, emit, step, workflow
 from smallfolk.text import for_markdown, read_text
 from smallfolk.workflows.debate.judging import JUDGE, Case, Verdict, decide
-from smallfolk.workflows.debate.sides import Positions, cue, debater, state_positions
+from smallfolk.workflows.debate.sides import Positions, cue, state_positions
 
 TOKENS_A_SENTENCE = 50
 
@@ -64,21 +64,30 @@ async def debate(
         Text | None, Field(description="The judge's model. Default: the same."), Input("model")
     ] = None,
     context: Annotated[
-        Path | None, Field(description="A text file of evidence that both sides read."), Input("file")
+        Path | None,
+        Field(description="A text file of evidence that both sides read."),
+        Input("file", whole=True),
     ] = None,
+    advocate: Annotated[
+        Text | None, Field(description="What the advocate holds. Default: the model states it.")
+    ] = None,
+    critic: Annotated[Text | None, Field(description="What the critic holds. Default: the opposite.")] = None,
 ) -> Debate:
     """Have an advocate and a critic argue a topic before a judge."""
     judge = replace(JUDGE, model=judge_model, max_tokens=max_tokens_judge)
     evidence = f"Evidence:\n{await read_evidence(context)}\n\n" if context else ""
-    positions = await state_positions(topic)
+    brief = f"{evidence}Debate: {topic}"
+    positions = await state_positions(topic, advocate, critic)
     await emit("positions", f"Advocate: {positions.advocate}\nCritic: {positions.critic}")
 
-    advocate = Case(side="advocate", position=positions.advocate, turns=[])
-    critic = Case(side="critic", position=positions.critic, turns=[])
-    debaters = {case.side: debater(case.side.title()) for case in (advocate, critic)}
-    team = Team(list(debaters.values()), brief=f"{evidence}Debate: {topic}")
+    cases = [Case(side=side, position=position) for side, position in positions]
+    debaters = {
+        case.side: Agent(case.side.title(), f"You are the {case.side.title()}, and you hold: {case.position}")
+        for case in cases
+    }
+    team = Team(list(debaters.values()), brief=brief)
     turns = []
-    for number, case in enumerate([advocate, critic] * rounds):
+    for number, case in enumerate(cases * rounds):
         text = await team.speak(
             debaters[case.side],
             cue(number, case.position, has_evidence=bool(evidence)),
@@ -88,8 +97,7 @@ async def debate(
         case.turns.append(text)
         turns.append(Turn(speaker=case.side, text=text))
 
-    await team.make_room(judge, max_tokens=max_tokens_judge + 2 * max_tokens)
-    verdict = await decide(judge, team.transcript, advocate, critic)
+    verdict = await decide(judge, brief, *cases)
     return Debate(topic=topic, positions=positions, turns=turns, verdict=verdict)
 
 

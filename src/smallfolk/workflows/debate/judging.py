@@ -6,10 +6,8 @@ from typing import Literal
 from pydantic import BaseModel
 
 from smallfolk import Agent, gather
-from smallfolk.models.grammar import one_of
-from smallfolk.text import sentences
 
-JUDGE = Agent("Judge", "You are the judge of this debate. Weigh only the reasons given.", temperature=0)
+JUDGE = Agent("Judge", "You judge a debate. Weigh only the reasons given, not your own view.", temperature=0)
 DRAW_MARGIN = 0.02
 """A side must be this far above an even chance to win."""
 DRAW = "The judge preferred neither side, once it had heard them in both orders."
@@ -27,48 +25,50 @@ class Case(BaseModel):
 
     side: Literal["advocate", "critic"]
     position: str
-    turns: list[str]
-    best: str = ""
+    turns: list[str] = []
 
 
-async def decide(judge: Agent, transcript: str, advocate: Case, critic: Case) -> Verdict:
-    async def best_argument(case: Case) -> str:
-        said = [sentence for turn in case.turns for sentence in sentences(turn)]
-        reasons = [sentence for sentence in said if sentence != case.position] or said
-        prompt = f"Quote the sentence of the {case.side} that gives the best reason for: {case.position}"
-        return await judge.ask(prompt, context=transcript, returns=one_of(reasons), quiet=True)
+async def decide(judge: Agent, brief: str, advocate: Case, critic: Case) -> Verdict:
+    """Each round is judged by itself, so a debate of any length is read whole."""
 
-    async def chance_of(first: Case, second: Case) -> float:
-        """How much the judge prefers the side that is named first, from 0 to 1."""
+    async def chance_of(first: Case, second: Case, round: int) -> float:
+        """How much the judge prefers the side that it reads first. It is not told who has which role."""
         vote = await judge.ask(
-            f"A: {first.position} {first.best}\nB: {second.position} {second.best}\n"
-            "Which side argued better?",
-            context=transcript,
+            f"A holds: {first.position}\nA said: {first.turns[round]}\n\n"
+            f"B holds: {second.position}\nB said: {second.turns[round]}\n\nWho argued better?",
+            context=brief,
             returns=Literal["A", "B"],
             probabilities=True,
             quiet=True,
         )
         return vote.probabilities["A"] if vote.probabilities else float(vote.value == "A")
 
-    advocate.best, critic.best = await gather(best_argument(advocate), best_argument(critic))
-    # Both orders, since a small judge favours one place in a list.
-    advocate_first, critic_first = await gather(chance_of(advocate, critic), chance_of(critic, advocate))
-    lead = mean([advocate_first, 1 - critic_first]) - 0.5
-    winner = None if abs(lead) < DRAW_MARGIN else advocate if lead > 0 else critic
+    async def advocates_lead(round: int) -> float:
+        """Both orders are asked, since a judge favours one place in a list."""
+        one, other = await gather(chance_of(advocate, critic, round), chance_of(critic, advocate, round))
+        return (one - other) / 2
+
+    leads = await gather(*map(advocates_lead, range(len(advocate.turns))))
+    best = {
+        "advocate": advocate.turns[leads.index(max(leads))],
+        "critic": critic.turns[leads.index(min(leads))],
+    }
+    winner = None if abs(mean(leads)) < DRAW_MARGIN else advocate if mean(leads) > 0 else critic
     return Verdict(
         winner=winner.side if winner else "draw",
-        reason=await _explain(judge, transcript, winner) if winner else DRAW,
-        best_for_advocate=advocate.best,
-        best_for_critic=critic.best,
+        reason=await _explain(judge, brief, winner, best[winner.side]) if winner else DRAW,
+        best_for_advocate=best["advocate"],
+        best_for_critic=best["critic"],
     )
 
 
-async def _explain(judge: Agent, transcript: str, winner: Case) -> str:
-    """The verdict is given, so that the reason cannot argue for another."""
+async def _explain(judge: Agent, brief: str, winner: Case, argument: str) -> str:
+    """It reads only the winner's words, so it cannot credit them with a point of the other side."""
     return await judge.speak(
         f"You ruled for the {winner.side}, who holds: {winner.position}\n"
-        f"Their best argument was: {winner.best}\nSay in two sentences why the {winner.side} won.",
-        context=transcript,
+        f"The {winner.side} said: {argument}\n\n"
+        "Say in two short sentences why this convinced you. Add no points of your own.",
+        context=brief,
         sentences=3,
         quiet=True,
     )

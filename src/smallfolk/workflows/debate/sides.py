@@ -1,20 +1,20 @@
 """The two sides of a debate: what each holds, and how its debater is asked to speak."""
 
-from typing import Annotated
+from typing import Annotated, Self
 
-from pydantic import AfterValidator, BaseModel, Field
+from pydantic import BaseModel, StringConstraints, model_validator
 
-from smallfolk import Agent, ReplyError
-from smallfolk.text import is_repeat
+from smallfolk import Agent, ReplyError, notice
+from smallfolk.text import words
 
 CHAIR = Agent(
     "Chair",
-    "Turn the topic of a debate into a claim and the opposite claim, so that only one of them can be true. "
-    "Each is one short, whole sentence without reasons, in the language of the topic.",
+    "State the two sides of a debate, as a claim and the opposite claim. Each is one short, whole sentence "
+    "without reasons, in the language of the topic. If the topic is a claim, it is the first.",
     temperature=0,
     max_tokens=100,
 )
-Statement = Annotated[str, Field(min_length=4), AfterValidator(lambda text: " ".join(text.split()))]
+Statement = Annotated[str, StringConstraints(strip_whitespace=True, min_length=4)]
 
 
 class Positions(BaseModel):
@@ -23,44 +23,39 @@ class Positions(BaseModel):
 
 
 class _Claims(BaseModel):
-    # The names lead into statements. Asked for a "critic", a small model attacks what the advocate attacks.
-    i_believe_that: Statement
-    my_opponent_believes_that: Statement
+    claim: Statement
+    opposite_claim: Statement
+
+    @model_validator(mode="after")
+    def _are_two_sides(self) -> Self:
+        are_the_same = words(self.claim) == words(self.opposite_claim)
+        if are_the_same or {self.claim[-1], self.opposite_claim[-1]} & {"?", "？"}:
+            raise ValueError("give two statements that contradict each other")
+        return self
 
 
-_EXAMPLES = [
-    (f"Topic: {topic}", _Claims(i_believe_that=claim, my_opponent_believes_that=opposite))
-    for topic, claim, opposite in [
-        ("Should museums be free?", "Museums should be free.", "Museums should not be free."),
-        ("Trains or planes?", "Trains are better than planes.", "Planes are better than trains."),
-        ("Abolish tipping", "Tipping should be abolished.", "Tipping should not be abolished."),
-        ("Which season is best?", "Summer is the best season.", "Autumn is the best season."),
-        ("¿Es útil el latín?", "El latín es útil.", "El latín no es útil."),
-        ("Do I mend my bike or sell it?", "Mending the bike is better.", "Selling the bike is better."),
-        ("Zoos", "Zoos do more good than harm.", "Zoos do more harm than good."),
-        ("Luck does not matter.", "Luck does not matter.", "Luck does matter."),
-    ]
-]
-
-
-async def state_positions(topic: str) -> Positions:
-    for temperature in (0, 0.7, 1):
-        stated = await CHAIR.ask(
-            f"Topic: {topic}", examples=_EXAMPLES, returns=_Claims, temperature=temperature, quiet=True
-        )
-        claim, opposite = stated.i_believe_that, stated.my_opponent_believes_that
-        is_question = claim.endswith(("?", "？")) or opposite.endswith(("?", "？"))
-        if not is_question and not is_repeat(opposite, [claim]):
-            return Positions(advocate=claim, critic=opposite)
-    raise ReplyError("The model found no two sides to this topic. Put it as a claim or a yes-or-no question.")
-
-
-def debater(name: str) -> Agent:
-    return Agent(name, f"You are the {name}. Speak in the first person, and never agree with your opponent.")
+async def state_positions(topic: str, advocate: str | None, critic: str | None) -> Positions:
+    """The positions that the person stated, and the model's for those that they did not."""
+    if advocate and critic:
+        return Positions(advocate=advocate, critic=critic)
+    topic = advocate or critic or topic
+    try:
+        stated = await CHAIR.ask(f"Topic: {topic}", returns=_Claims, quiet=True)
+        claim, opposite = stated.claim, stated.opposite_claim
+    except ReplyError:
+        await notice("The model found no two sides, so they are for and against. You can state your own.")
+        claim, opposite = f"For: {topic}", f"Against: {topic}"
+    if critic:
+        return Positions(advocate=opposite, critic=critic)
+    return Positions(advocate=advocate or claim, critic=opposite)
 
 
 def cue(turn: int, position: str, *, has_evidence: bool) -> str:
-    """What a debater is asked. It ends with the position, as a small model follows what it read last."""
+    """What a debater is asked. It ends with the position, so that it is what the model read last."""
     reason = "reason from the evidence" if has_evidence else "reason"
-    task = f"give your strongest {reason}" if turn == 0 else f"rebut your opponent, and give one new {reason}"
-    return f"In under 50 words, {task} for your position: {position}"
+    task = (
+        f"answer your opponent's last point, and give one new {reason}"
+        if turn
+        else f"give your best {reason}"
+    )
+    return f"In under 50 words, {task}. Concede nothing. Convince the judge that: {position}"

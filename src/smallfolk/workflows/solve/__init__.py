@@ -1,18 +1,22 @@
 """A team of experts solves a problem."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Literal
 
 from pydantic import Field
 
 from smallfolk import ArgumentError, Human, Input, Team, Text, open_team, read_team_file, workflow
 from smallfolk.workflows.solve.answers import read_answer
-from smallfolk.workflows.solve.checker import CHECKER, intent_of
-from smallfolk.workflows.solve.experts import LOGIC, MATH, PROGRAMMER
+from smallfolk.workflows.solve.experts import LOGIC, PROGRAMMER
 from smallfolk.workflows.solve.solution import DecidedBy, Message, Solution
-from smallfolk.workflows.solve.voting import vote
+from smallfolk.workflows.solve.voting import CHECKER, vote
 
 USER = Human("User", description="the person who set the problem")
+INTENT = (
+    "You answered: {answer}\nThe user replied: {reply}\n\nClassify the user's reply. "
+    "correction: it says that something is wrong, or changes the problem. "
+    "question: it asks for an explanation. thanks: it accepts the answer."
+)
 
 
 def _check(team: Path | None) -> None:
@@ -34,7 +38,7 @@ async def solve(
     attempts: Annotated[int, Field(ge=2, le=25, description="The most attempts by the default team.")] = 5,
     max_tokens: Annotated[
         int, Field(ge=1, description="The most tokens in such an attempt."), Input("tokens")
-    ] = 400,
+    ] = 800,
     rounds: Annotated[int, Field(ge=1, le=200, description="The most rounds of your own team's talk.")] = 8,
     token_budget: Annotated[
         int | None, Field(ge=1, description="End its talk after this many tokens.")
@@ -45,25 +49,25 @@ async def solve(
     if team:
         group = await open_team(team, joined_by=person)
         ending = await group.run(problem, max_rounds=rounds, max_tokens=token_budget)
-        solution = _stated(ending.answer, "talk", ended_by=ending.ended_by)
+        solution = _by_talk(group, ending.ended_by)
     else:
-        group = Team([CHECKER, LOGIC, PROGRAMMER, MATH, *filter(None, [person])])
-        await group.send(USER.name, [LOGIC.name, PROGRAMMER.name, MATH.name], problem, pin=True)
+        group = Team([CHECKER, LOGIC, PROGRAMMER, *filter(None, [person])])
+        await group.send(USER.name, [LOGIC.name, PROGRAMMER.name], problem, pin=True)
         solution = await _by_vote(group, problem, attempts, max_tokens)
 
     # Each answer goes to the person. Only a correction, or their own final answer, replaces it.
-    while person in group.members and group.messages[-1].sender != USER.name:
+    while person in group.members and solution.decided_by != "person":
         before = len(group.messages)
         is_final = await group.round() == "final"
         reply = "\n".join(message.text for message in group.messages[before:])
         if is_final:
-            solution = _stated(group.messages[-1].text, "person")
-        if is_final or not reply or (intent := await intent_of(reply)) == "thanks":
+            solution = _by_talk(group, "final")
+        if is_final or not reply or (intent := await _intent(reply, solution.answer)) == "thanks":
             break
         if team:
             ending = await group.talk(max_rounds=rounds, max_tokens=token_budget)
-            if intent == "correction":
-                solution = _stated(ending.answer, "talk", ended_by=ending.ended_by)
+            if intent == "correction" or group.messages[-1].sender == USER.name:
+                solution = _by_talk(group, ending.ended_by)
         elif intent == "correction":
             problem += f"\n\nYou answered: {solution.answer}\nThe user corrects you: {reply}"
             solution = await _by_vote(group, problem, attempts, max_tokens)
@@ -77,17 +81,28 @@ async def solve(
 
 async def _by_vote(group: Team, problem: str, attempts: int, max_tokens: int) -> Solution:
     best, *others = await vote(group, problem, attempts, max_tokens)
-    sure = best.methods > 1 and not others
+    sure = best.votes > 1 and not others
     solution = _stated(
         best.answer.text,
         "agreement" if sure else "vote",
-        working=best.attempts[0].working,
+        working=best.working,
         sure=sure,
         other_answers=[other.answer.text for other in others],
     )
-    doubt = "" if sure else f"\n{solution.standing()}"
-    await group.finish(CHECKER.name, solution.working + doubt)
+    await group.finish(
+        CHECKER.name, f"{solution.working}\n\nAnswer: {solution.answer}\n{solution.standing()}"
+    )
     return solution
+
+
+def _by_talk(group: Team, ended_by: str) -> Solution:
+    last = group.messages[-1]
+    return _stated(last.text, "person" if group.is_human(last.sender) else "talk", ended_by=ended_by)
+
+
+async def _intent(reply: str, answer: str) -> str:
+    labels = Literal["correction", "question", "thanks"]
+    return str(await CHECKER.ask(INTENT.format(answer=answer, reply=reply), returns=labels, quiet=True))
 
 
 def _stated(text: str, decided_by: DecidedBy, **details: object) -> Solution:

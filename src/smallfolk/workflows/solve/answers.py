@@ -5,7 +5,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from decimal import Decimal
 
-from smallfolk.text import parse_number, stem, words
+from smallfolk.text import parse_number
 
 MAX_NUMBER_WORDS = 4
 """A number may take several words, as in "1 234 567" or "2.5 million"."""
@@ -43,12 +43,8 @@ def are_equal(one: Answer, other: Answer) -> bool | None:
     places = min(_places(one.value), _places(other.value))
     tolerance = Decimal("0.5").scaleb(-places) if places >= 2 else 0
     same_value = abs(one.value - other.value) <= tolerance
-    (one_signs, one_words), (other_signs, other_words) = _parts(one.unit), _parts(other.unit)
-    if not one.unit or not other.unit or (one_signs, one_words) == (other_signs, other_words):
+    if not one.unit or not other.unit or _plain(one.unit) == _plain(other.unit):
         return same_value
-    # One unit may only say more than the other, as "years old" does, or "dollars" beside "$".
-    if same_value and _is_nested(one_signs, other_signs) and _is_nested(one_words, other_words):
-        return True
     return None
 
 
@@ -58,14 +54,6 @@ def _plain(text: str) -> list[str]:
 
 def _signs(text: str) -> list[str]:
     return [sign for sign in text if sign == "%" or unicodedata.category(sign) == "Sc"]
-
-
-def _parts(unit: str) -> tuple[set[str], set[str]]:
-    return set(_signs(unit)), {stem(word) for word in words(unit)}
-
-
-def _is_nested(one: set[str], other: set[str]) -> bool:
-    return one <= other or other <= one
 
 
 def _places(value: Decimal) -> int:

@@ -6,7 +6,6 @@ from pydantic import BaseModel
 
 from smallfolk.text import for_markdown
 
-EndedBy = Literal["final", "rounds", "tokens", "loop", "silence"]
 DecidedBy = Literal["agreement", "vote", "talk", "person", "revision", "checker"]
 """The last two occur only in stored runs of the first release."""
 
@@ -36,12 +35,12 @@ class Solution(BaseModel):
     """The answer's number, if it is one number."""
     unit: str = ""
     sure: bool = False
-    """Two methods reached this answer, and no attempt reached another."""
+    """Two attempts reached this answer, and none reached another."""
     other_answers: list[str] = []
     working: str
     """The message that the answer comes from."""
     messages: list[Message] = []
-    ended_by: EndedBy = "final"
+    ended_by: Literal["final", "rounds", "tokens", "loop", "silence"] = "final"
     decided_by: DecidedBy
 
     @property
@@ -67,4 +66,4 @@ class Solution(BaseModel):
         if self.other_answers:
             others = "; ".join(answer.rstrip(".") for answer in self.other_answers)
             return f"Not sure. Other attempts gave: {others}."
-        return "Not sure. No second method confirmed it."
+        return "Not sure. No second attempt confirmed it."

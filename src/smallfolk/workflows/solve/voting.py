@@ -1,58 +1,58 @@
-"""How the default team decides: separate attempts, until two methods reach the same answer."""
+"""How the default team decides: separate attempts, until one answer is two votes ahead."""
 
-from dataclasses import dataclass, field
-from itertools import chain, cycle, islice
+from dataclasses import dataclass
+from typing import Literal
 
 from smallfolk import Agent, Team, gather
 from smallfolk.tools.sandbox import has_interpreter
-from smallfolk.workflows.solve.answers import Answer
-from smallfolk.workflows.solve.checker import CHECKER, agree
-from smallfolk.workflows.solve.experts import LOGIC, MATH, PROGRAMMER, Attempt, attempt
+from smallfolk.workflows.solve.answers import Answer, are_equal
+from smallfolk.workflows.solve.experts import Attempt, program, reason
 
-RETRY_TEMPERATURE = 0.7
-"""An expert's first attempt is its most likely one. Later ones are sampled, so that they differ."""
+CHECKER = Agent("Checker", description="compares the answers", temperature=0)
+WINNING_LEAD = 2
+SAMPLING = 0.7
+"""The first attempts are the model's likeliest. Later ones have this temperature, so that they differ."""
 
 
 @dataclass
 class Candidate:
-    """An answer, and the attempts that reached it."""
+    """An answer, the working that first reached it, and how many attempts did."""
 
     answer: Answer
-    attempts: list[Attempt] = field(default_factory=list)
-
-    @property
-    def methods(self) -> int:
-        return len({each.expert for each in self.attempts})
+    working: str
+    votes: int = 1
 
 
 async def vote(team: Team, problem: str, attempts: int, max_tokens: int) -> list[Candidate]:
-    """Every answer that was given, the best supported first."""
-    experts = [LOGIC, PROGRAMMER, MATH] if has_interpreter() else [LOGIC, MATH]
-    first_turns = [(expert, 0.0) for expert in experts]
-    # On small models, a second program is right less often than a second attempt in words.
-    later_turns = cycle([(LOGIC, RETRY_TEMPERATURE), (MATH, RETRY_TEMPERATURE)])
-    turns = list(islice(chain(first_turns, later_turns), attempts))
+    """Every answer that was given, by its votes. The earlier one wins a tie."""
     candidates: list[Candidate] = []
+    second = program(problem, max_tokens) if has_interpreter() else reason(problem, max_tokens, SAMPLING)
+    batch = [reason(problem, max_tokens, temperature=0), second]
+    while batch:
+        for attempt in await gather(*batch):
+            await team.send(attempt.expert, CHECKER.name, attempt.working)
+            await _count(attempt, candidates)
+        attempts -= len(batch)
+        most, next_most, *_ = sorted([0, *(each.votes for each in candidates)], reverse=True)
+        # Just as many as could settle it, side by side.
+        wanted = min(attempts, WINNING_LEAD - (most - next_most))
+        batch = [reason(problem, max_tokens, SAMPLING) for _ in range(wanted)]
+    return sorted(candidates, key=lambda each: -each.votes)
 
-    async def take(*together: tuple[Agent, float]) -> None:
-        made = await gather(*(attempt(expert, problem, heat, max_tokens) for expert, heat in together))
-        for each in made:
-            await team.send(each.expert, CHECKER.name, each.working)
-            await _count(each, candidates)
 
-    await take(*turns[:2])
-    for turn in turns[2:]:
-        if any(candidate.methods > 1 for candidate in candidates):
-            break
-        await take(turn)
-    return sorted(candidates, key=lambda each: (each.methods, len(each.attempts)), reverse=True)
-
-
-async def _count(made: Attempt, candidates: list[Candidate]) -> None:
-    if made.answer is None:
+async def _count(attempt: Attempt, candidates: list[Candidate]) -> None:
+    if attempt.answer is None:
         return
     for candidate in candidates:
-        if await agree(candidate.answer, made.answer):
-            candidate.attempts.append(made)
+        if await _agree(candidate.answer, attempt.answer):
+            candidate.votes += 1
             return
-    candidates.append(Candidate(made.answer, [made]))
+    candidates.append(Candidate(attempt.answer, attempt.working))
+
+
+async def _agree(one: Answer, other: Answer) -> bool:
+    if (equal := are_equal(one, other)) is not None:
+        return equal
+    question = f"First answer: {one.text}\nSecond answer: {other.text}\nDo they come to the same result?"
+    verdict: str = await CHECKER.ask(question, returns=Literal["different", "same"], quiet=True)
+    return verdict == "same"
