@@ -38,6 +38,10 @@ def credulous(monkeypatch):
         ("The fee is $1200.", "The fee is $1,200.00.", True),
         ("Give 2 months' notice.", "The notice period is two months.", True),
         ("Give 3 months' notice.", "The notice period is two months.", False),
+        ("It pays 10000 a year.", "It pays 10 000/year.", True),
+        ("It cost 4,000,000.", "It cost 4 million.", True),
+        ("The dose is 5 mg.", "The dose is .5 mg.", False),
+        ("Add 0.5 cups.", "Add 1/2 cup.", True),
         ("It is due on 5 March 2024.", "Due: 2024-03-05", True),
     ],
 )

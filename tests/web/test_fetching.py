@@ -68,7 +68,7 @@ def test_wrapping_an_address_in_ipv6_changes_nothing(ip):
 )
 async def test_a_found_address_cannot_reach_this_device_in_any_spelling(site, host):
     site.serve("/", "secret")
-    with pytest.raises(FetchError, match="--allow-private-hosts"):
+    with pytest.raises(FetchError, match="allow private hosts"):
         await Fetcher().get(f"http://{host}:{site.server_port}/")
     assert not site.requests
 

@@ -160,7 +160,7 @@ def test_an_unread_article_has_its_reason_and_no_summary_and_comes_last(site):
 
 def test_the_typed_api_may_be_private_but_the_links_in_it_may_not(site):
     (story,) = stories(hacker_news(site, TITLES[0]), allow_private_hosts=False)
-    assert "--allow-private-hosts" in story.unread_reason
+    assert "allow private hosts" in story.unread_reason
     assert "/Harbour" not in site.paths
 
 

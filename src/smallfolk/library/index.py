@@ -265,7 +265,7 @@ class Library:
         searched = f"+rowid NOT IN (SELECT id FROM passages WHERE document IN ({others}))"
         self._db.execute("BEGIN")  # One view of the library, whatever other processes write.
         try:
-            by_words = match_words(self._db, query, count, searched)
+            by_words = match_words(self._db, query, stored.languages(self._db), count, searched)
             by_meaning = self._matrix.nearest(query, count, by_words, self._listener)
             best = dict(fuse(by_words, by_meaning)[:count])
             passages = stored.passages_by_id(self._db, best)

@@ -3,7 +3,7 @@
 import math
 import re
 import sqlite3
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from contextlib import closing
 from itertools import pairwise
 
@@ -11,8 +11,9 @@ from pydantic import BaseModel
 
 from smallfolk.events import Listener, ignore
 from smallfolk.library.embeddings import similarities
+from smallfolk.library.languages import language
 from smallfolk.library.passages import Passage
-from smallfolk.library.search_terms import codes, query_terms, terms
+from smallfolk.library.search_terms import codes, query_terms, stems, terms
 
 CANDIDATES = 40
 MAX_QUERY_TERMS = 64
@@ -35,10 +36,16 @@ class Hit(BaseModel, frozen=True):
     """The cosine between query and passage, if both have an embedding."""
 
 
-def indexed_words(passage: Passage, file_names: str = "") -> tuple[str, str]:
-    """The two columns of the full-text index: the text, and the names that it stands under."""
+def indexed_words(passage: Passage, code: str, file_names: str = "") -> tuple[str, str]:
+    """The two columns of the full-text index: the text, and the names that it stands under.
+
+    `code` is the language of its document.
+    """
     names = " ".join(dict.fromkeys([file_names, passage.title, passage.context]))
-    return " ".join(terms(passage.text) + codes(passage.text)), " ".join(terms(names) + codes(names))
+    body, context = (
+        " ".join(terms(text) + codes(text) + stems(text, code)) for text in (passage.text, names)
+    )
+    return body, context
 
 
 def embedded_text(heading: str, text: str) -> str:
@@ -51,13 +58,26 @@ def searched_text(passage: Passage) -> str:
     return embedded_text(", ".join(filter(None, (title, passage.context))), passage.text)
 
 
-def match_words(db: sqlite3.Connection, query: str, count: int, only: str = "1") -> dict[int, float]:
+def match_words(
+    db: sqlite3.Connection, query: str, languages: Iterable[str], count: int, only: str = "1"
+) -> dict[int, float]:
     """The best rows of the table `words` that meet the SQL condition `only`.
 
     Each has its BM25 score as a share, up to 1, of what a row with all the query's words would score. So a
     chance match of one word stays weak, even where no row matches better. A row that has a long code of the
     query, such as an invoice number, gets 1 more.
+
+    A short query does not show its language, so it is also stemmed in each of the rows' `languages`.
     """
+    shares = _match(db, query_terms(query), query, count, only)
+    for code in languages:
+        for row, share in _match(db, list(dict.fromkeys(stems(query, code))), "", count, only).items():
+            shares[row] = max(share, shares.get(row, 0))
+    return shares
+
+
+def _match(db: sqlite3.Connection, words: list[str], query: str, count: int, only: str) -> dict[int, float]:
+    """The shares for these words, and for any codes in `query`."""
 
     def newest(expression: str, most: int = MAX_SCORED_ROWS + 1, among: str = "1") -> tuple[int, int]:
         """How many rows match, up to `most`, and the oldest of those."""
@@ -66,7 +86,7 @@ def match_words(db: sqlite3.Connection, query: str, count: int, only: str = "1")
         rows, oldest = db.execute(sql, (expression, most)).fetchone()
         return rows, oldest
 
-    words = query_terms(query)[:MAX_QUERY_TERMS]
+    words = words[:MAX_QUERY_TERMS]
     counts = {f'"{word}"': newest(f'"{word}"')[0] for word in words}
     # Other spellings count only where some passage has them.
     spellings = {other: rows for other in _other_spellings(query, words) if (rows := newest(other)[0])}
@@ -136,11 +156,12 @@ def copies_last(hits: Sequence[Hit]) -> tuple[list[Hit], int]:
 
 def rank(query: str, passages: Sequence[Passage], limit: int = 5, listener: Listener = ignore) -> list[Hit]:
     """Search passages that are in no library, such as those of a fetched page."""
+    code = language(" ".join(passage.text for passage in passages))
     with closing(sqlite3.connect(":memory:")) as db:
         db.execute("CREATE VIRTUAL TABLE words USING fts5 (body, context, tokenize = 'porter ascii')")
-        rows = [(row, *indexed_words(passage)) for row, passage in enumerate(passages)]
+        rows = [(row, *indexed_words(passage, code)) for row, passage in enumerate(passages)]
         db.executemany("INSERT INTO words (rowid, body, context) VALUES (?, ?, ?)", rows)
-        by_words = match_words(db, query, max(limit, CANDIDATES))
+        by_words = match_words(db, query, [code], max(limit, CANDIDATES))
     # Embedding is the dear part: those that share words come first, then the first of the rest.
     chosen = list(dict.fromkeys([*by_words, *range(len(passages))]))[: max(limit, MOST_EMBEDDED)]
     texts = [embedded_text(passages[row].context, passages[row].text) for row in chosen]

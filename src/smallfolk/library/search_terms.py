@@ -6,7 +6,7 @@ from functools import cache
 from itertools import pairwise
 
 from smallfolk.library.languages import language
-from smallfolk.text import stop_words
+from smallfolk.text.compare import has_stemmer, stem, stop_words
 
 # Scripts written without spaces, or with endings attached: Thai to Khmer, Chinese, Japanese, Korean.
 _UNSPACED = "\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u30fa\u30fc-\u30ff\u3400-\u9fff\uac00-\ud7af"
@@ -33,6 +33,18 @@ def terms(text: str) -> list[str]:
     if "+" in text or "#" in text:
         return [term.replace("++", "plusplus").replace("#", "sharp") for term in found]
     return found
+
+
+def stems(text: str, code: str) -> list[str]:
+    """The stems of a text's words in this language, less stop words. The index itself stems English.
+
+    Each ends with the language and a digit, so that it matches no other word, and is not stemmed again.
+    """
+    if code == "en" or not has_stemmer(code):
+        return []
+    words = (word[0] for word in _TERM.finditer(unicodedata.normalize("NFC", text).lower()))
+    stemmed = " ".join(stem(word, code) for word in words if word not in stop_words(code))
+    return [f"{term}{code}0" for term in terms(stemmed)]  # A stemmer needs the accents that `terms` drops.
 
 
 def codes(text: str, shortest: int = 7) -> list[str]:

@@ -5,6 +5,7 @@ import json
 import sqlite3
 from collections.abc import Collection
 
+from smallfolk.library.languages import language
 from smallfolk.library.memory import current_run
 from smallfolk.library.passages import Passage
 from smallfolk.library.reading import Reading, version
@@ -29,6 +30,10 @@ def known_vectors(db: sqlite3.Connection, digest: bytes) -> dict[str, bytes]:
     """By model, the vectors of the oldest passage with the same words, which is the first to get any."""
     sql = "SELECT model, vector FROM vectors WHERE passage = (SELECT min(id) FROM passages WHERE digest = ?)"
     return dict(db.execute(sql, (digest,)).fetchall())
+
+
+def languages(db: sqlite3.Connection) -> list[str]:
+    return [code for (code,) in db.execute("SELECT DISTINCT language FROM documents WHERE language != 'en'")]
 
 
 def bookmark_of(db: sqlite3.Connection, path: str) -> str:
@@ -61,8 +66,9 @@ def _store_passages(db: sqlite3.Connection, path: str, reading: Reading, names: 
     vectors = {digest: known_vectors(db, digest) for digest in digests}
     if not reading.continues:
         db.execute("DELETE FROM documents WHERE path = ?", (path,))
-        db.execute("INSERT INTO documents (path, stamp, title) VALUES (?, '', ?)", (path, reading.title))
-    (document,) = db.execute("SELECT id FROM documents WHERE path = ?", (path,)).fetchone()
+        sql = "INSERT INTO documents (path, stamp, title, language) VALUES (?, '', ?, ?)"
+        db.execute(sql, (path, reading.title, language(" ".join(passage.text for passage in passages))))
+    document, code = db.execute("SELECT id, language FROM documents WHERE path = ?", (path,)).fetchone()
     # Earlier runs have not read this, so they no longer keep a side index from being deleted.
     db.execute("DELETE FROM used_by WHERE run != ?", (current_run(),))
     for passage, digest in zip(passages, digests, strict=True):
@@ -72,7 +78,7 @@ def _store_passages(db: sqlite3.Connection, path: str, reading: Reading, names: 
             "INSERT INTO passages VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?)",
             (*place, passage.heading, passage.text, digest, details),
         ).lastrowid
-        words = indexed_words(passage, names)
+        words = indexed_words(passage, code, names)
         db.execute("INSERT INTO words (rowid, body, context) VALUES (?, ?, ?)", (row, *words))
         for model, vector in vectors[digest].items():
             db.execute("INSERT INTO vectors VALUES (?, ?, ?)", (row, model, vector))

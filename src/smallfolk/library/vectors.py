@@ -19,7 +19,7 @@ from smallfolk.events import Event, Listener, progress
 from smallfolk.library.collection import searches
 from smallfolk.library.embeddings import WIDTH, cosines, embed
 from smallfolk.library.helpers.catalogue import EMBEDDER, MULTILINGUAL_EMBEDDER
-from smallfolk.library.languages import is_english, language
+from smallfolk.library.languages import is_english
 from smallfolk.library.search import embedded_text
 from smallfolk.library.search_terms import terms
 from smallfolk.library.stored import digest_of, known_vectors, passages_by_id
@@ -50,7 +50,6 @@ GROUPS = (ENGLISH, FOREIGN, ACROSS)
 def fill(db: sqlite3.Connection, collection: int, listener: Listener, at_most: int | None) -> None:
     """Embed the passages that have no vector for their language."""
     if at_most != 0 and EMBEDDER.is_on():
-        _tell_languages(db)
         for group in (ENGLISH, FOREIGN):
             _fill_group(db, collection, group, listener, at_most)
 
@@ -68,16 +67,6 @@ def _in_group(collection: int) -> str:
     """An SQL condition on the table `passages`. Its parameter is a group's `of_english`."""
     is_so = "(coalesce(language, 'en') = 'en') = ?"
     return f"document IN (SELECT id FROM documents WHERE {searches(collection)} AND {is_so})"
-
-
-def _tell_languages(db: sqlite3.Connection) -> None:
-    untold = [row[0] for row in db.execute("SELECT id FROM documents WHERE language IS NULL")]
-    sql = "SELECT coalesce(group_concat(text, ' '), '') FROM passages WHERE document = ?"
-    for start in range(0, len(untold), BATCH):
-        batch = untold[start : start + BATCH]
-        told = [(language(db.execute(sql, (document,)).fetchone()[0]), document) for document in batch]
-        with transaction(db):
-            db.executemany("UPDATE documents SET language = ? WHERE id = ?", told)
 
 
 def _fill_group(

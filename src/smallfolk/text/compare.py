@@ -6,28 +6,31 @@ from functools import cache, lru_cache
 
 from smallfolk.text.splitting import words
 
-# Languages by their ISO 639-1 code, as Snowball names them.
-_LANGUAGES = {
-    "ar": "arabic", "ca": "catalan", "cs": "czech", "da": "danish", "de": "german", "el": "greek",
-    "en": "english", "eo": "esperanto", "es": "spanish", "et": "estonian", "eu": "basque", "fa": "persian",
-    "fi": "finnish", "fr": "french", "ga": "irish", "hi": "hindi", "hu": "hungarian", "hy": "armenian",
-    "id": "indonesian", "it": "italian", "ko": "korean", "lt": "lithuanian", "nb": "norwegian",
-    "ne": "nepali", "nl": "dutch", "no": "norwegian", "pl": "polish", "pt": "portuguese", "ro": "romanian",
-    "ru": "russian", "sr": "serbian", "sv": "swedish", "ta": "tamil", "tr": "turkish", "uk": "ukrainian",
-    "yi": "yiddish", "zh": "chinese",
-}  # fmt: skip
-
 
 @lru_cache(maxsize=100_000)
 def stem(word: str, language: str = "en") -> str:
     """A word in lower case, without its ending. In a language with no stemmer, it keeps its ending."""
     import snowballstemmer
 
-    name = _LANGUAGES.get(language)
-    if name not in snowballstemmer.algorithms():
+    if not has_stemmer(language):
         return word.lower()
     # A stemmer holds the word that it works on, so threads cannot share one.
-    return str(snowballstemmer.stemmer(name).stemWord(word.lower()))
+    return str(snowballstemmer.stemmer(_name(language)).stemWord(word.lower()))
+
+
+@cache
+def has_stemmer(language: str) -> bool:
+    import snowballstemmer
+
+    return _name(language) in snowballstemmer.algorithms()
+
+
+@cache
+def _name(language: str) -> str:
+    """What the stemmers and the lists of stop words call the language with this ISO 639-1 code."""
+    from babel import Locale
+
+    return str(Locale("en").languages.get(language, "")).partition(" ")[0].lower()
 
 
 @cache
@@ -35,7 +38,7 @@ def stop_words(language: str = "en") -> frozenset[str]:
     """The words that say nothing about a text's subject. They include "no" and "not"."""
     from bm25s import stopwords
 
-    name = "en_plus" if language == "en" else _LANGUAGES.get(language, "")
+    name = "en_plus" if language == "en" else _name(language)
     return frozenset(getattr(stopwords, f"STOPWORDS_{name.upper()}", ()))
 
 

@@ -4,14 +4,13 @@ import re
 import unicodedata
 from contextlib import suppress
 from decimal import Decimal
+from string import ascii_letters
 from typing import NamedTuple
 
 from smallfolk.library.languages import language
 from smallfolk.text import NUMBER, AmbiguousError, parse_number, words
 
 LARGEST_SPELLED = 10**6
-
-_FIGURE = re.compile(r"\d+(?:[.,'’]\d+|[ \u00a0\u202f]\d{3}(?!\d))*")
 
 
 class Figure(NamedTuple):
@@ -32,13 +31,15 @@ def figures(text: str) -> list[Figure]:
     # Spaced, or 1½ would become 11/2.
     plain = unicodedata.normalize("NFKC", re.sub("[¼-¾⅐-⅞]", r" \g<0>", text))
     found = []
-    for digits in _FIGURE.finditer(plain):
-        whole = NUMBER.match(plain, digits.start())
-        # "4 million" is also a 4, since a table of millions gives it so.
-        if values := _readings(digits[0]):
-            found.append(Figure(digits[0], values | _readings(whole[0] if whole else "")))
-        else:
-            found += [Figure(part, frozenset([Decimal(part)])) for part in re.findall(r"\d+", digits[0])]
+    for number in NUMBER.finditer(plain):
+        whole = number[0].lstrip("-−")
+        digits = whole.rstrip(
+            f" {ascii_letters}"
+        )  # "4 million" is also a 4, as a table of millions gives it.
+        is_one = _readings(digits) and not re.search("[/⁄]", digits)
+        first, *others = [digits] if is_one else re.findall(r"\d+", digits)
+        found.append(Figure(first, _readings(first) | _readings(whole)))
+        found += [Figure(part, _readings(part)) for part in others]
     return found
 
 

@@ -71,5 +71,5 @@ async def resolve(url: "httpx.URL", *, allow_private: bool) -> list[str]:
     if (trusted := TRUSTED.get()) is not None and url.host not in trusted:
         allow_private = False
     if not allow_private and not all(map(is_public, addresses)):
-        raise FetchError(f"{url.host} is a private host; --allow-private-hosts permits those")
+        raise FetchError(f"{url.host} is a private host; the option to allow private hosts permits those")
     return addresses
