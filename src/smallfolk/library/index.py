@@ -16,7 +16,9 @@ from smallfolk.events import Event, Listener, ignore
 from smallfolk.library import collection, memory, side_indexes, stored, vectors
 from smallfolk.library.folders import no_documents, places, shown, survey, within
 from smallfolk.library.passages import Passage
+from smallfolk.library.queries import Dataset
 from smallfolk.library.reading.latex_inputs import parts_in
+from smallfolk.library.reading.typed_tables import Outline, TypedTable
 from smallfolk.library.search import CANDIDATES, Hit, copies_last, fuse, match_words
 from smallfolk.library.updating import Changes, Update, take_out
 from smallfolk.store import (
@@ -246,6 +248,22 @@ class Library:
         sql = "SELECT 1 FROM members WHERE collection = ? AND path = ?"
         is_held = self._db.execute(sql, (self.number, source)).fetchone()
         return stored.passages_of(self._db, source) if is_held else []
+
+    @_rebuilt_if_damaged
+    def tables(self) -> list[dict[int, Outline]]:
+        """Its tables by their ids. Those with the same columns, such as one a month, are together."""
+        self._fill()
+        alike: dict[tuple[str, ...], dict[int, Outline]] = {}
+        for row, outline in stored.outlines(self._db, collection.searches(self.number)).items():
+            alike.setdefault(tuple(one.name.casefold() for one in outline.columns), {})[row] = outline
+        return list(alike.values())
+
+    def dataset(self, tables: Collection[int], without: Collection[str] = ()) -> Dataset:
+        """Tables with the same columns, ready for queries, without the totals rows that have these words."""
+        known = stored.outlines(self._db, collection.searches(self.number))
+        if not known.keys() >= set(tables):
+            raise UsageError("The table's file has changed meanwhile. Ask again.")
+        return Dataset([TypedTable(known[row], stored.table_data(self._db, row)) for row in tables], without)
 
     @_rebuilt_if_damaged
     def search(self, query: str, limit: int = 5) -> list[Hit]:

@@ -9,6 +9,7 @@ from smallfolk.library.languages import language
 from smallfolk.library.memory import current_run
 from smallfolk.library.passages import Passage
 from smallfolk.library.reading import Reading, version
+from smallfolk.library.reading.typed_tables import Outline, TypedTable
 from smallfolk.library.search import embedded_text, indexed_words
 
 _SELECT = """SELECT passages.id, path AS source, title, heading, text, position, page, line, details
@@ -54,10 +55,32 @@ def put_document(db: sqlite3.Connection, path: str, reading: Reading, stamp: str
             return
         _store_passages(db, path, reading, names)
     # A file that was saved again with the same words is no reason to scrub the database.
-    elif not db.execute(sql, (path, version())).fetchone() or passages_of(db, path) != reading.passages:
+    elif not db.execute(sql, (path, version())).fetchone() or not _is_stored(db, path, reading):
         _store_passages(db, path, reading, names)
     sql = "UPDATE documents SET stamp = ?, reader = ?, problem = ?, bookmark = ?, away = 0 WHERE path = ?"
     db.execute(sql, (stamp, version(), reading.problem, reading.bookmark, path))
+
+
+def _is_stored(db: sqlite3.Connection, path: str, reading: Reading) -> bool:
+    tables = [TypedTable(one, table_data(db, row)) for row, one in outlines(db, "path = ?", path).items()]
+    return (passages_of(db, path), tables) == (reading.passages, list(reading.tables))
+
+
+def outlines(db: sqlite3.Connection, where: str, *values: str) -> dict[int, Outline]:
+    """The tables of some documents, by id. Of the same table in several files, only the first is given."""
+    sql = f"""SELECT tables.id, digest, outline, path FROM tables JOIN documents ON documents.id = document
+              WHERE {where} ORDER BY path, tables.id"""
+    firsts: dict[bytes, str] = {}
+    return {
+        row: Outline.model_validate_json(outline)
+        for row, digest, outline, path in db.execute(sql, values)
+        if firsts.setdefault(digest, path) == path
+    }
+
+
+def table_data(db: sqlite3.Connection, row: int) -> bytes:
+    with db.blobopen("tables", "data", row, readonly=True) as blob:
+        return blob.read()
 
 
 def _store_passages(db: sqlite3.Connection, path: str, reading: Reading, names: str) -> None:
@@ -71,6 +94,9 @@ def _store_passages(db: sqlite3.Connection, path: str, reading: Reading, names: 
     document, code = db.execute("SELECT id, language FROM documents WHERE path = ?", (path,)).fetchone()
     # Earlier runs have not read this, so they no longer keep a side index from being deleted.
     db.execute("DELETE FROM used_by WHERE run != ?", (current_run(),))
+    for outline, data in reading.tables:
+        table = (document, hashlib.blake2b(data, digest_size=16).digest(), outline.model_dump_json(), data)
+        db.execute("INSERT INTO tables VALUES (NULL, ?, ?, ?, ?)", table)
     for passage, digest in zip(passages, digests, strict=True):
         details = passage.model_dump_json(exclude=_IN_COLUMNS, exclude_defaults=True)
         place = (document, passage.position, passage.page, passage.line)

@@ -31,6 +31,9 @@ if TYPE_CHECKING:
     from numpy.typing import NDArray
 
 BATCH = 64
+ROWS_EMBEDDED = 50
+"""Of a file with a large table, only so many passages are embedded. The rest are found by words and queries."""
+_LARGE_TABLES = "SELECT document FROM tables WHERE json_extract(outline, '$.size') > 1000"
 EMBEDDERS = {"english": EMBEDDER, "multilingual": MULTILINGUAL_EMBEDDER}
 
 
@@ -74,7 +77,8 @@ def _fill_group(
 ) -> None:
     """Each batch is kept, so an interruption loses little."""
     lacking = f"""SELECT id FROM passages INDEXED BY passages_document
-                  WHERE id NOT IN (SELECT passage FROM vectors WHERE model = ?) AND {_in_group(collection)}"""
+                  WHERE id NOT IN (SELECT passage FROM vectors WHERE model = ?) AND {_in_group(collection)}
+                  AND (position < {ROWS_EMBEDDED} OR document NOT IN ({_LARGE_TABLES}))"""
     waiting = sorted(row[0] for row in db.execute(lacking, group))
     if not waiting or not (model := EMBEDDERS[group.model].load(listener)):
         return

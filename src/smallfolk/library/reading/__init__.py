@@ -15,6 +15,7 @@ from smallfolk.library.reading.formats import Format
 from smallfolk.library.reading.isolation import isolated
 from smallfolk.library.reading.mailboxes import Bookmark, digest_of, is_mailbox, messages_in
 from smallfolk.library.reading.sections import Section, sections
+from smallfolk.library.reading.typed_tables import TypedTable, typed_tables
 from smallfolk.library.reading.typography import one_line
 from smallfolk.text.phrases import counted
 
@@ -56,11 +57,12 @@ class Reading:
     """Of a mailbox: given to `read_document`, it has only newer mail read."""
     continues: str = ""
     """The bookmark that these passages follow, if they are not the whole document."""
+    tables: tuple[TypedTable, ...] = ()
 
 
 def version() -> str:
     """Changes when the same file would be read differently, so that an index knows to read it again."""
-    return "6 with OCR" if formats.has_ocr() else "6"
+    return "7 with OCR" if formats.has_ocr() else "7"
 
 
 def read_document(path: Path, bookmark: str = "", parts: Container[str] | None = None) -> Reading:
@@ -106,11 +108,13 @@ def _read(data: bytes, kind: Format, source: str, name: str, charset: str | None
     with formats.failures_explained(kind):
         document = formats.parse(data, kind, charset)
         title = one_line(document.title or _opening_heading(document))[:200] or name.replace("_", " ")
-        passages = cut(sections(document, date_in(document.title) or date_in(name)), source, title)
+        found = list(sections(document, date_in(document.title) or date_in(name)))
+        tables = tuple(typed_tables(document, found, source))
+        passages = cut(found, source, title)
     problem = _problem(document.problems, document.left_out)
     if not passages:
         raise Unreadable(problem or "it holds no text")
-    return Reading(title, passages, problem)
+    return Reading(title, passages, problem, tables=tables)
 
 
 def _read_mailbox(messages: list[bytes], path: Path, bookmark: str) -> Reading:

@@ -2,7 +2,7 @@
 
 from collections import Counter
 from dataclasses import dataclass, field
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 from smallfolk.errors import UsageError
 
@@ -77,6 +77,10 @@ class Document:
     """What could not be read, or may be read wrongly."""
     left_out: Counter[str] = field(default_factory=Counter)
     """How many things of each kind are never read, such as `comment` or `hidden row`."""
+    decimal: Literal[".", ","] | None = "."
+    """The decimal mark of a table whose own numbers do not show it."""
+    exact: dict[tuple[Place, str], float] = field(default_factory=dict)
+    """The numbers that a sheet shows rounded, by their row and what is shown."""
 
     def take_in(self, other: "Document", part: str) -> None:
         """Add an attached or inserted document at the end."""

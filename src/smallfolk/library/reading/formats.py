@@ -32,7 +32,7 @@ def _binary(name: str, reader: str) -> Format:
 CODE = Format("text file", "plain:read_code")
 PLAIN = Format("text file", "plain:read_plain")
 MARKDOWN = Format("Markdown file", "markdown:read_markdown")
-CSV = Format("CSV file", "sheets:read_csv")
+CSV = Format("CSV file", "sheets:read_csv", max_bytes=60_000_000)
 WEBPAGE = Format("web page", "webpage:read_webpage")
 PICTURE = Format("picture", "pdf:read_picture", is_text=False, max_bytes=50_000_000)
 MAIL = _binary("mail", "mail:read_mail")

@@ -19,8 +19,9 @@ _FILTERS = ("filters", "customFilters", "top10", "dynamicFilter", "colorFilter",
 
 
 def read_csv(text: str) -> Document:
-    rows = [Row(line.cells, Place(line.number)) for line in split_rows(text, separator_of(text))]
-    return Document(list(tables_in(rows)))
+    separator = separator_of(text)
+    rows = [Row(line.cells, Place(line.number)) for line in split_rows(text, separator)]
+    return Document(list(tables_in(rows)), decimal=None if separator == ";" else ".")
 
 
 def read_workbook(data: bytes) -> Document:
@@ -30,6 +31,7 @@ def read_workbook(data: bytes) -> Document:
             document.left_out["hidden sheet"] += 1
             continue
         document.blocks += _sheet_blocks(sheet.title, _rows(sheet, document.left_out))
+        document.exact.update(_rounded(sheet))
         document.left_out["comment"] += sum(bool(cell.comment) for cell in sheet._cells.values())
         for drawing in _drawings(archive, sheet):
             texts: list[Block] = [
@@ -38,6 +40,13 @@ def read_workbook(data: bytes) -> Document:
             document.blocks += in_part(texts, f"sheet {sheet.title}")
             document.left_out += never_read(drawing)
     return document
+
+
+def _rounded(sheet: Any) -> Iterator[tuple[tuple[Place, str], float]]:
+    """A spreadsheet program adds up what is stored, and not what is shown."""
+    for (row, _), cell in sheet._cells.items():
+        if type(cell.value) in (int, float) and cell.number_format != "General" and (shown := _shown(cell)):
+            yield (Place(row, part=f"sheet {sheet.title}"), shown), cell.value * 100.0 ** shown.count("%")
 
 
 def _drawings(archive: zipfile.ZipFile, sheet: Any) -> Iterator[Any]:

@@ -39,3 +39,13 @@ END;
 CREATE TRIGGER member_deleted AFTER DELETE ON members BEGIN
     UPDATE revision SET number = random();
 END;
+
+-- Each table of a document, with typed values, for queries.
+CREATE TABLE tables (
+    id INTEGER PRIMARY KEY AUTOINCREMENT,
+    document INTEGER NOT NULL REFERENCES documents ON DELETE CASCADE,
+    digest BLOB NOT NULL,           -- Of its data, so that a copy of a file is not counted twice.
+    outline TEXT NOT NULL,          -- JSON.
+    data BLOB NOT NULL              -- An SQLite database.
+);
+CREATE INDEX tables_document ON tables (document);

@@ -1,0 +1,187 @@
+"""A document's tables with real numbers and dates in them, so that a query can run on every row."""
+
+import json
+import re
+import sqlite3
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import closing, suppress
+from functools import cache
+from typing import Literal, NamedTuple
+
+from pydantic import BaseModel
+
+from smallfolk.library.reading.blocks import Document, Grid, Row
+from smallfolk.library.reading.sections import Section
+from smallfolk.library.reading.tables import NamedRows, interpret
+from smallfolk.text.values import DATES, AmbiguousError, day_first_in, decimal_mark, parse_date, parse_number
+from smallfolk.text.values import parse_time as time_of_day
+
+Value = str | float | None
+SAMPLE = 300
+"""So many of a column's different values decide its type."""
+MOST_READABLE = 0.6
+FEW_ROWS = 30
+_PLAIN_NUMBER = re.compile(r"-?(?:0|[1-9]\d*)(?:\.\d+)?")
+_CODE = re.compile(r"0\d+|\d{16,}")  # A postcode or a card's number is no amount.
+_UNIT = re.compile(r"(?<=\d) [^\W\d]{1,5}\.?$")
+
+
+class Column(BaseModel, frozen=True):
+    name: str
+    kind: Literal["text", "number", "date"] = "text"
+    day_first: bool | None = None
+    """Whether its dates have the day first, if they show it."""
+
+
+class Outline(BaseModel, frozen=True):
+    """What is known of a table without its rows."""
+
+    source: str
+    heading: str
+    caption: str
+    columns: tuple[Column, ...]
+    size: int
+    first_row: tuple[str, ...]
+    totals: dict[int, str]
+    """The rows that may be totals of others, by their number from 1, each with its words."""
+
+
+class TypedTable(NamedTuple):
+    outline: Outline
+    data: bytes
+    """An SQLite database. `typed` has the values, and `shown` each row's place and its cells as written."""
+
+
+def typed_tables(document: Document, sections: Iterable[Section], source: str) -> Iterator[TypedTable]:
+    """A few rows under an incomplete header are left out: they are a layout, and no list of records."""
+    for section in sections:
+        grids = (block for block in section.blocks if isinstance(block, Grid))
+        for table in (part for grid in grids for part in interpret(grid) if isinstance(part, NamedRows)):
+            if len(table.rows) >= (1 if table.columns and all(table.columns) else FEW_ROWS):
+                yield _typed(table, document, source, section.heading)
+
+
+def _typed(table: NamedRows, document: Document, source: str, heading: str) -> TypedTable:
+    rows = table.rows
+    mark = decimal_mark((cell for row in rows[:SAMPLE] for cell in row.cells), document.decimal)
+    columns, values = [], []
+    for at, name in enumerate(table.columns or [""] * len(rows[0].cells)):
+        column, read = _reader(name or f"column {at + 1}", [row.cells[at] for row in rows], mark)
+        exact = document.exact if column.kind == "number" else {}
+        columns.append(column)
+        values.append([exact.get((row.place, row.cells[at])) or read(row.cells[at]) for row in rows])
+    amounts = [own for column, own in zip(columns, values, strict=True) if column.kind == "number"]
+    outline = Outline(
+        source=source,
+        heading=heading,
+        caption=table.caption,
+        columns=tuple(columns),
+        size=len(rows),
+        first_row=tuple(rows[0].cells),
+        totals={at + 1: _words(rows[at]) for at in sorted(_possible_totals(rows, amounts))},
+    )
+    with closing(sqlite3.connect(":memory:")) as db:
+        db.execute("PRAGMA page_size = 1024")
+        db.execute(f"CREATE TABLE typed ({', '.join(f'c{at}' for at in range(len(columns)))})")
+        db.executemany(
+            f"INSERT INTO typed VALUES ({', '.join('?' * len(columns))})", zip(*values, strict=True)
+        )
+        db.execute("CREATE TABLE shown (cells, line, page, part)")
+        shown = ((json.dumps(row.cells, ensure_ascii=False, separators=",:"), *row.place) for row in rows)  # type: ignore[arg-type]
+        db.executemany("INSERT INTO shown VALUES (?, ?, ?, ?)", shown)
+        db.commit()
+        return TypedTable(outline, db.serialize())
+
+
+def _reader(
+    name: str, cells: list[str], mark: Literal[".", ","] | None
+) -> tuple[Column, Callable[[str], Value]]:
+    """A column's type, and how to read its cells. One that cannot be read stays as it was written."""
+    different = [cell for cell in dict.fromkeys(cells) if cell]
+    sample = different[:: len(different) // SAMPLE + 1]
+    if _most(sample, lambda cell: _date_in(cell) is not None):
+        day_first = day_first_in(" ".join(sample))
+        column = Column(name=name, kind="date", day_first=day_first)
+        return column, lambda cell: iso_date(cell, day_first) or cell or None
+
+    unit, _ = Counter("".join(_UNIT.findall(cell)) for cell in sample or [""]).most_common(1)[0]
+    mark = decimal_mark((cell.removesuffix(unit) for cell in sample), mark)
+
+    def number(cell: str) -> Value:
+        if mark == "." and _PLAIN_NUMBER.fullmatch(cell):
+            return float(cell)
+        with suppress(ValueError):
+            return float(parse_number(cell.removesuffix(unit), mark))
+        return cell or None
+
+    if _most(sample, lambda cell: _is_number(cell.removesuffix(unit))) and not any(
+        map(_CODE.fullmatch, sample)
+    ):
+        return Column(name=name, kind="number"), number
+    return Column(name=name), lambda cell: cell or None
+
+
+def _most(cells: Sequence[str], has: Callable[[str], bool]) -> bool:
+    """Words such as "n/a" may stand among a few values, so only several of them count against a type."""
+    count = sum(map(has, cells))
+    return count > 0 and count >= MOST_READABLE * (len(cells) - 1)
+
+
+def _is_number(cell: str) -> bool:
+    try:
+        parse_number(cell)
+    except ValueError as error:
+        return isinstance(error, AmbiguousError)
+    return True
+
+
+def _date_in(cell: str) -> re.Match[str] | None:
+    """The date that a cell starts with, where at most a time follows."""
+    found = next(filter(None, (form.match(cell) for form in DATES)), None)
+    return found if found and re.match(r"$|[ T,]+\d\d?:\d\d", cell[found.end() :]) else None
+
+
+def iso_date(cell: str, day_first: bool | None) -> str | None:
+    """As `2024-03-05`, or `2024-03-05 14:30:00`. None if it is no date, or could be two."""
+    if not (found := _date_in(cell)) or not (day := _iso_day(found[0], day_first)):
+        return None
+    with suppress(ValueError):
+        clock = cell[found.end() :].lstrip(" T,")
+        return f"{day} {time_of_day(clock):%H:%M:%S}" if clock else day
+    return None
+
+
+@cache
+def _iso_day(text: str, day_first: bool | None) -> str | None:
+    with suppress(ValueError):
+        return parse_date(text, day_first).isoformat()
+    return None
+
+
+def _possible_totals(rows: Sequence[Row], amounts: Iterable[list[Value]]) -> set[int]:
+    """Rows with the sum of those above them, or a first or last row with gaps that its neighbour lacks."""
+    found = {at for values in amounts for at in _sums(values)}
+    for end, beside in [(0, 1), (len(rows) - 1, len(rows) - 2)] if amounts and len(rows) > 2 else []:
+        if sum(map(bool, rows[end].cells)) < sum(map(bool, rows[beside].cells)):
+            found.add(end)
+    return found
+
+
+def _sums(values: Sequence[Value]) -> Iterator[int]:
+    everything = parts = section = 0.0
+    count = 0
+    for at, value in enumerate(values):
+        if not isinstance(value, float):
+            continue
+        sums = (everything, parts, section) if count > 1 else (everything, parts) if at > 1 else ()
+        if value and any(abs(value - one) < min(0.011, abs(value) / 1000) for one in sums):
+            yield at
+            section, count = 0, 0
+        else:
+            parts, section, count = parts + value, section + value, count + 1
+        everything += value
+
+
+def _words(row: Row) -> str:
+    return ", ".join(cell for cell in dict.fromkeys(row.cells) if cell and not _is_number(cell))
