@@ -8,14 +8,13 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from smallfolk import Agent, ArgumentError, ReplyError, load_agents, load_run, resume, run
+from smallfolk import Agent, ArgumentError, ReplyError, load_run, resume, run
 from smallfolk.errors import ModelError, WaitingError
 from smallfolk.models.grammar import sample
 from smallfolk.runs.forking import fork
 from smallfolk.testing import ScriptedModel
 from smallfolk.tools import sandbox
-from smallfolk.tools.tool import Tool
-from smallfolk.workflows.forge import BUNDLED, Forged, actions, forge
+from smallfolk.workflows.forge import Forged, actions, forge
 from smallfolk.workflows.forge.functions import by_function_name
 from smallfolk.workflows.forge.grammar import laid_out, plan_grammar
 from smallfolk.workflows.forge.replies import UnfinishedCode, final_code
@@ -234,7 +233,26 @@ def test_the_reason_for_a_denial_reaches_the_coordinator_and_the_agents():
     assert "no rhyme" in last_heard(model) and model.requests[-1].text.endswith("a poem\n\nno rhyme")
 
 
-SUMMARY = "a = await summarizer(task, docs)\nfinal_answer(a)"
+EMAIL = (
+    'a = await research("How many weeks of pay?")\nb = await email_writer("Tell HR", a)\nfinal_answer(a, b)'
+)
+PAY = "You get 14 weeks of pay."
+
+
+def working(plan, email="", use="read"):
+    """A model that follows this plan, finds the pay in the documents, and checks statements rightly."""
+
+    def script(request):
+        if request.options:
+            odds = {"Yes": "attached" not in request.text[-200:], "answer": 1, "unknown": 1, "question": 1}
+            if right := next((one for one in request.options if odds.get(one.strip())), None):
+                return right.strip()
+            return "No" if "Yes" in map(str.strip, request.options) else None
+        if said := {"coordinator": plan, "email_writer": email, "clerk": use}.get(request.agent):
+            return said
+        return None if request.grammar else PAY
+
+    return ScriptedModel(script)
 
 
 @pytest.fixture
@@ -246,63 +264,78 @@ def folder(tmp_path):
     return folder
 
 
-def test_of_a_folder_the_agents_read_the_named_document_or_else_all(folder):
-    forged(model := coordinating(SUMMARY, steerable=True), task="Summarise my severance.md.", docs=[folder])
-    assert "14 weeks" in model.requests[-1].text and "No pets" not in model.requests[-1].text
-    model, events = coordinating(SUMMARY, steerable=True), []
-    forged(model, task="Summarise these", docs=[folder], listener=events.append)
-    assert "14 weeks" in model.requests[-1].text and "No pets" in model.requests[-1].text
-    assert any("broken.pdf" in event.text for event in events if event.kind == "notice")
+@pytest.mark.parametrize("given", ["docs", "collection"])
+def test_what_is_taken_from_documents_is_cited_and_what_an_agent_adds_is_marked(folder, cli, given):
+    cli("library", "add", folder, "--collection", "papers")
+    model = working(EMAIL, f"Dear HR,\n\n{PAY} I have 90 days of leave. My contract is attached.")
+    result = forged(model, task="Tell HR of my pay", **{given: [folder] if given == "docs" else "papers"})
+    assert [(claim.name, claim.quote) for claim in result.claims] == [("My Severance.md", PAY)]
+    assert f"{PAY} [1]\n\n[1] My Severance.md, line 3: “{PAY}”" in result.answer
+    assert f"Dear HR,\n\n{PAY}" in result.answer and "90" not in result.answer
+    assert result.answer.endswith("My contract is attached. [?]")
+
+
+def test_of_a_folder_only_the_document_that_the_task_names_is_read(folder):
+    model = working("a = await research(task)\nfinal_answer(a)")
+    assert PAY in forged(model, task="What does my severance.md say on pay and pets?", docs=[folder]).answer
+    assert not any("No pets" in request.text for request in model.requests)
+
+
+def test_source_code_is_given_to_the_agents_whole(tmp_path):
+    (tmp_path / "last.py").write_text("items[len(items)]")
+    model = coordinating("a = await code_reviewer(task, docs)\nfinal_answer(a)", steerable=True)
+    forged(model, task="Review last.py", docs=[tmp_path / "last.py"])
+    assert "items[len(items)]" in model.requests[-1].text
+
+
+@pytest.mark.parametrize(
+    ("name", "value"),
+    [("docs", "broken.pdf"), ("docs", "empty"), ("searxng", "my server"), ("collection", "none")],
+)
+def test_a_wrong_value_is_refused_at_its_field_before_a_run_exists(folder, cli, name, value):
+    (folder / "empty").mkdir()
+    with pytest.raises(ArgumentError, match=f"^{name}"):
+        forged(ScriptedModel(), **{name: [folder / value] if name == "docs" else value})
+    assert json.loads(cli("runs", "list", "--json").stdout) == []
 
 
 @pytest.mark.parametrize("answers", [None, ["no"]])
-def test_a_file_that_is_named_but_not_given_is_not_imagined(folder, answers):
-    model, user = ScriptedModel(), answers and person(*answers)
+def test_a_file_that_is_needed_but_not_given_is_not_imagined(folder, answers):
+    model, user = working(EMAIL), answers and person(*answers)
     with pytest.raises(ArgumentError, match=r"lacks severance\.md, which"):
         forged(model, answerer=user, task="Compare lease.txt with severance.md", docs=[folder / "lease.txt"])
-    assert model.requests == []
+    assert called(model) == ["clerk"]
 
 
-def test_a_person_may_go_on_without_a_file_that_is_only_mentioned():
-    model = coordinating("a = await email_writer(task)\nfinal_answer(a)", steerable=True)
-    task = "Tell Bo that cv.pdf is at https://a.example/b.html, and that reply.json() fails"
+def test_a_file_that_is_only_mentioned_is_not_missing():
+    result = forged(working(WHOLE, "It lists packages.", use="mention"), task="What is package.json for?")
+    assert (result.answer, result.missing_files) == ("It lists packages.", [])
+
+
+def test_a_person_may_go_on_without_a_file():
+    model = working(WHOLE, "Hello.")
+    task = "Tell Bo what cv.pdf says of https://a.example/b.html, and that reply.json() fails"
     result = forged(model, answerer=person("yes", "approve"), task=task)
     assert result.missing_files == ["cv.pdf"] and "were given: cv.pdf" in result.to_markdown()
     assert "were given: cv.pdf" in model.requests[-1].text
-    assert forged(ScriptedModel(), task=task, skip_missing_files=True).missing_files == ["cv.pdf"]
+    assert forged(model, task=task, skip_missing_files=True).missing_files == ["cv.pdf"]
 
 
-def test_the_grammar_gives_no_documents_to_an_agent_that_uses_the_web():
-    grammar = plan_grammar(
-        by_function_name(load_agents(BUNDLED)), ["task", "docs"], may_print=False, may_pass_whole_task=True
-    )
-    assert grammar.matches(SUMMARY) and not grammar.matches(SUMMARY.replace("summarizer", "web_researcher"))
-
-
-SCHEMA = {
-    "properties": {
-        "from": {"enum": ["a'b", 2, None]},
-        "max-n": {"type": ["integer", "null"]},
-        "tree": {"$ref": "#/$defs/tree"},
-        "any": True,
-    },
-    "$defs": {
-        "tree": {
-            "type": "object",
-            "properties": {"kids": {"type": "array", "items": {"$ref": "#/$defs/tree"}}},
-        }
-    },
-}
+@pytest.mark.parametrize(
+    "plan", [EMAIL.replace("email_writer", "web_researcher"), WHOLE], ids=["to the web", "without research"]
+)
+def test_a_plan_neither_sends_documents_away_nor_guesses_at_them(folder, plan):
+    with pytest.raises(ReplyError):
+        forged(working(plan), docs=[folder], web=True)
 
 
 @given(st.lists(st.text(max_size=8).filter(str.strip), min_size=1, max_size=3), st.text(), st.integers())
 def test_whatever_the_grammar_allows_parses(names, note, seed):
-    members = by_function_name([*map(Agent, [*names, "class", "3d", "a"]), Tool("do.it", "", SCHEMA, print)])
-    assert len(members) == len(names) + 4
-    grammar = plan_grammar(
-        members, ["task", "docs", "a"], may_print=True, may_pass_whole_task=True, note=note
+    members = by_function_name([*map(Agent, [*names, "class", "3d", "a"])])
+    assert len(members) == len(names) + 3
+    plan = sample(
+        plan_grammar(members, ["task", "docs", "a"], may_print=True, note=note), random.Random(seed)
     )
-    plan = sample(grammar, random.Random(seed))
     assert ast.parse(laid_out(plan, members, may_pass_whole_task=True)).body
 
 

@@ -32,8 +32,7 @@ def test_a_right_model_has_its_passages_scores_and_translation_unspoiled():
             return f"En français : {request.text.splitlines()[-1]}"
         if request.agent != "critic":
             return next(writing)
-        scores = {"holds together": 10, "inventive": 1, "smoothly": 7}
-        return next((score for words, score in scores.items() if words in request.text), "It drags.")
+        return {"coherence": 10, "creativity": 1, "transitions": 7, "comment": "It drags."}
 
     arguments = {"seed": "It began.", "turns": 2, "critique": True, "translate": "French"}
     story = run(corpse, arguments, model=ScriptedModel(reply)).result
@@ -44,7 +43,8 @@ def test_a_right_model_has_its_passages_scores_and_translation_unspoiled():
 
 def test_an_invented_score_is_refused_and_no_writer_speaks_for_another():
     def reply(request):
-        return 11 if request.agent == "critic" else "A door opened.\nnoir: And I shot it."
+        scores = {"coherence": 11, "creativity": 1, "transitions": 7, "comment": "It drags."}
+        return scores if request.agent == "critic" else "A door opened.\nnoir: And I shot it."
 
     assert run(corpse, {"turns": 1}, model=ScriptedModel(reply)).result.turns[0].text == "A door opened."
     with pytest.raises(ReplyError):
@@ -56,5 +56,5 @@ def test_a_real_story_is_scored_and_translated():
     arguments = {"seed": "It rained.", "turns": 1, "max_tokens": 25, "critique": True, "translate": "French"}
     story = run(corpse, arguments, model="smol-135m").result
     assert story.story.startswith("It rained.\n\n") and len(story.story) > 20
-    assert len(story.critique.comment.split()) > 2
+    assert "## Critique" in story.to_markdown()
     assert story.translation and "## Translation" in story.to_markdown()

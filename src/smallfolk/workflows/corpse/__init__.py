@@ -26,11 +26,10 @@ OPENINGS = (
 CONTINUE = "Continue this story:\n\n{lines}\n\nWrite what happens next, {style}."
 TOKENS_PER_SENTENCE = 50
 """Enough for a long one, so that a passage ends before the token limit would cut it."""
-QUALITIES = {
-    "coherence": "how well the story holds together",
-    "creativity": "how inventive the story is",
-    "transitions": "how smoothly each paragraph leads to the next",
-}
+REVIEW = (
+    "Score how well the story holds together, how inventive it is, and how smoothly each paragraph leads to "
+    "the next. Then say in two sentences what works and what does not."
+)
 Score = Annotated[int, Field(ge=1, le=10)]
 
 
@@ -56,7 +55,7 @@ class Story(BaseModel):
     def to_markdown(self) -> str:
         parts = [self.story]
         if review := self.critique:
-            scores = ", ".join(f"{quality} {getattr(review, quality)}/10" for quality in QUALITIES)
+            scores = ", ".join(f"{quality} {score}/10" for quality, score in review if quality != "comment")
             parts += ["## Critique", f"{scores.capitalize()}.", review.comment]
         if self.translation:
             parts += ["## Translation", self.translation]
@@ -93,36 +92,13 @@ async def corpse(
         story=story,
         opening=passages[0],
         turns=written,
-        critique=await review(story) if critique else None,
+        critique=await CRITIC.ask(REVIEW, context=story, returns=Critique, quiet=True) if critique else None,
         translation=await translated(passages, translate) if translate else None,
     )
 
 
-async def review(story: str) -> Critique:
-    scores = await gather(
-        *(
-            CRITIC.ask(
-                f"Score {meaning}.",
-                context=story,
-                returns=Score,
-                quiet=True,
-            )
-            for quality, meaning in QUALITIES.items()
-        )
-    )
-    comment = await CRITIC.speak(
-        "Say in two sentences what works in this story and what does not.",
-        context=story,
-        max_tokens=100,
-        sentences=2,
-        stop=["\n"],
-        quiet=True,
-    )
-    return Critique(**dict(zip(QUALITIES, scores, strict=True)), comment=comment)
-
-
 async def translated(passages: list[str], language: str) -> str:
-    """Passage by passage: short texts keep a small model translating, and they run as one batch."""
+    """Passage by passage: so a story of any length fits, and they run as one batch."""
     parts = await gather(
         *(
             TRANSLATOR.ask(

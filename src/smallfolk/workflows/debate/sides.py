@@ -34,13 +34,26 @@ class _Claims(BaseModel):
         return self
 
 
+# Told only to give no reasons, a model still does.
+_EXAMPLES = [
+    (
+        "Topic: Should museums be free?",
+        _Claims(claim="Museums should be free.", opposite_claim="Museums should not be free."),
+    ),
+    (
+        "Topic: Trains or planes?",
+        _Claims(claim="Trains are better than planes.", opposite_claim="Planes are better than trains."),
+    ),
+]
+
+
 async def state_positions(topic: str, advocate: str | None, critic: str | None) -> Positions:
     """The positions that the person stated, and the model's for those that they did not."""
     if advocate and critic:
         return Positions(advocate=advocate, critic=critic)
     topic = advocate or critic or topic
     try:
-        stated = await CHAIR.ask(f"Topic: {topic}", returns=_Claims, quiet=True)
+        stated = await CHAIR.ask(f"Topic: {topic}", examples=_EXAMPLES, returns=_Claims, quiet=True)
         claim, opposite = stated.claim, stated.opposite_claim
     except ReplyError:
         await notice("The model found no two sides, so they are for and against. You can state your own.")

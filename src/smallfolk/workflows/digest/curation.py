@@ -1,24 +1,24 @@
 """Choosing the stories that the reader wants, from their headlines, before any article is read."""
 
-from dataclasses import replace
-
 from pydantic import BaseModel
 
 from smallfolk import Agent, gather, notice, step, tell
 from smallfolk.library import MemoryStore, similarities
-from smallfolk.models.grammar import chars, one_of, repeat
-from smallfolk.text import keywords
+from smallfolk.text import words
 from smallfolk.workflows.digest.sources import Post
 from smallfolk.workflows.digest.stories import LeftOut
 
 CURATOR = Agent("Curator", temperature=0, max_tokens=100)
-NOTHING = "nothing"
+LIST_TOPICS = (
+    "List the news topics that a reader asks for, and those that they ask to leave out, in their own words. "
+    "A list may be empty.\nThe reader wrote: {}"
+)
 CONFIDENT = 0.85
 """Small models lean towards yes, so a headline is on a topic only from this probability."""
 MAX_RATINGS = 200
 """The latest ones count."""
 SIMILAR = 0.45
-"""From this cosine, or this share of keywords, a headline is like one that was rated."""
+"""From this cosine, or this share of words, a headline is like one that was rated."""
 RATING_WEIGHT = 0.5
 """Against 1 for a topic that the reader has named."""
 
@@ -29,32 +29,9 @@ class Rating(BaseModel):
     liked: bool
 
 
-_LISTER = replace(
-    CURATOR, instructions="List the news topics that a reader wants and does not want, in their own words."
-)
-_LINE = repeat(chars(r"^\n"), 1)
-_TWO_LISTS = "Wants:" + _LINE + "\nDoes not want:" + _LINE
-_TOPIC_LISTS = [
-    (said, f"Wants: {wanted}\nDoes not want: {unwanted}")
-    for said, wanted, unwanted in [
-        ("I'm tired of celebrities and cars.", NOTHING, "celebrities, cars"),
-        ("jazz", "jazz", NOTHING),
-        ("Keep reports short.", NOTHING, NOTHING),
-        ("anything but tennis; I love old maps", "old maps", "tennis"),
-        ("gardening, chess, no elections", "gardening, chess", "elections"),
-    ]
-]
-_IS_ABOUT = "Headline: {}\nIs it about {}?"
-_JUDGED_HEADLINES = [
-    (_IS_ABOUT.format(headline, topic), answer)
-    for headline, topic, answer in [
-        ("A new kind of battery", "gardening", "No"),
-        ("Mayor leads the polls before the vote", "elections", "Yes"),
-        ("Why our office went back to paper", "jazz", "No"),
-        ("When to prune roses", "gardening", "Yes"),
-        ("Violinist wins a prize in Vienna", "painting", "No"),
-    ]
-]
+class Topics(BaseModel):
+    wanted: list[str]
+    unwanted: list[str]
 
 
 @step
@@ -72,20 +49,16 @@ def recall_preferences() -> tuple[list[str], list[Rating]]:
 
 async def read_topics(statements: list[str]) -> dict[str, bool]:
     """Each topic that the statements name, and whether it is wanted. The last word on a topic stands."""
-    replies = await gather(
-        *(_LISTER.ask(said, examples=_TOPIC_LISTS, returns=_TWO_LISTS, quiet=True) for said in statements)
+    listed = await gather(
+        *(CURATOR.ask(LIST_TOPICS.format(said), returns=Topics, quiet=True) for said in statements)
     )
     topics = {}
-    for said, reply in zip(statements, replies, strict=True):
-        for line, is_wanted in zip(reply.lower().split("\n"), (True, False), strict=True):
-            names = [name.strip(" .") for name in line.partition(":")[2].split(",")]
-            for name in names:
-                if name in ("", NOTHING):
-                    continue
-                if name in said.lower() or set(keywords(name)) & set(keywords(said)):
-                    topics[name] = is_wanted
-                else:
-                    await notice(f'The topic "{name}" is ignored, as it is not in "{said}".')
+    for said, own in zip(statements, listed, strict=True):
+        for name in [*own.wanted, *own.unwanted]:
+            if any(word in said.casefold() for word in words(name)):
+                topics[name.lower()] = name not in own.unwanted
+            else:
+                await notice(f'The topic "{name}" is ignored, as it is not in "{said}".')
     return topics
 
 
@@ -121,14 +94,10 @@ async def _topics_of(headline: str, topics: list[str]) -> list[str]:
 
 
 async def _is_about(headline: str, topic: str) -> bool:
-    answer = await CURATOR.ask(
-        _IS_ABOUT.format(headline, topic),
-        examples=_JUDGED_HEADLINES,
-        returns=one_of(["No", "Yes"]),
-        probabilities=True,
-        quiet=True,
-    )
-    return answer.value == "Yes" and (answer.confidence or 1) >= CONFIDENT
+    # The topic comes first, so that all headlines share the question's cache.
+    question = f"Is this news story about {topic}?\nHeadline: {headline}"
+    answer = await CURATOR.ask(question, returns=bool, probabilities=True, quiet=True)
+    return bool(answer.value) and (answer.confidence or 1) >= CONFIDENT
 
 
 @step
@@ -148,6 +117,6 @@ def nearest_ratings(headlines: list[str], ratings: list[Rating]) -> list[Rating 
 
 
 def _shared_words(subject: str, headline: str) -> float:
-    """The share of the subject's keywords that the headline has, for when there is no helper model."""
-    wanted = set(keywords(subject))
-    return len(wanted & set(keywords(headline))) / max(1, len(wanted))
+    """The share of the subject's words that the headline has, for when there is no helper model."""
+    wanted = set(words(subject))
+    return len(wanted & set(words(headline))) / max(1, len(wanted))

@@ -12,7 +12,6 @@ from urllib.parse import urlsplit
 
 from pydantic import BaseModel
 
-from smallfolk import SmallfolkError
 from smallfolk.library import Unread, plain_text
 from smallfolk.tools.web import Fetcher, FetchError
 from smallfolk.workflows.digest.stories import Story
@@ -66,9 +65,7 @@ async def top_stories(
         if len(merged.posts) < count:
             merged.add(post)
     if all(listing.unread and not listing.posts for listing in listings):
-        raise SmallfolkError(
-            " ".join(f"Cannot read {one.source}: {one.reason}." for one in merged.unread[:3])
-        )
+        raise FetchError(" ".join(f"Cannot read {one.source}: {one.reason}." for one in merged.unread[:3]))
     return merged
 
 

@@ -9,8 +9,10 @@ from pydantic import BaseModel, Field
 from smallfolk import (
     ArgumentError,
     Input,
+    Question,
     Text,
     Toolbox,
+    ask_person,
     describe_agents,
     load_agents,
     load_team,
@@ -18,14 +20,18 @@ from smallfolk import (
     step,
     workflow,
 )
+from smallfolk.library import Library, collection_names
 from smallfolk.text import for_markdown
 from smallfolk.tools.mcp import mcp_tools
 from smallfolk.tools.sandbox import parse
+from smallfolk.tools.web import typed_address
 from smallfolk.workflows.forge.actions import Action, act
-from smallfolk.workflows.forge.coordinator import Coordinator, default_style, shortlist
-from smallfolk.workflows.forge.documents import confirm_not_needed, missing_files, read_documents
-from smallfolk.workflows.forge.functions import Member, by_function_name, uses_web
+from smallfolk.workflows.forge.coordinator import COORDINATOR, Coordinator, shortlist
+from smallfolk.workflows.forge.documents import Research, check_files, missing_files, read_files
+from smallfolk.workflows.forge.functions import Member, by_function_name
 from smallfolk.workflows.forge.replies import UnfinishedCode, final_code
+from smallfolk.workflows.research import Claim, Sources
+from smallfolk.workflows.research.sources import collection_number
 
 BUNDLED = Path(__file__).with_name("agents")
 
@@ -36,7 +42,9 @@ class Forged(BaseModel):
     actions: list[Action]
     ending: Literal["answered", "quit", "out_of_steps"] = "answered"
     missing_files: list[str] = []
-    """Files that the task names, and that were not among its documents."""
+    """Files that the task needs, and that were not among its documents."""
+    claims: list[Claim] = []
+    """What research took from the documents, each with its quote."""
 
     def to_markdown(self) -> str:
         if self.ending != "answered":
@@ -67,7 +75,24 @@ AgentsFolder = Annotated[
 ]
 
 
-def _check(agents_dir: Path | None, auto_approve: bool) -> None:
+def _check(
+    agents_dir: Path | None,
+    auto_approve: bool,
+    docs: tuple[Path, ...],
+    collection: str | None,
+    searxng: str | None,
+) -> None:
+    with ArgumentError.about("searxng"):
+        if searxng:
+            typed_address(searxng)
+    with ArgumentError.about("collection"):
+        if collection and docs:
+            raise ArgumentError("collection", "Name a collection or other documents, not both.")
+        if collection:
+            with Library(collection=collection) as library:
+                _ = library.number
+    with ArgumentError.about("docs"):
+        check_files(docs)
     with ArgumentError.about("agents_dir"):
         # The run tells of what is left out.
         agents = load_agents(agents_dir or own_folder() or BUNDLED, notify=lambda _: None)
@@ -112,6 +137,11 @@ async def forge(
     skip_missing_files: Annotated[
         bool, Field(description="Go on even if the task names a file that was not given.")
     ] = False,
+    collection: Annotated[
+        str | None,
+        Field(description="A collection of your library for the agents to work from."),
+        Input("collection", suggest=collection_names),
+    ] = None,
 ) -> Forged:
     """Have a coordinator do a task by writing Python that calls other agents."""
     async with mcp_tools(mcp_config, allow=allow_tool) as tools:
@@ -121,22 +151,26 @@ async def forge(
         agents = await load_team(folder or BUNDLED, toolbox, trusted=bool(agents_dir or not folder))
         if auto_approve and not (folder or web or searxng):
             # With nobody to approve a search, a wrong choice of agent must not send the task anywhere.
-            agents = [agent for agent in agents if not uses_web(agent)]
+            agents = [agent for agent in agents if not agent.uses_web]
             await notice("The web is not searched, as nobody approves the actions and web is off.")
-        members = by_function_name([*agents, *tools])
+        files = await read_files(docs, task)
+        sources = Sources(
+            docs=files.documents, collection=await collection_number(collection) if collection else 0
+        )
+        research = [Research(sources)] if files.documents or collection else []
+        members = by_function_name([*research, *agents, *tools])
 
-        documents = await read_documents(docs, task)
-        for text in documents.notices:
-            await notice(text)
-        missing = missing_files(task, documents)
+        # Of a collection, research itself says what it cannot find.
+        missing = [] if collection else await missing_files(task, files.names)
         if missing:
             if not (skip_missing_files or tools):  # A tool may be able to read them.
-                await confirm_not_needed(missing, unattended=auto_approve)
+                await _confirm_not_needed(", ".join(missing), unattended=auto_approve)
             task += f"\n({_not_given(missing)} Do not guess at what is inside.)"
 
-        style = await default_style() if code == "auto" else code
-        coordinator = Coordinator(task, await shortlist(task, members), style, has_docs=bool(docs))
-        variables = {"task": repr(task)} | ({"docs": repr(documents.text)} if docs else {})
+        if code == "auto":
+            code = "subset" if (await COORDINATOR.capabilities()).steerable else "free"
+        coordinator = Coordinator(task, await shortlist(task, members), code, has_docs=bool(files.plain_text))
+        variables = {"task": repr(task)} | ({"docs": repr(files.plain_text)} if files.plain_text else {})
         forged = await _coordinate(coordinator, members, variables, max_steps, auto_approve)
         return forged.model_copy(update={"missing_files": missing})
 
@@ -147,6 +181,13 @@ def list_agents(agents_dir: Path | None) -> list[dict[str, Any]]:
     return describe_agents(agents_dir or own_folder() or BUNDLED)
 
 
+async def _confirm_not_needed(names: str, *, unattended: bool) -> None:
+    """Only a person can say that a file need not be read: a model would make up what it holds."""
+    question = f"The task needs {names}, which was not given and will not be read. Go on?"
+    if unattended or (await ask_person(Question(question, "coordinator", ("yes", "no")))).choice == "no":
+        raise ArgumentError("docs", f"lacks {names}, which the task needs; add it, or skip missing files")
+
+
 async def _coordinate(
     coordinator: Coordinator,
     members: dict[str, Member],
@@ -155,12 +196,12 @@ async def _coordinate(
     auto_approve: bool,
 ) -> Forged:
     """Ask for code, run it, and tell the coordinator what came of it, until there is an answer."""
-    actions = coordinator.actions
+    actions, claims = coordinator.actions, list[Claim]()
     for steps_left in reversed(range(max_steps)):
         reply = await coordinator.write(list(variables), last=not steps_left)
         try:
             if (proposed := final_code(reply)) is None:
-                return Forged(answer=reply, actions=actions)
+                return Forged(answer=reply, actions=actions, claims=claims)
             parse(proposed)
         except (UnfinishedCode, SyntaxError) as error:
             coordinator.hear(await _unusable(reply, error))
@@ -168,10 +209,11 @@ async def _coordinate(
         acted = await act(proposed, coordinator.task, members, variables, auto_approve=auto_approve)
         coordinator.hear(acted.action)
         variables |= acted.result.variables
+        claims += acted.cited
         if acted.quit:
             return Forged(answer="", actions=actions, ending="quit")
         if acted.result.answer is not None:
-            return Forged(answer=acted.result.answer, actions=actions)
+            return Forged(answer=acted.result.answer, actions=actions, claims=claims)
     await notice(f"The coordinator has no answer after {max_steps} steps. Allow more, or reword the task.")
     return Forged(answer="", actions=actions, ending="out_of_steps")
 
@@ -180,6 +222,6 @@ async def _unusable(reply: str, error: Exception) -> Action:
     if isinstance(error, SyntaxError):
         code, problem = final_code(reply) or "", f"SyntaxError: {error.msg} (line {error.lineno or 1})"
     else:
-        code, problem = "", "The code block has no end, so it was not run. Write less at a time."
+        code, problem = "...", "The code block has no end, so it was not run. Write less at a time."
     await notice(f"The coordinator is asked again. {problem}")
     return Action(code=code, approved=False, output=problem, error=problem)

@@ -9,7 +9,9 @@ from pydantic import BaseModel
 
 from smallfolk import Agent, Question, ask_person, attempt, emit, keyed, step
 from smallfolk.tools.sandbox import Result, parse, run_code, visible
-from smallfolk.workflows.forge.functions import Member, call, uses_web
+from smallfolk.workflows.forge.documents import Research
+from smallfolk.workflows.forge.functions import Calls, Member
+from smallfolk.workflows.research import Claim
 
 CHOICES = ("approve", "deny", "edit", "quit")
 MOST_SHOWN = 4000
@@ -35,6 +37,7 @@ class Acted(BaseModel):
     action: Action
     result: Result = Result()
     quit: bool = False
+    cited: list[Claim] = []
 
 
 async def act(
@@ -50,10 +53,11 @@ async def act(
     @step
     async def action(code: str) -> Acted:
         edited, cut_off, once = False, False, None
+        calls = Calls(task, any(isinstance(member, Research) for member in members.values()))
 
         def function(name: str, positional: list[Any], named: dict[str, Any]) -> Any:
             assert once is not None
-            return once((name, positional, named), call(members[name], positional, named, task))
+            return once((name, positional, named), calls.call(members[name], positional, named))
 
         while True:
             if auto_approve:
@@ -74,7 +78,7 @@ async def act(
             # Only those that the question could warn of.
             functions = {name: partial(function, name) for name in _named_in(code, members)}
             if acted := await attempt(partial(_run, code, functions, variables, edited)):
-                return acted
+                return acted.model_copy(update={"cited": calls.cited})
             cut_off = True
 
     return await action(visible(proposed))
@@ -93,7 +97,7 @@ def _question(code: str, members: Mapping[str, Member], cut_off: bool) -> Questi
     if cut_off:
         lines.append("This action was cut off midway. Unless you edit it, no finished call is made again.")
     for name, member in _named_in(code, members).items():
-        if uses_web(member):
+        if isinstance(member, Agent) and member.uses_web:
             lines.append(f"{name} uses the web, so words from what it is given leave this device.")
         if isinstance(member, Agent) and member.model:
             lines.append(f"{name} runs on {member.model}.")

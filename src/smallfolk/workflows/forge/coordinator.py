@@ -2,16 +2,14 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from itertools import cycle
 from pathlib import Path
 from textwrap import shorten
 from typing import Literal
 
 from smallfolk import Message, Tool, load_agent, notice, step
-from smallfolk.library import similarities
-from smallfolk.text import keywords
-from smallfolk.tools.sandbox import has_interpreter
+from smallfolk.library import Passage, rank
 from smallfolk.workflows.forge.actions import Action
+from smallfolk.workflows.forge.documents import Research
 from smallfolk.workflows.forge.functions import SHORT_TEXT, Member, description, parameters
 from smallfolk.workflows.forge.grammar import laid_out, literal, plan_grammar
 
@@ -23,24 +21,15 @@ MOST_READ = 2000
 """The characters of a task, or of an action's output, that the coordinator reads."""
 
 _LOOKING = "To see results before you go on, print them; variables keep their values."
-_ANY_PYTHON = "Plain Python works, but there are no files, no network and no packages."
-_ONLY_CALLS = "Write only calls and assignments, as in the examples."
-_DOCS = "`docs` holds the text of the user's documents. Pass it to each call that needs it."
-# Agents, and what they are asked in the examples.
-_JOBS = {
-    "explainer": "Why is the sea salty?",
-    "planner": "Plan a picnic",
-    "translator": "put it in Italian",
-    "email_writer": "Draft a letter to the bank",
-    "analyst": "Compare tea with coffee",
-    "poet": "write a short verse about Mondays",
-    "summarizer": "Summarize the report",
-    "brainstormer": "think of titles for the summary",
-}
-
-
-async def default_style() -> Style:
-    return "subset" if (await COORDINATOR.capabilities()).steerable else "free"
+_FREELY = (
+    "Reply with one block of code. Await each call, and end with final_answer. "
+    "There are no files, no network and no packages."
+)
+_DOCS = "`docs` holds the text of the user's files. Pass it to each call that needs it."
+_RESEARCH = (
+    "Only `research` can read the user's documents. It takes just a question. "
+    "Call it first, and pass its result to any function that needs it."
+)
 
 
 @dataclass
@@ -55,7 +44,6 @@ class Coordinator:
 
     def __post_init__(self) -> None:
         self._agent = replace(COORDINATOR, instructions=self._instructions())
-        self._examples = [(_stated(task), self._as_reply(code)) for task, code in self._worked_examples()]
         self._prompt = _stated(self.task)
 
     async def write(self, variables: Sequence[str], *, last: bool) -> str:
@@ -65,22 +53,15 @@ class Coordinator:
         if len(self.task) > MOST_READ and not self.actions:
             await notice("The coordinator reads only the start and end of this task. Its agents read it all.")
         await self._make_room()
-        is_short = len(self.task) <= SHORT_TEXT
         returns: object = str
         if self.style != "free":
-            has_tools = any(isinstance(member, Tool) for member in self.members.values())
-            returns = plan_grammar(
-                self.members,
-                variables,
-                may_print=self.style == "subset" and has_tools and not last,
-                may_pass_whole_task=is_short,
-                note=" ".join(action.reason for action in self.actions if action.reason),
-            )
+            may_print = self.style == "subset" and self._has(Tool) and not last
+            note = " ".join(action.reason for action in self.actions if action.reason)
+            returns = plan_grammar(self.members, variables, may_print=may_print, note=note)
         # At no temperature, a small model answers a setback with the same code again.
         set_back = self.actions and not self.actions[-1].worked
         reply = await self._agent.ask(
             self._prompt,
-            examples=self._examples,
             history=self._history,
             returns=returns,
             temperature=0.5 if set_back else None,
@@ -88,12 +69,12 @@ class Coordinator:
         )
         if self.style == "free":
             return str(reply)
-        return laid_out(reply, self.members, may_pass_whole_task=is_short)
+        return laid_out(reply, self.members, may_pass_whole_task=len(self.task) <= SHORT_TEXT)
 
     def hear(self, action: Action) -> None:
         """Tell it what came of its last reply."""
         self.actions.append(action)
-        said = self._as_reply(action.code) if action.code else "(unfinished)"
+        said = f"```python\n{action.code}\n```" if self.style == "free" else action.code
         self._history += [Message("user", self._prompt), Message("assistant", said)]
         self._prompt = _clipped(action.output) or "Done. Nothing was printed."
         if action.approved:
@@ -103,7 +84,7 @@ class Coordinator:
 
     async def _make_room(self) -> None:
         while len(self._history) > 2:
-            room = await self._agent.room(self._prompt, examples=self._examples, history=self._history)
+            room = await self._agent.room(self._prompt, history=self._history)
             if room >= self._agent.max_tokens:
                 return
             # Its first turn holds the task. The later half stays, so that this is rarely needed.
@@ -112,51 +93,17 @@ class Coordinator:
             await notice(f"The coordinator's window is full, so it forgets its {gone // 2} oldest actions.")
 
     def _instructions(self) -> str:
-        rules = [COORDINATOR.instructions]
-        if self.style == "free":
-            rules.append("Reply with one block of code. Await each call, and end with final_answer.")
-            rules.append(_ANY_PYTHON if has_interpreter() else _ONLY_CALLS)
-        if self.style != "outline":
-            rules.append(_LOOKING)
-        if self.has_docs:
-            rules.append(_DOCS)
-        functions = "\n".join(_entry(name, member) for name, member in self.members.items())
-        return f"{' '.join(rules)} The functions:\n{functions}"
-
-    def _worked_examples(self) -> list[tuple[str, str]]:
-        """Single calls, a chain and a fan-out, with names that are real."""
-        agents = [name for name, member in self.members.items() if not isinstance(member, Tool)]
-        if not agents:
-            return []
-        jobs = list(_JOBS.items())
-        if not _JOBS.keys() <= set(agents):
-            names = [name for name, _ in zip(cycle(agents), _JOBS)]
-            jobs = [
-                (name, shorten(description(self.members[name]), 40, placeholder="") or name) for name in names
-            ]
-        asked = [request for _, request in jobs]
-        docs = ", docs" if self.has_docs else ""
-
-        def whole(job: int) -> str:
-            return f"a = await {jobs[job][0]}(task{docs})\nfinal_answer(a)"
-
-        def both(first: int, second: int, given: str) -> str:
-            plan = (
-                f"a = await {jobs[first][0]}({literal(asked[first])}, task{docs})\n"
-                f"b = await {jobs[second][0]}({literal(asked[second])}, {given})\nfinal_answer(a, b)"
-            )
-            return laid_out(plan, self.members, may_pass_whole_task=False) if self.style == "free" else plan
-
-        return [
-            (asked[0], whole(0)),
-            (f"{asked[1]}. When that is done, {asked[2]}.", both(1, 2, "a")),
-            (f"{asked[3]}. Say that it is urgent. Keep it short.", whole(3)),
-            (f"{asked[6]} and {asked[7]}", both(6, 7, "a")),
-            (f"{asked[4]} and {asked[5]}", both(4, 5, f"task{docs}")),
+        rules = [
+            _FREELY if self.style == "free" else "",
+            _LOOKING if self.style == "free" or self._has(Tool) else "",
+            _RESEARCH if self._has(Research) else "",
+            _DOCS if self.has_docs else "",
         ]
+        functions = "\n".join(_entry(name, member) for name, member in self.members.items())
+        return "\n\n".join(filter(None, [COORDINATOR.instructions, *rules, f"Your functions:\n{functions}"]))
 
-    def _as_reply(self, code: str) -> str:
-        return f"```python\n{code}\n```" if self.style == "free" else code
+    def _has(self, kind: type) -> bool:
+        return any(isinstance(member, kind) for member in self.members.values())
 
 
 async def shortlist(task: str, members: Mapping[str, Member]) -> Mapping[str, Member]:
@@ -168,21 +115,29 @@ async def shortlist(task: str, members: Mapping[str, Member]) -> Mapping[str, Me
     }
     best = (await _ranked(task[:MOST_READ], described))[:MOST_LISTED]
     await notice(f"Of {len(members)} agents and tools, the coordinator is told of: {', '.join(best)}.")
-    return {name: member for name, member in members.items() if name in best}
+    return {name: member for name, member in members.items() if name in best or isinstance(member, Research)}
 
 
 @step
 def _ranked(task: str, described: dict[str, str]) -> list[str]:
-    """The names, by the words and then the meaning that their descriptions share with the task."""
-    wanted, texts = set(keywords(task)), list(described.values())
-    shared = [len(wanted.intersection(keywords(text))) for text in texts]
-    cosines = similarities(task, texts) or [0.0] * len(texts)
-    return [name for *_, name in sorted(zip(shared, cosines, described, strict=True), reverse=True)]
+    """The names whose descriptions a search for the task finds, and then the others."""
+    passages = [Passage(source=name, text=text) for name, text in described.items()]
+    return list(
+        dict.fromkeys([*(hit.passage.source for hit in rank(task, passages, MOST_LISTED)), *described])
+    )
 
 
 def _entry(name: str, member: Member) -> str:
-    signature = f"({', '.join(parameters(member))})" if isinstance(member, Tool) else ""
+    signature = ""
+    if isinstance(member, Tool):
+        types = member.schema.get("properties", {})
+        named = (f"{name}: {_type_of(types[key])}" for name, key in parameters(member).items())
+        signature = f"({', '.join(named)})"
     return f"{name}{signature}: {shorten(description(member)[:400], 120, placeholder='…')}"
+
+
+def _type_of(schema: object) -> str:
+    return str(schema.get("enum") or schema.get("type", "any")) if isinstance(schema, dict) else "any"
 
 
 def _stated(task: str) -> str:

@@ -2,100 +2,95 @@
 
 import re
 from collections.abc import Sequence
+from dataclasses import dataclass
 from pathlib import Path
+from typing import Literal
 
 from pydantic import BaseModel
 
-from smallfolk import ArgumentError, Question, UsageError, ask_person, step
+from smallfolk import Agent, UsageError, gather, notice, step
 from smallfolk.library import READABLE, find_documents, read_passages
 from smallfolk.text import read_text
+from smallfolk.workflows.research import Claim, Sources, answer
 
 MOST_CHARACTERS = 200_000
-MOST_NAMED = 5
-_OTHER_SUFFIXES = (
-    ".c .cpp .doc .go .java .jpg .json .log .png .ppt .py .rs .sh .sql .toml .ts .xls .xml .yaml .yml"
+"""Of files that are no documents, such as source code."""
+CLERK = Agent("clerk", temperature=0)
+NEEDS_FILE = (
+    "Request: {task}\n\nClassify how the request uses {name}. "
+    "read: it cannot be done without opening the user's own {name}. "
+    "mention: it only mentions the name, or asks about such files in general, or wants one written."
 )
-_SUFFIXES = {*READABLE, *_OTHER_SUFFIXES.split()}
 _ADDRESS = re.compile(r"://\S+")
 # With a bracket after it, it is a call in a piece of code.
-_FILE_NAME = re.compile(r"(?<![\w.-])[\w.-]+\.\w+\b(?!\()")
+_FILE_NAME = re.compile(r"(?<![\w.-])[\w.-]{2,}\.[a-zA-Z]\w{0,3}\b(?!\()")
 
 
-class Documents(BaseModel):
-    texts: dict[str, str] = {}
-    """Each one's text, by its path."""
-    notices: list[str] = []
+@dataclass(frozen=True)
+class Research:
+    """The function through which a plan reads documents, so that what it takes from them is verified."""
 
-    @property
-    def text(self) -> str:
-        return "\n\n".join(f"{Path(path).name}:\n{text}" for path, text in self.texts.items())
+    sources: Sources
+    name: str = "research"
+    description: str = "answers a question from the user's documents, or summarizes them"
+
+    async def ask(self, question: str, cited: list[Claim]) -> str:
+        report = await answer(question, self.sources)
+        cited += report.claims
+        if report.unread:
+            await notice("\n".join(f"{Path(one.source).name}: {one.reason}" for one in report.unread[:5]))
+        quotes = [f"[{one.citation}] {one.name}, {one.place}: “{one.quote}”" for one in report.claims]
+        return "\n".join([report.answer, "", *dict.fromkeys(quotes)]).strip()
 
 
-@step
-def read_documents(paths: Sequence[Path], task: str) -> Documents:
-    """Each file, and each folder's documents. If the task names some of a folder's, only those."""
-    documents = Documents()
+class Files(BaseModel):
+    names: list[str] = []
+    documents: list[Path] = []
+    """Files and folders for research."""
+    plain_text: str = ""
+    """The files of other kinds, which agents read whole."""
+
+
+def check_files(paths: Sequence[Path]) -> None:
+    """Raise unless each file that is named, and something in the folders, can be read."""
+    files = sort_files(paths, "")
+    for file in filter(Path.is_file, files.documents):
+        read_passages(file)
+    if paths and not files.names:
+        raise UsageError("There is no document in it that can be read.")
+
+
+def sort_files(paths: Sequence[Path], task: str) -> Files:
+    """If the task names some of a folder's documents, only those are taken from it."""
+    files = Files()
     for path in paths:
-        if not path.is_dir():
-            with ArgumentError.about("docs"):
-                _add(documents, path)
-            continue
-        files, unread = find_documents([path])
-        named = [file for file in files if _is_named(file.name, task)]
-        if 0 < len(named) < len(files):
-            documents.notices.append(
-                f"Of the folder {path.name}, only the files that the task names are read."
-            )
-        for file in named or files:
-            try:
-                _add(documents, file)
-            except ArgumentError:
-                raise
-            except UsageError as error:
-                unread.append(str(error))
-        documents.notices += unread[:MOST_NAMED]
-        if len(unread) > MOST_NAMED:
-            documents.notices.append(f"{len(unread) - MOST_NAMED} more files in {path.name} cannot be read.")
-    if paths and not documents.texts:
-        raise ArgumentError("docs", "holds no document that can be read")
-    return documents
+        found = find_documents([path])[0] if path.is_dir() else [path]
+        files.names += [file.name for file in found]
+        if path.is_dir() or path.suffix.lower() in READABLE:
+            files.documents += [file for file in found if _is_named(file.name, task)] or [path]
+        else:
+            files.plain_text += f"{path.name}:\n{read_text(path)}\n\n"
+    if len(files.plain_text) > MOST_CHARACTERS:
+        raise UsageError(f"Files that are no documents may hold {MOST_CHARACTERS:,} characters in all.")
+    return files
 
 
-def missing_files(task: str, documents: Documents) -> list[str]:
-    """The file names in a task that are not among its documents."""
-    given = [Path(path).name for path in documents.texts]
-    names = dict.fromkeys(_FILE_NAME.findall(_ADDRESS.sub("", task)))
-    return [
-        name
-        for name in names
-        if Path(name).suffix.lower() in _SUFFIXES and not any(_is_named(name, file) for file in given)
-    ]
+read_files = step(sort_files)
 
 
-async def confirm_not_needed(missing: Sequence[str], *, unattended: bool) -> None:
-    """Only a person can say that a file need not be read: a model would make up what it holds."""
-    names = ", ".join(missing)
-    if not unattended:
-        question = f"The task names {names}, which was not given and will not be read. Go on?"
-        if (await ask_person(Question(question, "coordinator", ("yes", "no")))).choice == "yes":
-            return
-    raise ArgumentError("docs", f"lacks {names}, which the task names; add it, or skip missing files")
+async def missing_files(task: str, given: Sequence[str]) -> list[str]:
+    """The files that a task needs and does not come with. The model tells those from a mere mention."""
 
-
-def _add(documents: Documents, file: Path) -> None:
-    if file.suffix.lower() in READABLE:
-        lines, heading = [], ""
-        for passage in read_passages(file):
-            if passage.heading != heading:
-                lines.append(heading := passage.heading)
-            lines.append(passage.text)
-        documents.texts[str(file)] = "\n".join(lines)
-    else:
-        documents.texts[str(file)] = read_text(file)
-    if sum(map(len, documents.texts.values())) > MOST_CHARACTERS:
-        raise ArgumentError(
-            "docs", f"holds over {MOST_CHARACTERS:,} characters; give fewer files, or use research"
+    async def is_needed(name: str) -> bool:
+        use = await CLERK.ask(
+            NEEDS_FILE.format(task=task[:2000], name=name), returns=Literal["mention", "read"], quiet=True
         )
+        return bool(use == "read")
+
+    names = dict.fromkeys(_FILE_NAME.findall(_ADDRESS.sub("", task[:2000])))
+    absent = [name for name in names if not any(_is_named(name, file) for file in given)]
+    needed = await gather(*map(is_needed, absent))
+    return [name for name, is_wanted in zip(absent, needed, strict=True) if is_wanted]
 
 
 def _is_named(name: str, text: str) -> bool:

@@ -3,17 +3,22 @@
 import builtins
 import keyword
 import re
+import unicodedata
 from collections.abc import Sequence
+from dataclasses import dataclass, field
 from typing import Any
 
 from smallfolk import Agent, ReplyError, Tool, WindowError, gather, notice
-from smallfolk.text import plain_name
 from smallfolk.tools.sandbox import CallError, as_text
+from smallfolk.workflows.forge.documents import Research
+from smallfolk.workflows.research import Claim
+from smallfolk.workflows.research.checking_text import verify
 
-Member = Agent | Tool
+Member = Agent | Tool | Research
 SHORT_TEXT = 2000
 """A text of up to so many characters is taken to fit any window."""
 _TAKEN = {"task", "docs", "gather", "final_answer", "asyncio", *keyword.kwlist, *dir(builtins)}
+_INVENT_NOTHING = "Take every fact from the text above. Leave out what it does not say."
 _REQUEST_PARAMETERS = ("request", "task", "prompt", "query", "question", "instruction")
 
 
@@ -21,7 +26,7 @@ def by_function_name(members: Sequence[Member]) -> dict[str, Member]:
     named: dict[str, Member] = {}
     for member in members:
         kind = "agent" if isinstance(member, Agent) else "tool"
-        name = plain_name(member.name)
+        name = re.sub(r"\W+", "_", unicodedata.normalize("NFKC", member.name).casefold()).strip("_")
         name = name if name.isidentifier() else f"{kind}_{name}"
         # Names such as `a` and `b2` are those of results.
         while name in named or name in _TAKEN or re.fullmatch(r"[a-z]\d*", name):
@@ -43,34 +48,49 @@ def parameters(tool: Tool) -> dict[str, str]:
     return named
 
 
-def uses_web(member: Member) -> bool:
-    return isinstance(member, Agent) and member.uses_web
+@dataclass
+class Calls:
+    """Carries out the calls of one action."""
 
+    task: str
+    has_documents: bool
+    cited: list[Claim] = field(default_factory=list)
 
-async def call(member: Member, positional: list[Any], named: dict[str, Any], task: str) -> str:
-    if isinstance(member, Tool):
-        return await _use(member, positional, named)
-    requests = [named[name] for name in _REQUEST_PARAMETERS if name in named]
-    others = [{name: value} for name, value in named.items() if name not in (*_REQUEST_PARAMETERS, "note")]
-    given = [text for value in (*requests, *positional, *others) if (text := as_text(value))]
-    if not given:
-        raise CallError("say what it should do.")
-    request, *texts = dict.fromkeys(given)
-    # An agent that is asked for a part reads the whole task too, so that no detail is lost on the way.
-    if task in texts or (request != task and len(task) <= SHORT_TEXT and not member.uses_web):
-        texts = [f"Several of you share this task: {task}", *(text for text in texts if text != task)]
-        request = f"Do only your own part of the task:\n{request}"
-    if note := as_text(named.get("note")):
-        request += f"\n\n{note}"
-    material = "\n\n".join(texts)
-    try:
-        if await _is_too_long(member, request, material):
+    async def call(self, member: Member, positional: list[Any], named: dict[str, Any]) -> str:
+        if isinstance(member, Tool):
+            return await _use(member, positional, named)
+        requests = [named[name] for name in _REQUEST_PARAMETERS if name in named]
+        others = [
+            {name: value} for name, value in named.items() if name not in (*_REQUEST_PARAMETERS, "note")
+        ]
+        given = [text for value in (*requests, *positional, *others) if (text := as_text(value))]
+        if not given:
+            raise CallError("say what it should do.")
+        request, *texts = dict.fromkeys(given)
+        try:
+            if isinstance(member, Research):
+                return await member.ask(request, self.cited)
+            return await self._ask(member, request, texts, as_text(named.get("note")))
+        except (ReplyError, WindowError) as error:
+            raise CallError(str(error)) from error
+
+    async def _ask(self, agent: Agent, request: str, texts: list[str], note: str) -> str:
+        task, prompt = self.task, request
+        # An agent that is asked for a part reads the whole task too, so that no detail is lost on the way.
+        if task in texts or (request != task and len(task) <= SHORT_TEXT and not agent.uses_web):
+            texts = [f"Several of you share this task: {task}", *(text for text in texts if text != task)]
+            prompt = f"Do only your own part of the task:\n{request}"
+        is_checked = self.has_documents and not agent.uses_web
+        prompt = "\n\n".join(filter(None, [prompt, note, _INVENT_NOTHING if is_checked else ""]))
+        material = "\n\n".join(texts)
+        if await _is_too_long(agent, prompt, material):
             await notice(
-                f"The text is too long for {member.name}, which reads it in parts and joins its answers."
+                f"The text is too long for {agent.name}, which reads it in parts and joins its answers."
             )
-        return await _ask_in_parts(member, request, material)
-    except (ReplyError, WindowError) as error:
-        raise CallError(str(error)) from error
+        reply = await _ask_in_parts(agent, prompt, material)
+        if is_checked:
+            reply, _ = await verify(reply, material or task, request, writer=agent.name, kind="writing")
+        return reply
 
 
 async def _is_too_long(agent: Agent, request: str, material: str) -> bool:
