@@ -19,18 +19,24 @@ OTHERS = 'xmlns:m="http://schemas.openxmlformats.org/officeDocument/2006/math" '
 OTHERS += 'xmlns:v="urn:schemas-microsoft-com:vml"'
 
 
+def word_part(name, xml, namespace=TRANSITIONAL):
+    return f'<w:{name} xmlns:w="{namespace}" {OTHERS}>{xml}</w:{name}>'
+
+
 def word_xml(body, namespace=TRANSITIONAL, **others):
     parts = {"document": f"<w:body>{body}</w:body>", **others}
-    return zipped(
-        {
-            f"word/{name}.xml": f'<w:{name} xmlns:w="{namespace}" {OTHERS}>{xml}</w:{name}>'
-            for name, xml in parts.items()
-        }
-    )
+    return zipped({f"word/{name}.xml": word_part(name, xml, namespace) for name, xml in parts.items()})
 
 
 def run(text, look=""):
     return f'<w:r><w:rPr>{look}</w:rPr><w:t xml:space="preserve">{text}</w:t></w:r>'
+
+
+def control(settings, text):
+    return f"<w:sdt><w:sdtPr>{settings}</w:sdtPr><w:sdtContent>{run(text)}</w:sdtContent></w:sdt>"
+
+
+TICKED = "<w:checkBox><w:default w:val='0'/><w:checked/></w:checkBox>"
 
 
 @pytest.mark.parametrize("namespace", [TRANSITIONAL, STRICT])
@@ -47,7 +53,12 @@ def run(text, look=""):
         (run("$450") + run("1", '<w:position w:val="8"/>'), "$450 [1]"),
         (run("50 ") + run("m", '<w:rFonts w:ascii="Symbol"/>') + run("g"), "50 μg"),
         (f"<w:r><w:ruby><w:rt>{run('やま')}</w:rt><w:rubyBase>{run('山')}</w:rubyBase></w:ruby></w:r>", "山"),
-        (run("10") + run("-6", '<w:vertAlign w:val="superscript"/>'), "10⁻⁶"),
+        (run("10") + "".join(run(sign, '<w:vertAlign w:val="superscript"/>') for sign in "-6"), "10⁻⁶"),
+        ('<w:r><w:sym w:font="Symbol" w:char="F0B3"/></w:r>' + run("5 &amp; &lt;b>"), "≥5 & <b>"),
+        (f"<w:r><w:fldChar><w:ffData>{TICKED}</w:ffData></w:fldChar></w:r>{run('paid')}", "☒ paid"),
+        (control("<v:checkbox><v:checked v:val='0'/></v:checkbox>", "o") + run("paid"), "☐ paid"),
+        (control("<w:showingPlcHdr/>", "Click here") + run("due"), "due"),
+        (f"{run('due')}<w:pPr><w:rPr><w:del/></w:rPr></w:pPr></w:p><w:p>", "due"),
         ("<m:oMath><m:f><m:num><m:t>a+1</m:t></m:num><m:den><m:t>2</m:t></m:den></m:f></m:oMath>", "(a+1)/2"),
     ],
 )
@@ -67,7 +78,11 @@ def test_what_a_paragraphs_style_hides_or_strikes_out_is_left_out(said):
 def test_a_footer_loses_only_its_page_number_and_what_is_struck(said):
     number = f'<w:r><w:tab/></w:r>{run("Page ")}<w:fldSimple w:instr="PAGE">{run("1")}</w:fldSimple>'
     footer = f"<w:p>{run('Draft', '<w:strike/>')}{run('Call 555-0101')}{number}</w:p>"
-    assert said("a.docx", word_xml("", footer1=footer)) == ["Call 555-0101"]
+    parts = {"document": "<w:body/>", "ftr": footer}
+    files = {
+        f"word/{name.replace('ftr', 'footer1')}.xml": word_part(name, xml) for name, xml in parts.items()
+    }
+    assert said("a.docx", zipped(files)) == ["Call 555-0101"]
 
 
 def test_a_footnote_and_a_text_box_follow_their_paragraph(said):
@@ -110,6 +125,22 @@ def test_a_word_table_keeps_its_empty_cells_and_its_place(read):
     row = passage.statements()[-1]
     assert row.standalone == "Prices for May: Item: Kayak; Deposit: –; Rate: $25"
     assert (passage.title, passage.heading, passage.place_at(row.start)) == ("Hire", "Hire", "paragraph 9")
+
+
+def test_merged_skipped_and_deleted_cells_of_a_word_table_keep_the_columns_in_line(read):
+    def cell(text, settings=""):
+        return f"<w:tc><w:tcPr>{settings}</w:tcPr><w:p>{run(text)}</w:p></w:tc>"
+
+    rows = [
+        ("<w:tblHeader/>", cell("Port") + cell("Adult") + cell("Child")),
+        ("", cell("Holm", '<w:vMerge w:val="restart"/>') + cell("9") + cell("4")),
+        ("", cell("", "<w:vMerge/>") + cell("8", '<w:gridSpan w:val="2"/>')),
+        ("<w:del/>", cell("Aske") + cell("1") + cell("1")),
+        ('<w:gridBefore w:val="1"/>', f"<w:sdt><w:sdtContent>{cell('7')}</w:sdtContent></w:sdt>{cell('3')}"),
+    ]
+    table = "".join(f"<w:tr><w:trPr>{settings}</w:trPr>{cells}</w:tr>" for settings, cells in rows)
+    (passage,) = read("a.docx", word_xml(f"<w:tbl>{table}</w:tbl>"))
+    assert passage.text == "Port | Adult | Child\nHolm | 9 | 4\nHolm | 8 | 8\n– | 7 | 3"
 
 
 def test_a_bold_line_heads_what_follows_and_a_footer_is_read_once(read):

@@ -1,4 +1,4 @@
-"""Opening the formats that are zip files, within a limit on what they unpack to."""
+"""Opening the formats that are zip files of XML, within a limit on what they unpack to."""
 
 import io
 import posixpath
@@ -36,6 +36,17 @@ def parse_xml(data: bytes) -> Any:
 
     parser = etree.XMLParser(resolve_entities=False, remove_comments=True, remove_pis=True)
     return etree.fromstring(data, parser)
+
+
+def local_name(element: Any) -> str:
+    """An element's tag without its namespace."""
+    return str(element.tag).rpartition("}")[2]
+
+
+def attribute(element: Any, name: str) -> str:
+    """Whatever its namespace. Empty if the element or the attribute is missing."""
+    attributes = {} if element is None else element.attrib
+    return next((str(text) for key, text in attributes.items() if key.endswith(f"}}{name}")), "")
 
 
 def target(name: str, link: str) -> str:

@@ -7,8 +7,6 @@ from typing import Literal, NamedTuple
 from smallfolk.errors import UsageError
 
 GUESSED_LEVEL = 7  # A line that only looks like a heading ranks below the six marked levels.
-PAGE_NUMBER = "\ufdd2"  # Stands for that field in a header or footer.
-INSERT = "\ufdd3"  # A paragraph of just this stands where a chart or an inserted document goes.
 
 
 class Unreadable(UsageError):
@@ -87,22 +85,6 @@ class Document:
         self.blocks += in_part(other.blocks, part)
         self.problems += [f"{part}: {problem}" for problem in other.problems]
         self.left_out += other.left_out
-
-    def extend(self, blocks: list[Block], inserts: list[tuple[str, "Document"]]) -> None:
-        """Add blocks, with the next of the named `inserts` in place of each `INSERT`."""
-        for block in blocks:
-            if isinstance(block, Paragraph) and block.text == INSERT:
-                part, inserted = inserts.pop(0)
-                self.take_in(inserted, part)
-            else:
-                self.blocks.append(block)
-
-
-def margin_paragraphs(lines: list[str]) -> list[Paragraph]:
-    """What headers and footers say, once. Of a line's parts between tabs, that with the page number goes."""
-    texts = (" ".join(part for part in line.split("\t") if PAGE_NUMBER not in part) for line in lines)
-    unique = dict.fromkeys(" ".join(text.split()) for text in texts)
-    return [Paragraph(text, Place(part="header or footer")) for text in unique if text]
 
 
 def in_part(blocks: list[Block], part: str) -> list[Block]:

@@ -5,10 +5,9 @@ from collections.abc import Iterator
 from itertools import groupby
 from typing import Any
 
+from smallfolk.library.reading.archives import attribute, local_name
 from smallfolk.library.reading.blocks import Grid, Row
-from smallfolk.library.reading.equations import local_name
 from smallfolk.library.reading.number_formats import formatted, is_date, shown_value
-from smallfolk.library.reading.word_styles import attribute
 
 Column = dict[int, str]
 """A text for each point, by its index."""
@@ -142,26 +141,18 @@ def opendocument_chart(table: Any) -> Grid:
     def columns(element: Any, address: str) -> list[int]:
         return [ord(letter) - ord("A") for letter in re.findall(r"\$([A-Z])\$", attribute(element, address))]
 
-    x_values = {
-        n
-        for domain in chart.iterfind(".//{*}series/{*}domain")
-        for n in columns(domain, "cell-range-address")
-    }
+    domains = chart.iterfind(".//{*}series/{*}domain")
+    x_values = {n for domain in domains for n in columns(domain, "cell-range-address")}
     codes = dict.fromkeys([0, *x_values], code(across))
     for series in chart.iter("{*}series"):
         codes |= dict.fromkeys(columns(series, "values-cell-range-address"), code(series))
-    rows = []
-    for row in table.iter("{*}table-row"):
-        rows.append(Row([]))
-        for n, cell in enumerate(row):
-            number, text = attribute(cell, "value"), " ".join(line.text or "" for line in cell.iter("{*}p"))
-            rows[-1].cells.append(
-                text
-                if not number
-                else ""
-                if number == "NaN"
-                else _written(float(number), codes.get(n) or "General")
-            )
+
+    def shown(cell: Any, column: int) -> str:
+        if not (number := attribute(cell, "value")):
+            return " ".join(line.text or "" for line in cell.iter("{*}p"))
+        return "" if number == "NaN" else _written(float(number), codes.get(column) or "General")
+
+    rows = [Row([shown(cell, n) for n, cell in enumerate(row)]) for row in table.iter("{*}table-row")]
     for n in x_values:
         rows[0].cells[n] = title(across) or "x"
     return Grid(rows, ", ".join(filter(None, (title(chart), title(upward)))), header_rows=1)

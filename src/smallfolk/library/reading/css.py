@@ -7,7 +7,7 @@ from functools import lru_cache
 from typing import Any
 
 from smallfolk.library.reading.html_tree import BLOCKS, UNSEEN
-from smallfolk.library.reading.typography import numeral_style
+from smallfolk.library.reading.numbering import numeral_style
 
 Style = dict[str, str]
 

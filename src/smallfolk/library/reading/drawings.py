@@ -4,10 +4,10 @@ from collections import Counter
 from collections.abc import Callable
 from typing import Any
 
-from smallfolk.library.reading.archives import parse_xml
+from smallfolk.library.reading.archives import local_name, parse_xml
 from smallfolk.library.reading.blocks import Block, Document, Paragraph
 from smallfolk.library.reading.charts import chart_tables
-from smallfolk.library.reading.equations import linear, local_name
+from smallfolk.library.reading.equations import linear
 from smallfolk.library.reading.typography import lowered, one_line, raised
 
 _NEVER_READ = {

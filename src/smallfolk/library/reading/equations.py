@@ -3,6 +3,7 @@
 import re
 from typing import Any
 
+from smallfolk.library.reading.archives import local_name
 from smallfolk.library.reading.typography import lowered, raised
 
 
@@ -33,11 +34,6 @@ def linear(element: Any) -> str:
         case "m" | "eqArr" | "mtable" | "oMathPara", _:
             return "; ".join(parts)
     return "".join(parts) if len(element) else element.text or ""
-
-
-def local_name(element: Any) -> str:
-    """An element's tag without its namespace."""
-    return str(element.tag).rpartition("}")[2]
 
 
 def grouped(text: str) -> str:

@@ -11,6 +11,7 @@ from smallfolk.library.reading.html_tree import (
     BLOCKS,
     HEADINGS,
     LINE,
+    MERGED,
     NOTE,
     UNSEEN,
     field_value,
@@ -21,11 +22,11 @@ from smallfolk.library.reading.html_tree import (
     number_or,
     rows_of,
 )
+from smallfolk.library.reading.numbering import numeral
 from smallfolk.library.reading.typography import (
     is_in_capitals,
     looks_like_heading,
     lowered,
-    numeral,
     one_line,
     raised,
     with_mark,
@@ -46,12 +47,11 @@ def parse(html: str) -> Any:
     return etree.Element("html") if root is None else root
 
 
-def parse_converted(html: str) -> Any:
-    """HTML that was made from another format. Its own lines are not the file's, so they are forgotten."""
-    root = parse(html)
+def converted_blocks(root: Any) -> list[Block]:
+    """Of HTML that was made from another format. Its own lines are not the file's, so they are forgotten."""
     for element in root.iter():
         element.sourceline = 0
-    return root
+    return html_blocks(root)
 
 
 def html_blocks(root: Any) -> list[Block]:
@@ -153,7 +153,7 @@ class _Walker:
     def _enter(self, element: Any) -> None:
         tag = element.tag
         if tag == "ol":
-            self._lists.append(_List(number_or(element.get("start"), 1), element.get("type", "1")))
+            self._lists.append(_List(number_or(element.get("start"), 1), element.get("type") or "1"))
         elif tag in ("ul", "dl"):
             self._lists.append(_List(None))
         elif tag in ("li", "dd"):
@@ -268,7 +268,7 @@ class _Walker:
             cells = {column: text for column, (text, last) in hanging.items() if last >= index}
             column, elements = 0, row.xpath("td|th")
             for cell in elements:
-                text = self._text_in(cell)
+                text = hanging[column][0] if cell.get(MERGED) and column in hanging else self._text_in(cell)
                 for _ in range(min(max(number_or(cell.get("colspan"), 1), 1), MAX_COLUMNS - column)):
                     while column in cells:
                         column += 1

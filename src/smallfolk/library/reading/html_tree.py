@@ -9,6 +9,7 @@ from smallfolk.library.reading.typography import one_line
 
 LINE = "data-line"  # In HTML that was made from another format, an element's line or paragraph there.
 NOTE = "data-note"  # Marks a footnote's text, standing where it is referred to, and holds its number.
+MERGED = "data-merged"  # Marks a cell that is one with the cell above it.
 UNSEEN = "template"  # The tag that we give to whatever is not shown.
 
 HEADINGS = {"h1": 1, "h2": 2, "h3": 3, "h4": 4, "h5": 5, "h6": 6}

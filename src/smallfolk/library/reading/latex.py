@@ -10,7 +10,7 @@ from typing import Any
 from smallfolk.library.reading.blocks import Block, Document, Grid, Heading, Paragraph, Place, Row
 from smallfolk.library.reading.dates import date_in
 from smallfolk.library.reading.equations import grouped
-from smallfolk.library.reading.html import html_blocks, parse_converted
+from smallfolk.library.reading.html import converted_blocks, parse
 from smallfolk.library.reading.html_tree import LINE, NOTE, number_or
 from smallfolk.library.reading.latex_inputs import ORIGIN
 from smallfolk.library.reading.typography import lowered, one_line, raised
@@ -68,8 +68,7 @@ def read_latex(text: str) -> Document:
     printer = _Printer(text)
     body = [node for node in nodes if getattr(node, "environmentname", "") == "document"]
     front = [node for node in nodes if getattr(node, "macroname", "") in ("title", "author", "date")]
-    root = parse_converted(f"<p>{printer.html(front + body if body else nodes)}")
-    blocks = html_blocks(root)
+    blocks = converted_blocks(parse(f"<p>{printer.html(front + body if body else nodes)}"))
     _place_in_files(blocks, text)
     problems = [
         f"{name} is not read, as it is no .tex file in a folder that was added" for name in printer.inputs

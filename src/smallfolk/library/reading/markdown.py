@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 
 from smallfolk.library.reading.blocks import Block, Document, Paragraph, Place, in_part
 from smallfolk.library.reading.dates import date_in
-from smallfolk.library.reading.html import html_blocks, parse, parse_converted
+from smallfolk.library.reading.html import converted_blocks, html_blocks, parse
 from smallfolk.library.reading.html_tree import LINE
 from smallfolk.library.reading.latex import formula
 from smallfolk.library.reading.typography import is_wrapped
@@ -81,7 +81,7 @@ def markdown_blocks(text: str) -> list[Block]:
                 )
         elif token.map and token.nesting == 1:
             token.attrSet(LINE, token.map[0] + 1)
-    return html_blocks(parse_converted(parser.renderer.render(tokens, parser.options, notes)))
+    return converted_blocks(parse(parser.renderer.render(tokens, parser.options, notes)))
 
 
 def _with_lines(html: str, first: int) -> str:

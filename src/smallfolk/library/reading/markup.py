@@ -14,7 +14,8 @@ from smallfolk.library.reading.html import html_blocks
 from smallfolk.library.reading.html_tree import LINE, UNSEEN
 from smallfolk.library.reading.latex import formula
 from smallfolk.library.reading.markdown import markdown_blocks
-from smallfolk.library.reading.typography import numeral_style, visible
+from smallfolk.library.reading.numbering import numeral_style
+from smallfolk.library.reading.typography import visible
 
 Rule = tuple[str, str | Callable[[re.Match[str]], str]]
 

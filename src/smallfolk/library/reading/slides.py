@@ -8,8 +8,9 @@ from typing import Any
 from smallfolk.library.reading.archives import open_archive, parse_xml
 from smallfolk.library.reading.blocks import Block, Document, Grid, Heading, Paragraph, Row
 from smallfolk.library.reading.drawings import drawn_text, never_read, read_graphic
+from smallfolk.library.reading.numbering import numeral, numeral_style
 from smallfolk.library.reading.slide_order import in_reading_order, is_figure
-from smallfolk.library.reading.typography import numeral, numeral_style, one_line
+from smallfolk.library.reading.typography import one_line
 
 _MARGINS = ("sldNum", "ftr", "dt", "hdr")
 

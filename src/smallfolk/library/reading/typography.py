@@ -141,22 +141,3 @@ def is_wrapped(line: str, following: str, width: int) -> bool:
         return runs_on(line, following)
     is_full = len(line) + len(next_word) >= 0.85 * min(width, 100)
     return is_full or (len(line) >= 30 and runs_on(line, following))
-
-
-def numeral_style(name: str) -> str:
-    """HTML's sign for what other formats call `lowerLetter`, `upper-roman` or `alphaUcPeriod`."""
-    sign = "i" if re.search("[Rr]oman", name) else "a" if re.search("alpha|Letter", name) else "1"
-    return sign.upper() if re.search("upper|Uc", name) else sign
-
-
-def numeral(number: int, style: str) -> str:
-    """An item's number in one of HTML's styles: `1`, `a`, `A`, `i` or `I`."""
-    if style in ("a", "A") and 0 < number < 200:
-        text = chr(ord("a") + (number - 1) % 26) * ((number - 1) // 26 + 1)
-    elif style in ("i", "I") and 0 < number < 100:
-        tens = ["", "x", "xx", "xxx", "xl", "l", "lx", "lxx", "lxxx", "xc"]
-        ones = ["", "i", "ii", "iii", "iv", "v", "vi", "vii", "viii", "ix"]
-        text = tens[number // 10] + ones[number % 10]
-    else:
-        text = str(number)
-    return text.upper() if style.isupper() else text

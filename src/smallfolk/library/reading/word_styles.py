@@ -4,14 +4,8 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
-from smallfolk.library.reading.equations import local_name
-from smallfolk.library.reading.typography import numeral, numeral_style
-
-
-def attribute(element: Any, name: str) -> str:
-    """Whatever its namespace. Empty if the element or the attribute is missing."""
-    attributes = {} if element is None else element.attrib
-    return next((str(text) for key, text in attributes.items() if key.endswith(f"}}{name}")), "")
+from smallfolk.library.reading.archives import attribute, local_name
+from smallfolk.library.reading.numbering import Level, next_label, numeral_style
 
 
 def value(element: Any) -> str:
@@ -75,8 +69,8 @@ class Numbering:
         self._lists = {attribute(each, "numId"): each for each in root.iter("{*}num")}
         self._designs = {attribute(each, "abstractNumId"): each for each in root.iter("{*}abstractNum")}
         self._linked = {value(link): link.getparent() for link in root.iter("{*}styleLink")}
-        self._counts: dict[Any, dict[int, int]] = {}  # Lists of one design count on from each other.
-        self._restarted: set[tuple[str, int]] = set()
+        self._counts: dict[Any, list[int]] = {}  # Lists of one design count on from each other.
+        self._begun: set[tuple[str, int]] = set()
 
     def next_label(self, paragraph: Any) -> tuple[int, str]:
         """A paragraph's depth in its list, and its label: `2.1`, `(a)`, `-` for a bullet, or nothing."""
@@ -85,37 +79,26 @@ class Numbering:
             return 0, ""
         design = self._designs.get(value(own.find("{*}abstractNumId")), own)
         design = self._linked.get(value(design.find("{*}numStyleLink")), design)
-        levels = {
-            int(attribute(level, "ilvl") or 0): level
-            for each in (design, own)
-            for level in each.iter("{*}lvl")
+        settings = {
+            int(attribute(each, "ilvl") or 0): each
+            for holder in (design, own)
+            for each in holder.iter("{*}lvl")
         }
         depth = int(value(self._styles.paragraph_property(paragraph, "{*}numPr/{*}ilvl")) or 0)
-        if depth not in levels:
+        if depth not in settings:
             return 0, ""
+        is_all_digits = is_on(settings[depth].find("{*}isLgl"))
+        levels = {n: _level(each, is_all_digits) for n, each in settings.items() if n <= depth}
+        restarts = {
+            int(attribute(each.getparent(), "ilvl")): int(value(each))
+            for each in own.iter("{*}startOverride")
+        }
+        restart = None if (list_id, depth) in self._begun else restarts.get(depth)
+        self._begun.add((list_id, depth))
+        return depth, next_label(self._counts.setdefault(design, []), levels, depth, restart)
 
-        def setting(level: int, name: str) -> str:
-            return value(levels[level].find(f"{{*}}{name}")) if level in levels else ""
 
-        counts = {level: count for level, count in self._counts.get(design, {}).items() if level <= depth}
-        for level in range(depth):
-            counts.setdefault(level, int(setting(level, "start") or 1))
-        counts[depth] = counts[depth] + 1 if depth in counts else int(setting(depth, "start") or 1)
-        for restart in own.iter("{*}startOverride"):
-            if (
-                int(attribute(restart.getparent(), "ilvl")) == depth
-                and (list_id, depth) not in self._restarted
-            ):
-                self._restarted.add((list_id, depth))
-                counts[depth] = int(value(restart))
-        self._counts[design] = counts
-        if setting(depth, "numFmt") == "bullet":
-            return depth, "-"
-        is_all_digits = is_on(levels[depth].find("{*}isLgl"))
-
-        def written(found: re.Match[str]) -> str:
-            level = int(found[1]) - 1
-            style = "1" if is_all_digits else numeral_style(setting(level, "numFmt"))
-            return "" if setting(level, "numFmt") == "none" else numeral(counts.get(level, 1), style)
-
-        return depth, re.sub(r"%(\d)", written, setting(depth, "lvlText")).strip()
+def _level(settings: Any, is_all_digits: bool) -> Level:
+    template, kind, start = (value(settings.find(f"{{*}}{name}")) for name in ("lvlText", "numFmt", "start"))
+    style = "" if kind == "none" else "1" if is_all_digits else numeral_style(kind)
+    return Level("-" if kind == "bullet" else template, style, int(start or 1))
