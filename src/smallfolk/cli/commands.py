@@ -10,13 +10,14 @@ from smallfolk.workflows.registry import BUILT_IN, find_workflow, sources
 
 # Each is the `app`, or the function of its own name, in the module of that name.
 COMMANDS = {
+    "chat": "Talk with your documents, with the models kept loaded.",
     "runs": "List, show, resume, fork, export and delete past runs.",
-    "library": "Add, search, list and remove your documents.",
+    "library": "Add, search, list and remove your documents, in collections.",
     "memory": "See and change what smallfolk remembers.",
     "models": "List and download models.",
     "engine": "Compile the engine for this machine.",
     "doctor": "Check this machine, and measure its speed.",
-    "serve": "Open the web page, to watch, join and steer runs from any screen.",
+    "serve": "Open the web page, and an OpenAI-compatible endpoint for chat programs.",
     "mcp": "Serve the workflows and your library to another assistant, over MCP.",
     "completion": "Print the script that makes Tab complete commands in bash, zsh or fish.",
 }

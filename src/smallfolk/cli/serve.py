@@ -26,7 +26,7 @@ def serve(
         bool, Parameter(negative=(), help="Make a new link, and end the old one.", show_default=False)
     ] = False,
 ) -> None:
-    """Open the web page, for this device or your phone."""
+    """Open the web page, for this device or your phone, and an endpoint for chat programs."""
     from smallfolk.web.access import stored_token
     from smallfolk.web.served_workflows import ServedWorkflows
     from smallfolk.web.server import Address, run_server
@@ -36,13 +36,17 @@ def serve(
         print(for_terminal(problem), file=sys.stderr)
     address = Address(host, port)
     token, ticket = stored_token(renew=new_token), secrets.token_hex(24)
-    links = [f"{root}/?token={token}" for root in address.roots()]
+    roots = address.roots()
+    links = [f"{root}/?token={token}" for root in roots]
 
     def ready() -> None:
         print("smallfolk is ready at", *links, sep="\n  ", flush=True)
         if address.is_shared:
             _invite(links[-1])
         print("The link is the key to your runs and files. Ctrl-C stops the server.", file=sys.stderr)
+        print(
+            f"For a chat program, the address is {roots[0]}/v1 and the API key is the token.", file=sys.stderr
+        )
         if not no_browser and _has_screen():
             # Not the token, since other users of the machine can read the browser's command line.
             once = links[0].replace(token, ticket)

@@ -7,7 +7,6 @@ from pathlib import Path
 from typing import Any
 
 from smallfolk.library import side_indexes
-from smallfolk.library.folders import places
 from smallfolk.library.index import Library
 from smallfolk.runs import Workflow
 from smallfolk.runs.history import History, any_workflow
@@ -49,7 +48,7 @@ def _outside_the_library(uploads: list[Path]) -> list[Path]:
     if not uploads:
         return []
     with Library() as library:
-        kept = {place for source in library.all_sources() for place in places(source)}
+        kept = library.places()
     return [upload for upload in uploads if str(upload.resolve()) not in kept]
 
 

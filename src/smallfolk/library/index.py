@@ -11,7 +11,7 @@ from filelock import FileLock
 from pydantic import BaseModel
 
 from smallfolk import settings
-from smallfolk.errors import StoreError, UsageError
+from smallfolk.errors import StoreError, UsageError, with_remedy
 from smallfolk.events import Event, Listener, ignore
 from smallfolk.library import collection, memory, side_indexes, stored, vectors
 from smallfolk.library.folders import no_documents, places, shown, survey, within
@@ -138,9 +138,9 @@ class Library:
         counts = dict(self._db.execute("SELECT collection, count(*) FROM members GROUP BY 1").fetchall())
         return {name: counts.get(number, 0) for number, name in collection.names(self._db).items()}
 
-    def all_sources(self) -> set[str]:
-        """The path of each document that any collection holds."""
-        return {path for (path,) in self._db.execute("SELECT path FROM members")}
+    def places(self) -> set[str]:
+        """Each document that any collection holds, and each folder that one lies under."""
+        return {place for (path,) in self._db.execute("SELECT path FROM members") for place in places(path)}
 
     def rename(self, name: str) -> None:
         self._refuse_default("renamed")
@@ -188,7 +188,7 @@ class Library:
         unknown = gone - {place for path in (*roots, *known) for place in places(path)}
         if unknown := {path for path in unknown if not (within(path, set(roots)) and Path(path).exists())}:
             where = f'the collection "{self.name}"' if self.number else "the library"
-            raise UsageError(f"{min(unknown)} is not in {where}. `smallfolk library list` shows what is.")
+            raise with_remedy(UsageError(f"{min(unknown)} is not in {where}."), "list", "library")
         return self._remove(gone, replaced=replaced)
 
     def _remove(self, gone: set[str], *, replaced: bool) -> int:

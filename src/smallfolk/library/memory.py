@@ -14,7 +14,7 @@ from typing import Literal
 
 from pydantic import BaseModel
 
-from smallfolk.errors import SmallfolkError, UsageError
+from smallfolk.errors import SmallfolkError, UsageError, with_remedy
 from smallfolk.events import Listener, ignore
 from smallfolk.library.passages import Passage
 from smallfolk.library.search import RELATED, rank
@@ -121,10 +121,8 @@ def state(db: sqlite3.Connection, text: str) -> Memory:
     if not terms(text):
         raise UsageError('Say what you prefer, such as "I like databases, but no crypto news".')
     if len(text) > MAX_PREFERENCE_CHARS:
-        raise UsageError(
-            f"A preference has at most {MAX_PREFERENCE_CHARS} characters, and this has {len(text):,}. "
-            "For a document, use `smallfolk library add`."
-        )
+        too_long = f"A preference has at most {MAX_PREFERENCE_CHARS} characters, and this has {len(text):,}."
+        raise with_remedy(UsageError(too_long), "add documents")
     return _put(db, "stated", _key(text), text)
 
 
@@ -190,7 +188,7 @@ def forget(db: sqlite3.Connection, ids: Iterable[int]) -> list[Memory]:
     known = {memory.id: memory for memory in memories(db)}
     chosen = list(dict.fromkeys(ids))
     if unknown := [number for number in chosen if number not in known]:
-        raise UsageError(f"There is no memory {unknown[0]}. `smallfolk memory list` shows their numbers.")
+        raise with_remedy(UsageError(f"There is no memory {unknown[0]}."), "list", "memory")
     gone = [known[number] for number in chosen]
     erase_from_runs(db, Removed(text for memory in gone for text in (memory.text, memory.quote)))
     write_in_parts(db, _deletion(chosen))

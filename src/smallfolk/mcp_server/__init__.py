@@ -1,4 +1,4 @@
-"""The workflows and a search of some folders, served to another assistant over MCP."""
+"""The workflows and a search of some documents, served to another assistant over MCP."""
 
 import asyncio
 import json
@@ -21,7 +21,7 @@ from smallfolk.events import Event, Listener
 from smallfolk.library import Library
 from smallfolk.mcp_server.fence import Fence, is_withheld
 from smallfolk.models.protocol import Model
-from smallfolk.runs import Workflow, arun, outputs
+from smallfolk.runs import Workflow, outputs, steering
 from smallfolk.runs.export import render, summary
 from smallfolk.runs.inputs import Text
 from smallfolk.runs.journal import Journal
@@ -35,10 +35,11 @@ SHOWN = ("run_id", "status", "result", "usage", "error", "question")
 
 
 class Search(BaseModel, extra="forbid"):
-    """Find passages in the documents of the served folders. No language model is used."""
+    """Find passages in the served documents. No language model is used."""
 
     query: Annotated[Text, Field(description="Words or a question.")]
     limit: Annotated[int, Field(ge=1, le=50, description="The most passages to return.")] = 5
+    collection: Annotated[str | None, Field(description="A collection to search.")] = None
 
 
 class RunResult(BaseModel, extra="forbid"):
@@ -50,8 +51,14 @@ class RunResult(BaseModel, extra="forbid"):
 class Service:
     """The tools, apart from how they are reached."""
 
-    def __init__(self, folders: Sequence[Path], model: str | Model | None, models: ModelPool) -> None:
-        self.fence, self._model, self._models = Fence(folders), model, models
+    def __init__(
+        self,
+        folders: Sequence[Path],
+        model: str | Model | None,
+        models: ModelPool,
+        collections: Sequence[str] = (),
+    ) -> None:
+        self.fence, self._model, self._models = Fence(folders, collections), model, models
         self._workflows: dict[str, Workflow[..., Any]] = {}
         for name in sources():
             try:
@@ -73,12 +80,26 @@ class Service:
         )
 
     async def _list(self, _context: Any, _params: Any) -> types.ListToolsResult:
-        tools = {name: (flow.description, _schema(flow)) for name, flow in self._workflows.items()}
-        tools["library_search"] = (str(Search.__doc__), Search.model_json_schema())
-        tools["run_result"] = (str(RunResult.__doc__), RunResult.model_json_schema())
-        return types.ListToolsResult(
-            tools=[types.Tool(name=n, description=about, input_schema=s) for n, (about, s) in tools.items()]
-        )
+        # A caller can approve nothing, so a built-in workflow only reads. Others may do anything.
+        reads = types.ToolAnnotations(read_only_hint=True, destructive_hint=False)
+        reads_here = reads.model_copy(update={"open_world_hint": False})
+        tools = [
+            self._tool(name, flow.description, _schema(flow), reads if flow.built_in else None)
+            for name, flow in self._workflows.items()
+        ]
+        for name, form in (("library_search", Search), ("run_result", RunResult)):
+            tools.append(self._tool(name, str(form.__doc__), form.model_json_schema(), reads_here))
+        return types.ListToolsResult(tools=tools)
+
+    def _tool(
+        self, name: str, about: str, schema: dict[str, Any], hints: types.ToolAnnotations | None
+    ) -> types.Tool:
+        flow, fields = self._workflows.get(name), schema["properties"]
+        for parameter in fields.keys() & (flow.parameters_of("collection") if flow else ["collection"]):
+            about_it = fields.pop(parameter).get("description", "")
+            if served := list(self.fence.collections):
+                fields[parameter] = {"type": "string", "enum": served, "description": about_it}
+        return types.Tool(name=name, description=about, input_schema=schema, annotations=hints)
 
     async def _call(self, context: Any, params: types.CallToolRequestParams) -> types.CallToolResult:
         name, given = params.name, params.arguments or {}
@@ -98,21 +119,14 @@ class Service:
             return _result(describe(error), failed=True)
 
     async def _run(self, name: str, given: Mapping[str, Any], listener: Listener) -> types.CallToolResult:
-        flow, started = self._workflows[name], list[str]()
+        flow = self._workflows[name]
         arguments = await in_thread(self.fence.arguments, name, flow, given)
-
-        def listen(event: Event) -> None:
-            if event.kind == "started":
-                started.append(event.data["run_id"])
-                self.fence.runs[started[0]] = name
-            listener(event)
-
         # With no answerer, a question stops the run as waiting: neither we nor the caller can approve.
         with self.fence.around_a_run(), suppress(WaitingError):
-            await arun(
-                flow, arguments, model=self._model, models=self._models, listener=listen, answerer=None
-            )
-        return self._outcome(started[0])
+            ready = await steering.start(flow, arguments, self._models, model=self._model, download=listener)
+            self.fence.runs[ready.id] = name
+            await ready.finish(self._models, listener)
+        return self._outcome(ready.id)
 
     def _outcome(self, run_id: str) -> types.CallToolResult:
         with Journal() as journal:
@@ -133,9 +147,10 @@ class Service:
         return _result(f"Run {run.id} is {run.status}. {run.error or ''}".strip(), facts, failed=True)
 
     def _search(self, search: Search, listener: Listener) -> types.CallToolResult:
-        if not self.fence.folders:
+        collection = self.fence.collection(search.collection)
+        if not (collection or self.fence.folders):
             raise UsageError("This server may read no folders. The user can give some to `smallfolk mcp`.")
-        with Library.of(self.fence.documents(), listener) as library:
+        with Library.of([] if collection else self.fence.documents(), listener, collection) as library:
             unread = library.update().unread
             passages = [hit.passage for hit in library.search(search.query, search.limit)]
         found = [f"{passage.source} {passage.place}\n{passage.text}" for passage in passages]
@@ -144,11 +159,11 @@ class Service:
         return _result("\n\n".join([*(found or ["Nothing was found."]), *notes]), facts)
 
 
-async def serve(folders: Sequence[Path], model: str | None) -> None:
+async def serve(folders: Sequence[Path], model: str | None, collections: Sequence[str] = ()) -> None:
     """Serve on standard input and output, until the client goes."""
     async with ModelPool() as models:
         with redirect_stdout(sys.stderr):
-            server = Service(folders, model, models).server()
+            server = Service(folders, model, models, collections).server()
         async with stdio_server() as (reading, writing):
             with redirect_stdout(sys.stderr):
                 await server.run(reading, writing, server.create_initialization_options())

@@ -1,4 +1,4 @@
-"""What a caller may ask for: files in the served folders, runs of its own, and none of the user's say."""
+"""What a caller may ask for: the served documents, runs of its own, and none of the user's say."""
 
 import os
 import re
@@ -13,10 +13,11 @@ from pydantic import BaseModel
 from smallfolk import settings
 from smallfolk.agents import consent
 from smallfolk.errors import UsageError
-from smallfolk.library import memory
+from smallfolk.library import Library, memory
 from smallfolk.library.folders import no_documents, survey
 from smallfolk.runs import Workflow
 from smallfolk.runs.inputs import Input
+from smallfolk.runs.past import load_run
 from smallfolk.tools.web import guard, typed_address
 
 # A model's name can be a file, or the address of a server that would be sent the documents.
@@ -32,11 +33,16 @@ def is_withheld(workflow: Workflow[..., Any], parameter: str) -> bool:
 
 
 class Fence:
-    def __init__(self, folders: Sequence[Path]) -> None:
+    def __init__(self, folders: Sequence[Path], collections: Sequence[str] = ()) -> None:
         for folder in folders:
             if not folder.expanduser().is_dir():
                 raise UsageError(f"There is no folder {folder}.")
         self.folders = [folder.expanduser().resolve() for folder in folders]
+        self.collections: dict[str, int] = {}
+        """By number, since a name may pass to another collection while the server runs."""
+        for name in collections:
+            with Library(collection=name) as library:
+                self.collections[library.name] = library.number
         self.runs: dict[str, str] = {}
         """The workflow of each run that the caller started, oldest first."""
 
@@ -61,14 +67,17 @@ class Fence:
         workflow.check(given)
         parsed = workflow.inputs.model_validate(dict(given))
         built_in = workflow.built_in
-        values = {}
+        values: dict[str, Any] = {}
+        collection = self._collection_of(name, workflow, given)
         for parameter in workflow.parameters:
             value = getattr(parsed, f"p_{parameter}")
             declared = workflow.declared(parameter)
             if is_withheld(workflow, parameter):
                 value = False if value is True else value
+            elif declared.kind == "collection":
+                value = collection
             elif declared.kind == "documents" and declared.implicit and not value:
-                value = self.documents()
+                value = value if collection else self.documents()
             elif declared.kind == "documents" and built_in:
                 value = self.documents(value) if value else value
             elif declared.implicit and not value:
@@ -79,6 +88,25 @@ class Fence:
                 value = self._confined(value, built_in)
             values[parameter] = value
         return values
+
+    def collection(self, name: str | None) -> str | None:
+        """What a served collection is called now. With no name, the first is meant if no folder is served."""
+        if not (name := name or (None if self.folders else next(iter(self.collections), None))):
+            return None
+        if name not in self.collections:
+            served = ", ".join(self.collections) or "none; the user can give some to `smallfolk mcp`"
+            raise UsageError(f'"{name}" is not among the collections that this server may read: {served}.')
+        with Library(collection=self.collections[name]) as library:
+            return library.name
+
+    def _collection_of(self, name: str, workflow: Workflow[..., Any], given: Mapping[str, Any]) -> str | None:
+        """The collection that a run reads. A follow-up that names none stays in that of its thread."""
+        for parameter in workflow.parameters_of("collection"):
+            for earlier in filter(None, map(given.get, workflow.parameters_of("run"))):
+                if not given.get(parameter):
+                    return load_run(self.own_run(earlier, name)).arguments.get(parameter)
+            return self.collection(given.get(parameter))
+        return None
 
     def documents(self, paths: Sequence[Path] = ()) -> list[Path]:
         """What to index for these paths, or for all the folders. Never none, which would mean the library."""

@@ -1,4 +1,4 @@
-"""The application: the API under /api, and the page's own files, which hold nothing private."""
+"""The application: the page's API, the endpoint, and the page's own files, which hold nothing private."""
 
 from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager
@@ -12,10 +12,12 @@ from fastapi.exceptions import RequestValidationError
 from fastapi.responses import FileResponse
 from fastapi.security import HTTPBearer
 from fastapi.staticfiles import StaticFiles
+from starlette.exceptions import HTTPException
 
-from smallfolk.errors import ArgumentError, ModelError, SmallfolkError, StoreError, UsageError
-from smallfolk.web import wording
-from smallfolk.web.access import Guard, is_token
+from smallfolk.errors import ArgumentError, ModelError, SmallfolkError, UsageError
+from smallfolk.runs.export import without_upload_folders
+from smallfolk.web import endpoint
+from smallfolk.web.access import ENDPOINT, Guard, is_for_endpoint, is_token, refusal
 from smallfolk.web.active_runs import ActiveRuns
 from smallfolk.web.api import choices, documents, memories, runs
 from smallfolk.web.api.shared import Json
@@ -41,7 +43,7 @@ def make_app(
         docs_url=None,  # Those pages load their scripts from the network.
         redoc_url=None,
         default_response_class=Json,
-        exception_handlers={SmallfolkError: _explain, RequestValidationError: _explain},
+        exception_handlers=dict.fromkeys([SmallfolkError, RequestValidationError, HTTPException], _explain),
         lifespan=lifespan,
     )
     app.state.served, app.state.active = served, ActiveRuns()
@@ -49,6 +51,7 @@ def make_app(
     described = [Depends(HTTPBearer(auto_error=False))]  # For the description only: the guard does the check.
     for part in (runs, choices, documents, memories):
         app.include_router(part.router, prefix="/api", dependencies=described)
+    app.include_router(endpoint.router, prefix=ENDPOINT)
     add_type("text/javascript", ".js")  # Windows' registry may say otherwise, and modules then do not load.
     app.mount("/static", StaticFiles(directory=STATIC))
 
@@ -88,13 +91,15 @@ def make_app(
     return app
 
 
-async def _explain(_request: Request, error: Exception) -> Response:
+async def _explain(request: Request, error: Exception) -> Response:
+    if isinstance(error, HTTPException):
+        return refusal(request, error.status_code, error.detail)
+    bad_request = 400 if is_for_endpoint(request.scope) else 422
     if isinstance(error, RequestValidationError):
         first = error.errors()[0]
-        return Json({"detail": f"{'.'.join(map(str, first['loc']))}: {first['msg']}."}, 422)
-    # Only a command mends a damaged store.
-    detail = str(error) if isinstance(error, StoreError) else wording.message(str(error))
-    body = {"detail": detail, "parameter": "model" if isinstance(error, ModelError) else None}
+        return refusal(request, bad_request, f"{'.'.join(map(str, first['loc']))}: {first['msg']}.")
+    more = {"parameter": "model" if isinstance(error, ModelError) else None}
     if isinstance(error, ArgumentError):
-        body |= {"parameter": error.parameter, "problem": wording.message(error.problem)}
-    return Json(body, 422 if isinstance(error, UsageError) else 503)
+        more = {"parameter": error.parameter, "problem": without_upload_folders(error.problem)}
+    status = bad_request if isinstance(error, UsageError) else 503
+    return refusal(request, status, without_upload_folders(str(error)), **more)

@@ -13,10 +13,11 @@ from smallfolk.errors import UsageError
 from smallfolk.events import Event
 from smallfolk.library import Document, Library
 from smallfolk.library.reading import Unreadable
+from smallfolk.runs.export import without_upload_folders
 from smallfolk.runs.history import History
 from smallfolk.settings import folder
 from smallfolk.store import explained, room_to_delete
-from smallfolk.web import uploads, wording
+from smallfolk.web import uploads
 from smallfolk.web.api.shared import Json, Words
 from smallfolk.web.pdf_page import page_picture
 
@@ -31,7 +32,12 @@ class Place(BaseModel, extra="forbid"):
     path: Annotated[PathText, Field(description="On the server's device.")]
 
 
+class Name(BaseModel, extra="forbid"):
+    name: Words
+
+
 class Addition(Place):
+    collection: Words | None = None
     replaces: Annotated[list[PathText], Field(description="What leaves the library, once this is read.")] = []
 
 
@@ -65,12 +71,40 @@ async def upload(
         return Place(path=str(uploads.keep(part, checksum.hexdigest()[:16], [name])))
 
 
-@router.get("/documents")
-def list_documents() -> Json:
-    """The library's documents, then what was uploaded for single runs. `upload` is the one that holds it."""
-    uploaded = set(every := uploads.all_uploads())
+@router.get("/collections")
+def list_collections() -> Json:
+    """The default one comes first."""
     with Library() as library:
-        documents = library.documents()
+        return Json([{"name": name, "documents": count} for name, count in library.collections().items()])
+
+
+@router.post("/collections", status_code=201)
+def name_collection(new: Name, collection: str | None = None) -> Name:
+    """Make a collection, or give `collection` this name."""
+    with Library(collection=collection or new.name) as library:
+        if collection:
+            library.rename(new.name)
+        else:
+            library.add([])
+        return Name(name=library.name)
+
+
+@router.delete("/collections", status_code=204)
+def delete_collection(collection: str) -> None:
+    """Its uploaded copies go too, unless another collection holds them."""
+    with room_to_delete(), Library(collection=collection) as library:
+        held = set(library.roots()).intersection(map(str, uploads.all_uploads()))
+        library.delete()
+        for upload in held - library.places():
+            uploads.delete(Path(upload))
+
+
+@router.get("/documents")
+def list_documents(collection: str | None = None) -> Json:
+    """A collection's documents, then what was uploaded for single runs. `upload` is the one that holds it."""
+    uploaded = set(every := uploads.all_uploads())
+    with Library(collection=collection) as library:
+        documents, kept = library.documents(), library.places()
     listed: list[dict[str, Any]] = []
     for document in documents:
         path = Path(document.source)
@@ -79,7 +113,6 @@ def list_documents() -> Json:
         more = {"name": name, "in_library": True, "uploaded": bool(upload), "upload": upload and str(upload)}
         listed.append(document.model_dump() | more)
     listed.sort(key=lambda one: (not one["uploaded"], one["name"].casefold() if one["uploaded"] else ""))
-    kept = {one["upload"] for one in listed}
     listed += [
         {"source": str(path), "name": path.name, "in_library": False, "uploaded": True, "upload": str(path)}
         for path in every
@@ -92,33 +125,25 @@ def list_documents() -> Json:
 def add_document(place: Addition) -> Json:
     """Add a file or a folder to the library. `notices` tell of any fallback."""
     events: list[Event] = []
-    with Library(events.append) as library:
+    with Library(events.append, collection=place.collection) as library:
         was_held = place.path in library.roots()
         changes = library.add([place.path])
         old = [path for path in map(Path, place.replaces) if path != Path(place.path)]
         if old and (loss := _loss(library.documents(), old, Path(place.path))):
             if not was_held:
-                _retire(library, Path(place.path))
+                _take_out(library, Path(place.path), replaced=True)
             raise UsageError(f"{loss} Nothing was replaced.")
         for path in old:
-            _retire(library, path)
-    notices = [wording.message(event.text) for event in events if event.kind == "notice"]
+            _take_out(library, path, replaced=True)
+    notices = [without_upload_folders(event.text) for event in events if event.kind == "notice"]
     return Json(changes.model_dump() | {"notices": notices})
 
 
 @router.delete("/documents", status_code=204)
-def remove_document(source: Source) -> None:
-    """Take a document out of the library. An uploaded copy is deleted; any other file stays as it is."""
-    path = Path(source)
-    upload = None if ".." in path.parts else uploads.upload_of(path, set(uploads.all_uploads()))
-    with room_to_delete(), Library() as library:
-        sources = [Path(document.source) for document in library.documents()]
-        if upload and all(one.is_relative_to(path) for one in sources if one.is_relative_to(upload)):
-            path = upload  # An uploaded folder goes with its last document.
-        if not upload or str(path) in library.roots() or any(one.is_relative_to(path) for one in sources):
-            library.remove([path])
-        if upload:
-            uploads.delete(path)
+def remove_document(source: Source, collection: str | None = None) -> None:
+    """Take a document out of a collection. An uploaded copy goes with its last one; any other file stays."""
+    with room_to_delete(), Library(collection=collection) as library:
+        _take_out(library, Path(source), replaced=False)
 
 
 @router.get("/documents/page", response_class=Response)
@@ -153,10 +178,16 @@ def _loss(documents: list[Document], old: list[Path], new: Path) -> str | None:
     return None if any(one.passages for one in now.values()) else f"The new {new.name} cannot be read."
 
 
-def _retire(library: Library, path: Path) -> None:
-    """Take a version out of the library. If it is an upload, it stays for as long as a run uses it."""
-    library.remove([path], replaced=True)
-    if path in uploads.all_uploads():
+def _take_out(library: Library, path: Path, *, replaced: bool) -> None:
+    """An upload that is only `replaced` stays on the disk for as long as a run uses it."""
+    upload = None if ".." in path.parts else uploads.upload_of(path, set(uploads.all_uploads()))
+    sources = [Path(document.source) for document in library.documents()]
+    if upload and all(one.is_relative_to(path) for one in sources if one.is_relative_to(upload)):
+        path = upload  # An uploaded folder goes with its last document.
+    if not upload or str(path) in library.roots() or any(one.is_relative_to(path) for one in sources):
+        library.remove([path], replaced=replaced)
+    if upload and str(path) not in library.places():
         with History() as history:
-            if not history.mentions(str(Path(*path.parts[-3:-1]))):
-                uploads.delete(path)
+            is_used = replaced and history.mentions(str(Path(*upload.parts[-3:-1])))
+        if not is_used:
+            uploads.delete(path)

@@ -1,7 +1,9 @@
 import { upload } from "../api.js";
 import { choose, h, icon, toast } from "../dom.js";
+import { fileName } from "../words.js";
 
 const MOST_FILES = 5000;
+const MOST_CHOICES = 8;
 
 // An item is a file or a folder: {name, files}, where each of the files is [its path, File].
 
@@ -34,19 +36,28 @@ const dropped = ({ items }) =>
       entry?.isDirectory ? folderItem(entry.name, await filesUnder(entry)) : fileItem(file),
     );
 
-/** The name to upload under, or nothing if the person would rather not. */
-async function freeName(name, taken) {
-  if (!taken.includes(name)) return name;
-  const choice = await choose(`Replace ${name}?`, "There is already one of this name.", {
-    Replace: "primary",
-    "Keep both": "",
-    Cancel: "plain",
-  });
-  if (choice !== "Keep both") return choice === "Replace" && name;
+/** The name to upload under, and which of `held` it replaces. Nothing, if the person would rather not. */
+async function freeName(name, held) {
+  const [taken, namesakes] = [held.map(fileName), held.filter((one) => fileName(one) === name)];
+  if (!namesakes.length) return [name];
+  const isOne = namesakes.length === 1;
+  const replacing = new Map(
+    namesakes.slice(0, MOST_CHOICES).map((one) => [isOne ? "Replace" : `Replace ${one}`, one]),
+  );
+  const choice = await choose(
+    `Replace ${isOne ? namesakes[0] : name}?`,
+    isOne ? "There is already one of this name." : "There are already several of this name.",
+    {
+      ...Object.fromEntries([...replacing.keys()].map((text) => [text, isOne ? "primary" : ""])),
+      "Keep both": "",
+      Cancel: "plain",
+    },
+  );
+  if (choice !== "Keep both") return replacing.has(choice) ? [name, replacing.get(choice)] : [];
   const numbered = (number) => name.replace(/(\.\w+)?$/, ` (${number})$1`);
   let number = 2;
   while (taken.includes(numbered(number))) number++;
-  return numbered(number);
+  return [numbered(number)];
 }
 
 function randomKey() {
@@ -56,7 +67,7 @@ function randomKey() {
 
 /**
  * A place to choose or drop `files` or a `folder`; each of these is its button's text, if it is wanted.
- * `take(path, say)` gets each upload once it is on the server, and replaces any of the same name in `names()`.
+ * `take(path, say, replaced)` gets each upload once it is on the server, with that of `names()` which it replaces.
  */
 export function uploader({ files, folder, multiple, names, take }) {
   const progress = h("p.help", { role: "status" });
@@ -68,7 +79,7 @@ export function uploader({ files, folder, multiple, names, take }) {
     if (!item.files.length) throw new Error(`${item.name} holds no files.`);
     if (item.files.length > MOST_FILES)
       throw new Error(`${item.name} holds more than the limit of ${MOST_FILES.toLocaleString()} files.`);
-    const name = await freeName(item.name.normalize(), multiple ? names() : []);
+    const [name, replaced] = await freeName(item.name.normalize(), multiple ? names() : []);
     if (!name) return;
     const place = item.isFolder && { folder_key: randomKey() };
     let path;
@@ -76,7 +87,7 @@ export function uploader({ files, folder, multiple, names, take }) {
       path = await upload(file, { name: name + within, ...place }, (part) =>
         say(`Uploading ${name}: ${Math.round((100 * (at + part)) / item.files.length)}%`),
       );
-    await take(path, say);
+    await take(path, say, replaced);
   }
 
   let [queue, waiting] = [Promise.resolve(), 0];
