@@ -2,16 +2,15 @@
 
 import sys
 import textwrap
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 from cyclopts import App, Parameter
 
+from smallfolk.cli.console import print_json, print_table, progress_listener
 from smallfolk.errors import SmallfolkError, UsageError
+from smallfolk.library import Changes, Library
 from smallfolk.text.inert import for_terminal
 from smallfolk.text.phrases import counted
-
-if TYPE_CHECKING:
-    from smallfolk.library import Changes, Library
 
 app = App(name="library", help="Add, search, list and remove your documents.")
 app.default_parameter = Parameter(negative=())
@@ -25,9 +24,6 @@ NAMED_FOR_EACH_REASON = 5
 @app.command
 def add(*paths: Paths, collection: In = None, json: AsJson = False) -> None:
     """Index documents, such as PDF, Word and text files. With no path, bring the library up to date."""
-    from smallfolk.cli.console import print_json, progress_listener
-    from smallfolk.library import Library
-
     with progress_listener() as listener, Library(listener, collection=collection) as library:
         if not paths and not library.roots():
             raise UsageError("Name the files or folders to add.")
@@ -59,9 +55,6 @@ def search(
     json: AsJson = False,
 ) -> None:
     """Show the passages that best match some words or a question."""
-    from smallfolk.cli.console import print_json, progress_listener
-    from smallfolk.library import Library
-
     if not (query := " ".join(words).strip()):
         raise UsageError('Say what to look for, as in `smallfolk library search "ferry times"`.')
     if not 1 <= limit <= 1000:
@@ -82,9 +75,6 @@ def search(
 @app.command(name="list")
 def list_documents(*, collection: In = None, json: AsJson = False) -> None:
     """List the documents, and why any could not be read."""
-    from smallfolk.cli.console import print_json, print_table, progress_listener
-    from smallfolk.library import Library
-
     with progress_listener() as listener, Library(listener, collection=collection) as library:
         library.update(embed_at_most=0)
         documents, empty = library.documents(), _empty(library)
@@ -100,8 +90,6 @@ def list_documents(*, collection: In = None, json: AsJson = False) -> None:
 @app.command
 def remove(*paths: Paths, collection: In = None) -> None:
     """Take files or folders out of the library. The files themselves stay as they are."""
-    from smallfolk.library import Library
-
     if not paths:
         raise UsageError("Name the files or folders to remove. See `smallfolk library list`.")
     with Library(collection=collection) as library:
@@ -112,9 +100,6 @@ def remove(*paths: Paths, collection: In = None) -> None:
 @app.command
 def collections(*, json: AsJson = False) -> None:
     """List the collections. `add --collection NAME` makes one."""
-    from smallfolk.cli.console import print_json, print_table
-    from smallfolk.library import Library
-
     with Library() as library:
         counts = library.collections()
     if json:
@@ -126,8 +111,6 @@ def collections(*, json: AsJson = False) -> None:
 @app.command
 def rename(collection: str, new_name: str, /) -> None:
     """Give a collection another name. Its conversations go on."""
-    from smallfolk.library import Library
-
     with Library(collection=collection) as library:
         library.rename(new_name)
         print(f'The collection is now "{library.name}".')
@@ -136,8 +119,6 @@ def rename(collection: str, new_name: str, /) -> None:
 @app.command
 def delete(collection: str, /) -> None:
     """Delete a collection. The files themselves stay as they are."""
-    from smallfolk.library import Library
-
     with Library(collection=collection) as library:
         print(f"Deleted the collection, which held {counted(library.delete(), 'document')}.")
 
@@ -146,13 +127,13 @@ def _called(collection: str | None) -> str:
     return "The library" if collection is None else "The collection"
 
 
-def _empty(library: "Library") -> str:
+def _empty(library: Library) -> str:
     if others := [name for name, count in library.collections().items() if count]:
         return f'"{library.name}" is empty. Name another with --collection: {", ".join(others)}.'
     return "The library is empty. Add documents with `smallfolk library add FOLDER`."
 
 
-def _report(changes: "Changes", read: set[str]) -> None:
+def _report(changes: Changes, read: set[str]) -> None:
     by_reason: dict[str, list[str]] = {}
     for unread in changes.unread:
         by_reason.setdefault(unread.reason, []).append(unread.source)

@@ -3,16 +3,17 @@
 import sys
 from contextlib import closing
 from datetime import date
-from typing import TYPE_CHECKING, Annotated, Literal
+from typing import Annotated, Literal
 
 from cyclopts import App, Parameter
 
+from smallfolk.cli.console import print_json, print_table
 from smallfolk.errors import UsageError
+from smallfolk.library import memory, ratings
+from smallfolk.runs.journal import Journal
+from smallfolk.runs.loading import load_workflow
 from smallfolk.store import open_store, room_to_delete
 from smallfolk.text.inert import for_terminal
-
-if TYPE_CHECKING:
-    from smallfolk.library.memory import Memory
 
 app = App(name="memory", help="See and change what smallfolk remembers.")
 app.default_parameter = Parameter(negative=())
@@ -23,9 +24,6 @@ AsJson = Annotated[bool, Parameter(help="Print JSON.", show_default=False)]
 @app.command(name="list")
 def list_memories(*, json: AsJson = False) -> None:
     """List preferences and findings, oldest first."""
-    from smallfolk.cli.console import print_json, print_table
-    from smallfolk.library import memory
-
     with closing(open_store()) as db:
         kept = memory.memories(db)
     if json:
@@ -42,8 +40,6 @@ def add(
     *words: Annotated[str, Parameter(help='Such as "I like space, but no sport" or "brief answers".')],
 ) -> None:
     """State a preference: topics for the digest to rank first or last, or a style for reports."""
-    from smallfolk.library import memory
-
     with closing(open_store()) as db:
         kept = memory.state(db, " ".join(words))
     print(f"Memory {kept.id} is kept.")
@@ -58,10 +54,6 @@ def rate(
     story: Annotated[int | None, Parameter(help="In a digest, the story's number.")] = None,
 ) -> None:
     """Rate a report, or a story of a digest. It says what that changes in later runs."""
-    from smallfolk.library import ratings
-    from smallfolk.runs.journal import Journal
-    from smallfolk.runs.loading import load_workflow
-
     with Journal() as journal:
         found = journal.find(run)
     kept = ratings.rate(found.id, liked=rating == "up", story=story, workflow=load_workflow(found.source))
@@ -76,8 +68,6 @@ def forget(
     ] = False,
 ) -> None:
     """Delete memories for good."""
-    from smallfolk.library import memory
-
     if bool(ids) == all:
         raise UsageError("Give either the numbers of memories, from `smallfolk memory list`, or --all.")
     with room_to_delete(), closing(open_store()) as db:
@@ -97,9 +87,6 @@ def gc(
     json: AsJson = False,
 ) -> None:
     """Drop duplicate, stale and unused memories. Stated preferences, documents and runs all stay."""
-    from smallfolk.cli.console import print_json
-    from smallfolk.library import memory
-
     if keep is not None and keep < 0:
         raise UsageError(f"--keep is {keep}; use 0 or more.")
     with room_to_delete(), closing(open_store()) as db:
@@ -113,7 +100,7 @@ def gc(
         )
 
 
-def _told(kept: "Memory") -> str:
+def _told(kept: memory.Memory) -> str:
     if kept.kind != "learned":
         return kept.text
     what = "the story" if kept.source else f"the {kept.style} report on" if kept.style else "the report on"

@@ -209,7 +209,7 @@ def _while_connected(request: Request, work: Coroutine[Any, Any, Said]) -> async
 def _failure(answer: asyncio.Task[Said]) -> str | None:
     if answer.cancelled():
         return "It was stopped."
-    return (error := answer.exception()) and without_upload_folders(describe(error))
+    return without_upload_folders(describe(error)) if (error := answer.exception()) else None
 
 
 async def _chunks(
