@@ -61,6 +61,15 @@ def searches(number: int) -> str:
     return f"(NOT away AND {holds(number)})"
 
 
+def searched_words(db: sqlite3.Connection, number: int) -> str:
+    """An SQL condition on the table `words`. It costs a look-up for each row that matches."""
+    if not db.execute(f"SELECT 1 FROM documents WHERE NOT {searches(number)}").fetchone():
+        return "1"
+    return f"""EXISTS (
+        SELECT 1 FROM passages JOIN documents ON documents.id = document JOIN members USING (path)
+        WHERE passages.id = words.rowid AND collection = {number:d} AND NOT away)"""
+
+
 def _find(db: sqlite3.Connection, name: str) -> int | None:
     wanted = _tidy(name).casefold()
     return next((number for number, known in names(db).items() if known.casefold() == wanted), None)

@@ -278,11 +278,9 @@ class Library:
             count *= 5  # Copies have taken the places of other passages.
 
     def _candidates(self, query: str, count: int) -> list[Hit]:
-        others = f"SELECT id FROM documents WHERE NOT {collection.searches(self.number)}"
-        # The plus keeps SQLite from planning by it.
-        searched = f"+rowid NOT IN (SELECT id FROM passages WHERE document IN ({others}))"
         self._db.execute("BEGIN")  # One view of the library, whatever other processes write.
         try:
+            searched = collection.searched_words(self._db, self.number)
             by_words = match_words(self._db, query, stored.languages(self._db), count, searched)
             by_meaning = self._matrix.nearest(query, count, by_words, self._listener)
             best = dict(fuse(by_words, by_meaning)[:count])

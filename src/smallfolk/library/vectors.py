@@ -32,7 +32,7 @@ if TYPE_CHECKING:
 
 BATCH = 64
 ROWS_EMBEDDED = 50
-"""Of a file with a large table, only so many passages are embedded. The rest are found by words and queries."""
+"""Of a file with a large table, so many passages are embedded. Words and queries find the rest."""
 _LARGE_TABLES = "SELECT document FROM tables WHERE json_extract(outline, '$.size') > 1000"
 EMBEDDERS = {"english": EMBEDDER, "multilingual": MULTILINGUAL_EMBEDDER}
 
