@@ -21,7 +21,8 @@ from smallfolk.errors import SmallfolkError, UsageError
 from smallfolk.events import Answer, Event, Question
 from smallfolk.models import protocol
 from smallfolk.models.backends import OllamaModel, OpenAIModel
-from smallfolk.runs import arun, notice, workflow
+from smallfolk.running import arun
+from smallfolk.runs import notice, workflow
 from smallfolk.text.inert import for_terminal
 
 __all__ = ["MAR", "Entity", "LocalClient", "Message", "Model", "OllamaClient", "OpenAIClient", "system"]

@@ -1,7 +1,7 @@
 """Journaled runs of workflows."""
 
 from smallfolk.runs.definition import Workflow, workflow
-from smallfolk.runs.runner import Run, aresume, arun
+from smallfolk.runs.runner import Run
 from smallfolk.runs.steps import (
     ask_person,
     attempt,
@@ -19,8 +19,6 @@ from smallfolk.runs.steps import (
 __all__ = [
     "Run",
     "Workflow",
-    "aresume",
-    "arun",
     "ask_person",
     "attempt",
     "emit",

@@ -134,10 +134,7 @@ def earlier_run(workflow: Workflow[..., Any], name: str) -> str:
     family = {each.name: each for each in (first, *first.sequels.values())}
     with Journal() as journal:
         if name.strip().lower() != "last":
-            try:
-                return journal.find(name).id
-            except UsageError:  # Its advice names a command, and this is shown on the page too.
-                raise UsageError(f'"{name}" is not the id of a run, nor the start of just one.') from None
+            return journal.find(name).id
         runs = [run for run in journal.runs() if run.workflow in family]
     for run in runs:
         unfinished = family[run.workflow].unfinished

@@ -163,6 +163,8 @@ class Workflow(Generic[P, T]):
             return f"is not a parameter of {self.name}, which takes {', '.join(self.parameters) or 'none'}"
         if error["type"] == "string_too_short" and not str(error["input"]).strip():
             return "is empty; give some text"
+        if error["type"] == "string_too_long":
+            return f"has {len(error['input']):,} characters, and the limit is {error['ctx']['max_length']:,}"
         shown = repr(error["input"])
         wanted = error["msg"].removeprefix("Value error, ").replace("Input should", "it should")
         return f"is {shown if len(shown) < 60 else shown[:57] + '...'}; {wanted[0].lower()}{wanted[1:]}"

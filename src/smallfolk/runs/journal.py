@@ -13,7 +13,7 @@ from typing import Any, Literal, Protocol, Self
 
 from filelock import FileLock, Timeout
 
-from smallfolk.errors import SmallfolkError, UsageError
+from smallfolk.errors import SmallfolkError, UsageError, with_remedy
 from smallfolk.events import Event, Question
 from smallfolk.models.protocol import Usage
 from smallfolk.settings import folder, home
@@ -59,8 +59,7 @@ def erased_error(run_id: str) -> UsageError:
         f"Run {run_id} read something that has since been removed, so it keeps only what it showed, "
         "and cannot be resumed or forked. Start it again."
     )
-    error.add_note(f"To start again with the same arguments: smallfolk runs restart {run_id}")
-    return error
+    return with_remedy(error, "restart", run_id)
 
 
 def new_id() -> str:
@@ -180,8 +179,8 @@ class Journal:
             rows = self._rows("SELECT * FROM runs WHERE id BETWEEN ? AND ? LIMIT 2", name, name + "~")
         if not rows or not name:
             if name == "last":
-                raise UsageError("There are no runs yet. `smallfolk --help` lists what you can start.")
-            raise UsageError(f'There is no run "{name}". See `smallfolk runs list`.')
+                raise UsageError("There are no runs yet.")
+            raise with_remedy(UsageError(f'There is no run "{name}".'), "list", "runs")
         if len(rows) > 1:
             raise UsageError(f'Several runs start with "{name}". Give more of the id.')
         return self._run(rows[0])

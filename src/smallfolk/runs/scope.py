@@ -16,7 +16,7 @@ from typing import Any, Literal, TypeVar
 from pydantic_core import to_json
 
 from smallfolk.engine.pool import ModelPool
-from smallfolk.errors import ModelError, ReplayError, ReplyError, SmallfolkError, WindowError
+from smallfolk.errors import ModelError, ReplayError, ReplyError, SmallfolkError, WindowError, with_remedy
 from smallfolk.events import Answerer, Event, Listener
 from smallfolk.models.protocol import Model, Usage
 from smallfolk.runs.journal import ERASED, Recorder, StoredRun, StoredStep, Write, erased_error
@@ -220,9 +220,7 @@ async def journaled(
                 f'Step {stored.number} ("{stored.name}") is not what the workflow asks for now ("{name}" '
                 "with other inputs), so its code or its files have changed. Undo that, or start again."
             )
-            # A note is shown only in a terminal.
-            changed.add_note(f"To go on from there: smallfolk runs fork {run_id} --at {stored.number} --redo")
-            raise changed
+            raise with_remedy(changed, "redo", run_id, stored.number)
     execution.commit_failures(scope.path)
     if kind != "event":
         await execution.journal.flush()  # So that a crash repeats only the work in flight.

@@ -75,12 +75,14 @@ class Ready(Generic[T]):
             return self.answers.pop(question, None) or (await person(question) if person else None)
 
         model = await models.get(run.model if self.model is None else self.model, listener)
+        last_error = run.error
         run = replace(run, status="running", model=model.name, error=None, question=None)
         journal.save(run)
         listener(Event("started", run.workflow, data={"run_id": run.id, "model": run.model}))
         for event in journal.events(run.id):
             listener(event)
-        return await carry_out(self.workflow, Execution(run, journal, model, models, listener, ask))
+        execution = Execution(run, journal, model, models, listener, ask)
+        return await carry_out(self.workflow, execution, last_error)
 
     def _explained(self, error: BaseException) -> BaseException:
         # A step asks for something else, a parameter is gone, or a stored result has another type.
