@@ -7,7 +7,7 @@ from typing import Annotated
 
 from pydantic import BaseModel, Field
 
-from smallfolk import Agent, Human, Input, gather, step, workflow
+from smallfolk import Agent, Human, Input, Team, gather, step, workflow
 
 
 @step
@@ -70,6 +70,38 @@ def _sights(town: str | None) -> list[str]:
 async def tour(town: str, sight: Annotated[str | None, Input(suggest=_sights)] = None) -> bool:
     """Say whether a sight is worth the trip."""
     return await Agent("guide").ask(f"Is {sight} in {town} worth the trip?", returns=bool)
+
+
+class Written(BaseModel):
+    markdown: str
+    citations: dict[int, list[dict]] = {}
+    query: dict | None = None
+
+    def to_markdown(self) -> str:
+        return self.markdown
+
+
+@workflow
+async def present(written: Written) -> Written:
+    """Give a result that the test has written."""
+    return written
+
+
+@workflow
+async def count() -> int:
+    """Fail if the reply is no number."""
+    return int(await Agent("counter").ask("How many?"))
+
+
+@workflow
+async def echo() -> None:
+    """Send messages that repeat each other's words."""
+    ann, bo = Agent("Ann"), Agent("Bo")
+    team = Team([ann, bo])
+    first, second = await gather(ann.ask("First?", quiet=True), ann.ask("Second?", quiet=True))
+    for text in (first, second):
+        await team.send("Ann", "Bo", text)
+    await team.send("Bo", "Ann", first)
 
 
 @workflow

@@ -22,7 +22,7 @@ from smallfolk.web.served_workflows import ServedWorkflows
 from smallfolk.web.server import Address
 
 FLOWS = Path(__file__).with_name("flows.py")
-OWN = [f"{FLOWS}:{name}" for name in ("relay", "panel", "chat", "tour")]
+OWN = [f"{FLOWS}:{name}" for name in ("relay", "panel", "chat", "tour", "present", "count", "echo")]
 PATIENCE, TICKET = 60, "once"
 
 

@@ -240,6 +240,10 @@ def test_a_page_of_a_pdf_is_drawn_with_its_quote_marked(api, tmp_path):
         612 * pixels / plain.width for pixels in ImageChops.difference(plain, marked).getbbox()
     )
     assert 55 < top < 72 and 86 < bottom < 95 and right < 160
+    assert page(quote="due on 1 Fridays. No pets").content != page().content
+    assert page(quote="The deposit is high").content == page().content
+    assert page(quote="The rent is ⟦due").content == page(quote="due").content
+    assert page(quote="Fridays. No pet⟦s").content != page(quote="s").content
     assert [page(*wrong).status_code for wrong in ([lease, 3], [broken], [tmp_path / "no.pdf"])] == [
         422,
         422,

@@ -29,6 +29,12 @@ Our island 🏝️🌊 has one small harbour. {QUOTE}
 | Skerry | 7 crowns |
 """
 NAME = "Mum’s notes #2: island.md"
+IS_MARKED = """image => {
+  const pen = new OffscreenCanvas(image.naturalWidth, image.naturalHeight).getContext("2d");
+  pen.drawImage(image, 0, 0);
+  const { data } = pen.getImageData(0, 0, image.naturalWidth, 400);
+  return data.some((red, at) => at % 4 === 0 && red - data[at + 2] > 50);
+}"""
 
 
 def write(request):
@@ -163,11 +169,121 @@ def test_a_citation_of_a_pdf_shows_its_page(page):
         show(page, api.start("research", question="Which day is the rent due?", docs=[path]))
         page.get_by_role("button", name="Source 1").first.click()
         expect(page.get_by_alt_text("Page 2 of lease.pdf")).to_have_js_property("naturalHeight", 1600)
+        expect(page.locator("dialog mark")).to_be_in_viewport()
+        expect(page.locator("dialog img")).to_be_in_viewport(ratio=0.5)
+        assert page.locator("dialog img").evaluate(IS_MARKED)
         api.delete("/documents", params={"source": path})
         page.reload()
         page.get_by_role("button", name="Source 1").first.click()
         expect(page.get_by_role("dialog")).to_contain_text("The page itself cannot be shown.")
         expect(page.locator("dialog mark")).to_have_text("The rent is due on Fridays.")
+
+
+@on_phone
+def test_a_long_file_name_widens_no_screen(page):
+    def fits():
+        return page.evaluate(
+            "[document.documentElement, ...document.querySelectorAll('dialog')]"
+            ".every(box => box.scrollWidth <= innerWidth)"
+        )
+
+    name = "Ferry_timetable_" * 10 + "final.md"
+    with visiting(page, ScriptedModel(reply), to="new/research") as api:
+        page.get_by_label("Question").fill("When does the ferry to Holm leave?")
+        page.get_by_label("Upload files").set_input_files([file(name, ISLAND), file(f"{name}.pdf", "no PDF")])
+        expect(page.locator(".chips li")).to_have_count(2)
+        assert fits()
+        press(page, "Start")
+        expect(page.locator(".sources")).to_contain_text(name)
+        assert fits()
+        page.get_by_role("button", name="Source 1").first.click()
+        expect(page.get_by_role("dialog").get_by_role("button", name="Close")).to_be_in_viewport(ratio=1)
+        assert fits()
+        press(page, "Close")
+        page.get_by_role("link", name="Steps").click()
+        expect(page.locator(".team summary")).to_be_visible()
+        assert fits()
+        show(page, api.start("extract", paths=[upload(api, name, ISLAND)], field=["fare"]))
+        expect(page.get_by_role("region", name="The table")).to_contain_text(name)
+        assert fits()
+        for screen in ("History", "Library"):
+            page.get_by_role("link", name=screen, exact=True).click()
+            expect(page.locator(".entry").first).to_contain_text(name)
+            assert fits()
+        page.get_by_role("button", name="Remove").first.click()
+        expect(page.get_by_role("dialog")).to_contain_text(name)
+        assert fits()
+
+
+@on_phone
+def test_a_follow_up_that_is_refused_gets_plain_words_and_stays_in_its_box(page, tmp_path):
+    page.expected = "status of 422"
+    (notes := tmp_path / "island.md").write_text(ISLAND)
+    with visiting(page, ScriptedModel(reply)) as api:
+        show(page, api.start("research", question="When does the ferry leave?", docs=[str(notes)]))
+        expect(page.locator(".result")).to_be_visible()
+        notes.unlink()
+        for question, words in (
+            ("   ", "This is empty; give some text."),
+            ("Why? " * 240 + "?", "This has 1,201 characters, and the limit is 1,000."),
+            ("And dogs?", f"Documents: There is no file or folder {notes}."),
+        ):
+            follow_up(page, question)
+            expect(page.locator(".composer .problem")).to_have_text(words)
+            expect(page.get_by_label("Ask a follow-up")).to_have_value(question)
+        page.get_by_label("Ask a follow-up").fill("And cats?")
+        expect(page.locator(".composer .problem")).to_have_count(0)
+
+
+@on_phone
+def test_a_citation_marks_only_the_quotes_of_its_own_statement(page):
+    passage = "The ferry leaves at 9:40. Dogs travel free. Bicycles stay on the deck."
+
+    def quote(text, words):
+        start = passage.index(words)
+        return {"text": text, "source": "a.md", "passage": passage, "start": start, "end": start + len(words)}
+
+    dogs, bicycles = quote("Dogs go free.", "Dogs travel free"), quote("Bicycles: deck", "on the deck")
+    written = {
+        "markdown": "It leaves at 9:40. [1][2] Dogs go free. [1][2]\n\n| Bicycles |\n|---|\n| deck [1] |",
+        "citations": {
+            1: [quote("It leaves at 9:40.", "9:40"), dogs, bicycles],
+            2: [quote("It leaves at 9:40.", "leaves"), dogs],
+        },
+    }
+    with visiting(page) as api:
+        show(page, api.start("present", written=written))
+        for at, words in enumerate(["9:40", "leaves", "Dogs travel free", "Dogs travel free", "on the deck"]):
+            page.locator("button.cite").nth(at).click()
+            expect(page.locator("dialog mark")).to_have_text([words])
+            press(page, "Close")
+
+
+def test_a_query_is_shown_with_its_rows_and_a_series_as_a_chart(page):
+    query = {
+        "sql": "SELECT month, sum(amount) AS total FROM sales WHERE amount <> 0 GROUP BY month",
+        "table": "sales.csv",
+        "columns": ["month", "total"],
+        "rows": [["<b>May</b>", 0.1 + 0.2], ["June", 0.6], ["July", -0.3], ["August", None]],
+        "rows_used": 1200,
+        "rows_total": 5000,
+        "is_series": True,
+    }
+    markdown = "June sold most.\n\n## Query\n\n    SELECT month\n\n## Notes\n\nNone."
+    with visiting(page) as api:
+        show(page, api.start("present", written={"markdown": markdown, "query": query}))
+        shown = page.get_by_role("region", name="The query")
+        expect(page.locator(".result pre")).to_have_text([query["sql"]])
+        expect(page.locator(".result h2")).to_have_text(["Query", "Notes"])
+        expect(shown.locator("tbody tr")).to_have_text(["<b>May</b>0.3", "June0.6", "July-0.3", "August–"])
+        expect(shown).to_contain_text("It used 1,200 of 5,000 rows of sales.csv.")
+        may, june, july = (bar.bounding_box() for bar in shown.locator("rect").all())
+        assert round(june["height"] / may["height"], 2) == 2
+        assert abs(july["y"] - (june["y"] + june["height"])) < 0.1
+        show(page, api.start("present", written={"markdown": "All.", "query": query | {"is_series": False}}))
+        expect(page.locator(".result")).to_contain_text("All.")
+        expect(shown.locator("tbody tr")).to_have_count(4)
+        expect(shown.get_by_role("img")).to_have_count(0)
 
 
 def test_a_table_fills_row_by_row_and_a_cell_opens_its_quote(page, tmp_path):

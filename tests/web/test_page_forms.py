@@ -56,6 +56,49 @@ def test_a_mistake_is_named_at_its_field_and_starts_no_run(page):
         assert len(api.get("/runs").json()) == 1
 
 
+@on_desktop
+def test_what_would_fail_a_run_at_once_is_named_at_its_field_and_nothing_typed_is_lost(page, tmp_path):
+    page.expected = "status of 422"
+    (empty := tmp_path / "empty").mkdir()
+    (team := tmp_path / "team.yaml").write_text("- name: Ann\n  model: smoll\n- name: Bo\n")
+    (long := tmp_path / "long.txt").write_text("Cats purr, and dogs bark. " * 5000)
+    (broken := tmp_path / "broken.pdf").write_text("no PDF")
+    with visiting(page) as api:
+        for workflow, first, label, value, words in (
+            ("solve", "Problem", "Team", empty, "agent"),
+            ("solve", "Problem", "Team", team, "smoll"),
+            ("debate", "Topic", "Context", long, "This is too long"),
+            ("forge", "Task", "Documents", broken, "broken.pdf"),
+            ("forge", "Task", "SearXNG server", "not an address", "address"),
+        ):
+            page.evaluate("location.hash = '#/'; sessionStorage.clear()")
+            expect(page.locator(".workflows")).to_be_visible()
+            open_form(page, workflow, **{first: "Why is the sky blue?"})
+            typed = field(page, label).get_by_role("textbox")
+            typed.fill(str(value))
+            is_refused(page, label, words)
+            expect(typed).to_have_value(str(value))
+            expect(page.get_by_label(first, exact=True)).to_have_value("Why is the sky blue?")
+        assert api.get("/runs").json() == []
+
+
+@on_phone
+def test_neither_an_upload_nor_a_typed_path_is_dropped_without_a_word(page, tmp_path):
+    (typed := tmp_path / "dogs.txt").write_text("Dogs bark.")
+    with visiting(page) as api:
+        open_form(page, "debate", Topic="Cats?", Rounds="1")
+        page.get_by_label("Upload a file").set_input_files(file("cats.txt", "Cats purr."))
+        expect(page.locator(".chips")).to_have_text("cats.txt")
+        page.get_by_label("Context").fill(str(typed))
+        for _ in range(2):
+            is_refused(page, "Context", "Remove cats.txt, or clear the path.")
+            page.reload()
+        press(page, "Remove cats.txt")
+        press(page, "Start")
+        is_done(page)
+        assert [run["arguments"]["context"] for run in api.get("/runs").json()] == [str(typed)]
+
+
 @on_phone
 def test_a_draft_outlives_back_and_a_reload_and_a_run_can_be_edited_and_started_again(page):
     def is_as_typed():
@@ -133,7 +176,7 @@ def test_no_message_names_a_flag_a_command_or_an_empty_line(page):
             "/feed", f'<rss version="2.0"><channel>{item}</channel></rss>', "application/rss+xml"
         )
         show(page, api.start("digest", feed=[feed]))
-        expect(page.locator(".result")).to_contain_text("“Allow private hosts” under More options")
+        expect(page.locator(".result")).to_contain_text("allow private hosts")
         assert "--allow" not in page.locator("main").text_content()
 
         show(page, api.start("solve", problem="Why is the sky blue?", attempts=2, interactive=True))

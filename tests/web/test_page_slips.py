@@ -4,6 +4,7 @@ import re
 
 from playwright.sync_api import expect
 
+from smallfolk.errors import ModelError
 from smallfolk.testing import ScriptedModel
 from tests.web.browsing import (
     confirm,
@@ -206,6 +207,84 @@ def test_a_persons_message_shows_once_and_no_name_breaks(page):
         press(page, "Leave the talk")
         confirm(page, "Leave")
         is_done(page)
+
+
+@on_phone
+def test_a_turn_says_whose_it_is_and_a_persons_final_answer_comes_first(page, tmp_path):
+    (team := tmp_path / "team.yaml").write_text("- name: Ann\n- name: Bo\n- name: Cy\n  human: true\n")
+    said = {"Ann": "To: Bo, Cy\nWhat do you say?", "Bo": "Final answer: red"}
+    with visiting(page, ScriptedModel(lambda request: said.get(request.agent))) as api:
+        show(page, api.start("solve", problem="Which colour?", team=str(team)))
+        expect(page.locator(".question h2")).to_have_text("Your turn, as Cy")
+        page.get_by_label("Your answer").fill("Final answer: blue")
+        press(page, "Send")
+        expect(page.locator(".result")).to_contain_text("blue")
+        assert api.until("last")["result"]["answer"] == "blue"
+
+
+@on_desktop
+def test_a_run_that_failed_on_a_reply_goes_on_after_resume_or_with_another_model(page):
+    weak, good = ScriptedModel(["Many.", "3", "Many."]), ScriptedModel(["4"], name="good")
+    with visiting(page, weak, good) as api:
+        show(page, api.start("count"))
+        expect(page.locator(".alert")).to_contain_text("Many.")
+        press(page, "Resume")
+        expect(page.locator(".result p")).to_have_text("3")
+
+        show(page, api.start("count"))
+        press(page, "Try another model")
+        page.get_by_label("Model", exact=True).select_option(label="Another model…")
+        page.get_by_label("The model's name").fill("good")
+        press(page, "Resume with this model")
+        expect(page.locator(".result p")).to_have_text("4")
+
+
+@on_desktop
+def test_a_debate_whose_model_fails_goes_on_with_another(page):
+    broken = ScriptedModel(lambda request: ModelError("It broke.") if request.agent == "Critic" else None)
+    with visiting(page, broken, ScriptedModel(name="good")) as api:
+        show(page, api.start("debate", topic="Cats or dogs?", rounds=1))
+        press(page, "Try another model")
+        page.get_by_label("Model", exact=True).select_option(label="Another model…")
+        page.get_by_label("The model's name").fill("good")
+        press(page, "Resume with this model")
+        expect(page.locator(".result")).to_contain_text("Verdict")
+        expect(page.locator(".alert")).to_have_count(0)
+
+
+@on_desktop
+def test_the_fork_button_edits_the_reply_beside_it_and_no_other(page):
+    model = ScriptedModel(lambda request: "Yes.", latency=lambda request: 0.05 * ("First" in request.text))
+    with visiting(page, model) as api:
+        for at, expected in enumerate([["No.", "Yes.", "No."], ["Yes.", "No.", "Yes."]]):
+            show(page, api.until(api.start("echo"))["run_id"])
+            expect(page.locator(".speech .said")).to_have_text(["Yes."] * 3)
+            fork_at(page, "Bo")
+            expect(page.locator("dialog blockquote")).to_have_text("Yes.")
+            expect(page.locator("dialog textarea")).to_have_count(0)
+            press(page, "Close")
+            page.get_by_role("button", name="Fork from here").nth(at).click()
+            page.get_by_label("What Ann says").fill("No.")
+            press(page, "Fork")
+            expect(page.locator(".speech .said")).to_have_text(expected)
+
+
+@on_phone
+def test_history_finds_the_words_that_its_list_shows(page):
+    with visiting(page) as api:
+        story = api.until(api.start("corpse", seed="A ferry left Tromsø.", turns=1))["run_id"]
+        api.until(api.start("chat"), lambda run: run["question"])
+        api.until(api.post(f"/runs/{story}/fork", json={"at": 1}).json()["run_id"])
+        page.get_by_role("link", name="History").click()
+        for words, found in (
+            ("exquisite tromso", ["fork", "Exquisite corpse"]),
+            ('"Needs you"', ["Chat"]),
+            ("fork", ["Exquisite corpse"]),
+            ("exquisite zebra", []),
+            ('"just now"', ["fork", "Chat", "Exquisite corpse"]),
+        ):
+            page.get_by_label("Search runs").fill(words)
+            expect(page.locator("a.entry")).to_have_text([re.compile(text) for text in found])
 
 
 @on_phone

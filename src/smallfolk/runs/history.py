@@ -3,7 +3,7 @@
 import json
 import re
 import unicodedata
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from contextlib import suppress
 from typing import Any
 
@@ -14,12 +14,12 @@ from smallfolk.runs.journal import Journal, StoredRun
 from smallfolk.runs.loading import load_workflow
 from smallfolk.store import Statement, scrub, write_in_parts
 
-_HOLDS = """(
-    instr(id || ' ' || workflow || ' ' || lower(model), ?{n})
-    OR ?{n} IN (status, iif(status = 'interrupted', 'stopped', status))
-    OR EXISTS (SELECT 1 FROM json_tree(arguments) WHERE type = 'text' AND holds(CAST(atom AS BLOB), ?{n}))
-    OR EXISTS (SELECT 1 FROM events WHERE run = runs.id AND holds(CAST(text AS BLOB), ?{n}))
-    OR EXISTS (SELECT 1 FROM json_tree(result) WHERE type = 'text' AND holds(CAST(atom AS BLOB), ?{n}))
+_HOLDS = """SELECT 1 FROM runs WHERE id = ?1 AND (
+    instr(id || ' ' || workflow || ' ' || lower(model), ?2)
+    OR ?2 IN (status, iif(status = 'interrupted', 'stopped', status))
+    OR EXISTS (SELECT 1 FROM json_tree(arguments) WHERE type = 'text' AND holds(CAST(atom AS BLOB), ?2))
+    OR EXISTS (SELECT 1 FROM events WHERE run = runs.id AND holds(CAST(text AS BLOB), ?2))
+    OR EXISTS (SELECT 1 FROM json_tree(result) WHERE type = 'text' AND holds(CAST(atom AS BLOB), ?2))
 )"""
 _PHRASE_OR_WORD = re.compile(r'"([^"]*)"|([^\s"]+)')
 # Unicode does not take these apart into a letter and an accent.
@@ -29,24 +29,18 @@ _PLAINER = str.maketrans(
 
 
 class History(Journal):
-    def search(self, text: str, *, before: str | None = None, limit: int = -1) -> list[StoredRun]:
-        """Runs older than `before` in which every word was asked, said or concluded. Newest first.
+    def search(self, text: str, before: str | None = None) -> Iterator[tuple[StoredRun, list[str]]]:
+        """Each run older than `before`, newest first, with the words that were not asked, said or concluded.
 
         Words in quotation marks must stand together. A word may also be the run's status.
         """
         self._db.create_function("holds", 2, _holds, deterministic=True)
         found = _PHRASE_OR_WORD.findall(_plain(text))
         words = list(filter(None, dict.fromkeys(phrase.strip() or word for phrase, word in found)))
-        wanted = "".join(f" AND {_HOLDS.format(n=number)}" for number in range(4, 4 + len(words)))
         edge = (self.find(before).started, before) if before else (float("inf"), "")
-        rows = self._rows(
-            f"SELECT * FROM runs WHERE (started, id) < (?1, ?2){wanted}"
-            " ORDER BY started DESC, id DESC LIMIT ?3",
-            *edge,
-            limit,
-            *words,
-        )
-        return [self._run(row) for row in rows]
+        older = "SELECT * FROM runs WHERE (started, id) < (?, ?) ORDER BY started DESC, id DESC"
+        for row in self._db.execute(older, edge):
+            yield self._run(row), [word for word in words if not self._rows(_HOLDS, row["id"], word)]
 
     def page(self, run_id: str, after: int, limit: int) -> list[dict[str, Any]]:
         """Events as JSON objects, each with the number of its step, which is what `fork` takes."""

@@ -1,6 +1,8 @@
 """A page of a PDF as a picture, with a quote marked."""
 
 import io
+import unicodedata
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
@@ -9,6 +11,7 @@ from smallfolk.library.reading.isolation import isolated
 
 LONGER_SIDE_PIXELS = 1600
 SECONDS = 30
+LEAST_LIKENESS = 90
 MARKER = (255, 200, 0, 90)
 
 
@@ -35,17 +38,27 @@ def _draw(path: Path, number: int, quotes: list[str]) -> bytes:
     return png.getvalue()
 
 
-def _boxes(text: Any, quotes: list[str]) -> list[tuple[float, float, float, float]]:
-    """Where the quotes stand. Only letters and digits are compared, as reading undoes wraps and hyphens."""
+def _boxes(text: Any, quotes: list[str]) -> Iterator[tuple[float, float, float, float]]:
+    """Where the quotes stand. One may start with an unmarked lead-in, which ends in `⟦`."""
     from pypdfium2.raw import FPDFText_GetUnicode
+    from rapidfuzz.fuzz import partial_ratio_alignment
 
-    characters = [chr(FPDFText_GetUnicode(text, index)) for index in range(text.count_chars())]
-    places = [index for index, character in enumerate(characters) if character.isalnum()]
-    letters = "".join(characters[index] for index in places)
-    boxes = []
+    characters = [_letters(chr(FPDFText_GetUnicode(text, index))) for index in range(text.count_chars())]
+    places = [index for index, letters in enumerate(characters) for _ in letters]
+    page = "".join(characters)
     for quote in quotes:
-        wanted = "".join(filter(str.isalnum, quote))
-        if wanted and (start := letters.find(wanted)) >= 0:
-            first, last = places[start], places[start + len(wanted) - 1]
-            boxes += [text.get_rect(index) for index in range(text.count_rects(first, last - first + 1))]
-    return boxes
+        lead_in, _, wanted = map(_letters, quote.rpartition("⟦"))
+        if (start := page.find(lead_in + wanted)) >= 0:
+            start, end = start + len(lead_in), start + len(lead_in + wanted)
+        elif near := partial_ratio_alignment(wanted, page, score_cutoff=LEAST_LIKENESS):
+            start, end = near.dest_start, near.dest_end  # Such as with a footnote's mark inside it.
+        else:
+            continue
+        if end > start:
+            first, last = places[start], places[end - 1]
+            yield from map(text.get_rect, range(text.count_rects(first, last - first + 1)))
+
+
+def _letters(text: str) -> str:
+    """Only letters and digits are compared, as reading undoes wraps, hyphens and ligatures."""
+    return "".join(filter(str.isalnum, unicodedata.normalize("NFKD", text)))

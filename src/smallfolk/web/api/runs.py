@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Mapping
+from itertools import islice
 from typing import Annotated, Any, Literal
 
 from fastapi import APIRouter, Header, HTTPException, Query, Response
@@ -62,11 +63,13 @@ def list_runs(
     q: Annotated[str, Query(max_length=200, description="Words that were asked, said or concluded.")] = "",
     before: Annotated[str | None, Query(description="The last run of the page before.")] = None,
     limit: Annotated[int, Query(ge=1, le=1000)] = 100,
+    partial: Annotated[bool, Query(description="Also the runs that lack some words, in `lacking`.")] = False,
 ) -> Json:
     """Runs, newest first, without their results."""
     with History() as history:
-        runs, known = history.search(q, before=before, limit=limit), served.threads(history)
-        listed = [_summary(active, history, run, known) for run in runs]
+        found = ((run, lacking) for run, lacking in history.search(q, before) if partial or not lacking)
+        runs, known = list(islice(found, limit)), served.threads(history)
+        listed = [_summary(active, history, run, known) | {"lacking": lacking} for run, lacking in runs]
     return Json([{key: value for key, value in run.items() if key != "result"} for run in listed])
 
 

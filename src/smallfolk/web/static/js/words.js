@@ -34,6 +34,7 @@ const LOOKS = {
 };
 const FIELDS = {
   docs: "Documents",
+  follow_up: "The earlier answer",
   paths: "Documents",
   field: "Columns",
   url: "Web pages",
@@ -45,6 +46,8 @@ const FIELDS = {
   join: "Play as",
   setup: "Premise",
 };
+/** The switch by which a conversation's workflow leaves one question as it was typed. */
+export const AS_TYPED = "as_typed";
 const SEQUELS = { continue_city: "More days", fork_city: "What if…", interview: "Interview" };
 const STATUS = {
   running: "Running",

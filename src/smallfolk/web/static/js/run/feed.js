@@ -5,7 +5,6 @@ import { asked, label, squeezed } from "../words.js";
 import { codeBlock } from "./code.js";
 
 const PAGE = 100;
-const LOOK_BACK = 400;
 const SPOKEN = new Set(["reply", "message", "answer"]);
 const DONE = { approve: "Approved", deny: "Denied", edit: "Edited the code", quit: "Ended the run" };
 
@@ -13,6 +12,7 @@ export class Feed {
   #events = [];
   #shown = [];
   #lastSaid = new Map();
+  #drafts = new Map();
   #room = PAGE;
   #everything = false;
   #last = null;
@@ -65,7 +65,14 @@ export class Feed {
   /** A person's answer that comes back as their message is shown once, as that message. */
   #take(event) {
     const { kind, agent, text } = event;
-    if (kind === "reply" || kind === "answer") this.#lastSaid.set(agent, event);
+    if (kind === "reply" || kind === "answer") {
+      this.#lastSaid.set(agent, event);
+      const drafts = this.#drafts.get(agent) ?? [];
+      if (drafts.some((one) => one.isUsed)) drafts.length = 0;
+      this.#drafts.set(agent, [...drafts.slice(-PAGE), event]);
+      event.source = !event.data.choice && event;
+    }
+    if (kind === "message") event.source = this.#sourceOf(event);
     const answer = kind === "message" && this.#lastSaid.get(agent);
     if (answer?.kind === "answer" && !answer.data.choice && squeezed(answer.text).includes(squeezed(text))) {
       [event.isOwn, answer.isSent] = [true, true];
@@ -95,18 +102,19 @@ export class Feed {
     this.#silence.hidden ||= this.#shown.length > 0;
   }
 
-  /** A message is made of an earlier reply, which is what a fork can edit. */
-  #source(event) {
-    if (event.kind !== "message") return event.data.choice ? null : event;
-    const before = this.#events.slice(0, this.#events.indexOf(event)).slice(-LOOK_BACK);
-    const said = squeezed(event.text);
-    const sources = before.filter(({ kind, text, data }) => {
-      const words = ["reply", "answer"].includes(kind) && !data.choice && squeezed(text);
-      return (
-        words && said && (words.includes(said) || (said.includes(words) && 3 * words.length > said.length))
-      );
+  /** What a fork at a message can edit: the reply that it was made of, among its sender's latest. */
+  #sourceOf({ agent, text }) {
+    const said = squeezed(text);
+    const fitting = (this.#drafts.get(agent) ?? []).filter((one) => {
+      const words = one.source && said && squeezed(one.text);
+      return words && (words.includes(said) || (said.includes(words) && 3 * words.length > said.length));
     });
-    return sources.findLast((one) => one.agent === event.agent) ?? sources.at(-1);
+    // Replies that were written side by side are sent in the order of their steps, whichever ended first.
+    const equal = fitting.filter((one) => !one.isUsed && squeezed(one.text) === said);
+    equal.sort((a, b) => a.path.localeCompare(b.path, "en", { numeric: true }));
+    const source = equal[0] ?? fitting.at(-1);
+    if (source) source.isUsed = true;
+    return source;
   }
 
   #item(event) {
@@ -155,7 +163,7 @@ export class Feed {
           "header",
           h("strong", label(name)),
           h("small", marks.filter(Boolean).join(" · ")),
-          canFork && iconButton("fork", "Fork from here", () => this.fork(event, this.#source(event))),
+          canFork && iconButton("fork", "Fork from here", () => this.fork(event, event.source)),
         ),
         data.reasoning && h("details", h("summary", "Reasoning"), h("p.said", data.reasoning)),
         h("p.said", { dir: "auto" }, text),

@@ -103,7 +103,8 @@ export function questionCard({ run_id: id, question, elsewhere }, changed) {
     forget(key);
   };
   const isApproval = question.code && question.choices.length > 0;
-  const title = isApproval ? "Your approval is needed" : "Your turn";
+  const turn = question.agent ? `Your turn, as ${label(question.agent)}` : "Your turn";
+  const title = isApproval ? "Your approval is needed" : turn;
   let way = [question.code && codeBlock(question.code), words(key, send)];
   if (elsewhere)
     way = [

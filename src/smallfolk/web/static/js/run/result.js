@@ -2,6 +2,7 @@
 import { post } from "../api.js";
 import { h, iconButton, link, toast } from "../dom.js";
 import { label, squeezed } from "../words.js";
+import { querySection } from "./query.js";
 import { openSource, sourceName } from "./source.js";
 
 const TAGS = new Set(
@@ -13,11 +14,7 @@ const textOf = (node) => (typeof node === "string" ? node : node.children.map(te
 function nodes(tree, cite) {
   let said = "";
   return tree.map((node) => {
-    if (node.tag === "cite") {
-      const before = said;
-      said = "";
-      return cite(node.number, before);
-    }
+    if (node.tag === "cite") return cite(node.number, said);
     said += textOf(node);
     if (typeof node === "string") return node;
     const children = nodes(node.children, cite);
@@ -31,18 +28,40 @@ function nodes(tree, cite) {
   });
 }
 
-/** Of a citation's quotes, it opens those that the text before it states. */
-function citation(citations, number, before) {
-  const all = citations[number];
-  if (!all) return h("span.cite", number);
-  const own = all.filter((quote) => quote.text && squeezed(before).includes(squeezed(quote.text)));
-  const onclick = () => openSource(own.length ? own : all);
-  return h("button.cite", { type: "button", "aria-label": `Source ${number}`, onclick }, number);
+const marksIn = (tree) => tree.flatMap((node) => (node.tag === "cite" ? node.number : marksIn(node.children ?? [])));
+
+/** Gives the function that draws a citation. Of its quotes, each opens those of the statement that it follows. */
+function citing(citations, tree) {
+  const [marks, drawn] = [marksIn(tree), []];
+  return (number, before) => {
+    const all = citations[number];
+    if (!all) return h("span.cite", number);
+    const statements = [...Map.groupBy(all, (quote) => quote.text).values()];
+    const times = (numbers) => numbers.filter((other) => other === number).length;
+    // A statement may be worded to stand alone, as a table's row is. Its place among the marks then tells it.
+    const own =
+      times(marks) === statements.length
+        ? statements[times(drawn)]
+        : statements.find(([{ text }]) => text && squeezed(before).endsWith(squeezed(text)));
+    drawn.push(number);
+    const onclick = () => openSource(own ?? all);
+    return h("button.cite", { type: "button", "aria-label": `Source ${number}`, onclick }, number);
+  };
+}
+
+const headingOf = (prose, text) => [...prose.querySelectorAll("h2")].findLast((one) => one.textContent === text);
+
+/** The page's own drawing of a query takes the place of the document's. */
+function placeQuery(prose, section) {
+  const written = headingOf(prose, "Query");
+  while (written?.nextElementSibling?.matches(":not(h2)")) written.nextElementSibling.remove();
+  if (written) written.replaceWith(section);
+  else prose.insertBefore(section, headingOf(prose, "Sources") ?? null);
 }
 
 /** The document's own list of sources becomes a way to each passage. */
 function linkSources(prose, citations) {
-  const title = [...prose.querySelectorAll("h2")].findLast((one) => one.textContent === "Sources");
+  const title = headingOf(prose, "Sources");
   const sources = Object.entries(citations).map(([number, quotes]) =>
     h(
       "li",
@@ -103,11 +122,14 @@ function value(given) {
   );
 }
 
-/** In a thread, the question stands in place of the document's title. */
-export function resultCard(run) {
-  const tree = run.document?.filter((node) => !run.thread || node.tag !== "h1");
-  const cite = (number, before) => citation(run.citations, number, before);
-  const prose = h("div.prose", tree ? nodes(tree, cite) : [h("h2", "Result"), value(run.result)]);
+/** A conversation shows the question, and how it was read, above this card. */
+export function resultCard(run, { isTurn = false } = {}) {
+  const readAs = run.result?.read_as && squeezed(`Read as ${run.result.read_as}`);
+  const isShownAbove = (node) => node.tag === "h1" || squeezed(textOf(node)) === readAs;
+  const tree = run.document?.filter((node) => !(isTurn && isShownAbove(node)));
+  const prose = h("div.prose", tree ? nodes(tree, citing(run.citations, tree)) : [h("h2", "Result"), value(run.result)]);
+  const query = querySection(run.result?.query);
+  if (query) placeQuery(prose, query);
   linkSources(prose, run.citations);
   placeRatings(run, prose);
   return h(`section.card.result.${run.doubtful ? "doubtful" : ""}`, { "aria-label": "Result" }, prose);

@@ -3,6 +3,8 @@ import { getFile } from "../api.js";
 import { dialog, h, link } from "../dom.js";
 import { fileName } from "../words.js";
 
+const LEAD_IN = 60;
+
 export const sourceName = ({ name, title, source }) =>
   name || (/^https?:/i.test(source) && title) || fileName(source);
 
@@ -28,12 +30,14 @@ function table({ passage, table: { caption, columns, rows } }, quotes) {
   const row = (cells, at) => {
     const start = end;
     end += lines[at];
-    const isQuoted = quotes.some((quote) => quote.start < end - 1 && quote.end > start);
-    return h(
-      "tr",
-      { class: isQuoted && "quoted" },
-      cells.map((cell) => h("td", isQuoted && cell ? h("mark", cell) : cell)),
-    );
+    const isQuoted = (from, to) => quotes.some((quote) => quote.start < to && quote.end > from);
+    let next = start;
+    const cell = (text) => {
+      const [from, to] = [next, next + [...(text || "–")].length];
+      next = to + " | ".length;
+      return h("td", text && isQuoted(from, to) ? h("mark", text) : text);
+    };
+    return h("tr", { class: isQuoted(start, end - 1) && "quoted" }, cells.map(cell));
   };
   const head = columns.map((name) => h("th", { scope: "col" }, name));
   return h(
@@ -48,6 +52,7 @@ function table({ passage, table: { caption, columns, rows } }, quotes) {
   );
 }
 
+/** A quote may start with the words that lead up to it and a "⟦", which tell it from its like on the page. */
 export function pdfPage(source, number, quotes) {
   if (!number || !/\.pdf$/i.test(source) || /^https?:/i.test(source)) return null;
   const asked = [
@@ -75,15 +80,16 @@ export function openSource(quotes) {
   const [first] = quotes;
   const { passage, source, heading, date, place, page } = first;
   const facts = [place, !heading?.includes(date) && date].filter(Boolean).join(" · ");
+  const letters = (from, to) => [...passage].slice(Math.max(0, from), to).join("");
   const box = dialog(
     sourceName(first),
     h("p.help", /^https?:/i.test(source) && [link(source, source), facts && " · "], facts),
     heading && h("h3.headings", { dir: "auto" }, heading.replaceAll(" > ", " › ")),
-    first.table ? table(first, quotes) : h("blockquote.passage", { dir: "auto" }, marked(passage, quotes)),
+    first.table ? table(first, quotes) : h("blockquote.passage", { dir: "auto", tabindex: 0 }, marked(passage, quotes)),
     pdfPage(
       source,
       page,
-      quotes.map(({ start, end }) => [...passage].slice(start, end).join("")),
+      quotes.map(({ start, end }) => `${letters(start - LEAD_IN, start)}⟦${letters(start, end)}`),
     ),
   );
   box.querySelector("mark")?.scrollIntoView({ block: "nearest" });

@@ -18,7 +18,8 @@ function plain(schema, definitions) {
   return { ...plain(kinds[0], definitions), ...rest, nullable: true };
 }
 
-// Each of these gives {element, read}. An empty control reads as undefined, which leaves the default.
+// Each of these gives {element, read}, and may have an `objection` to what it holds.
+// An empty control reads as undefined, which leaves the default.
 
 function choice(schema, shared, start) {
   const options = schema.enum ?? [true, false];
@@ -30,6 +31,20 @@ function choice(schema, shared, start) {
     options.map((one, at) => h("option", { value: at, selected: one === start }, label(String(one)))),
   );
   return { element, read: () => (element.value === "" ? undefined : options[element.value]) };
+}
+
+/** One of the values that the workflow suggests. With none to choose from, it is not shown. */
+function collection(schema, shared, start) {
+  const element = h("select", shared);
+  const suggest = (names) => {
+    const chosen = element.length ? element.value : start;
+    const others = [...new Set([...names, chosen])].filter((name) => name && name !== "default");
+    const options = others.map((name) => h("option", { value: name, selected: name === chosen }, name));
+    fill(element, h("option", { value: "" }, "Default"), options);
+    if (element.parentElement) element.parentElement.hidden = !others.length;
+  };
+  suggest([]);
+  return { element, read: () => element.value || null, suggest };
 }
 
 function toggle(schema, shared, start) {
@@ -104,7 +119,8 @@ function control(schema, shared, start, definitions) {
   const item = schema.items && plain(schema.items, definitions);
   if (PATHS.includes((item ?? schema).format)) return files(schema, shared, start, item);
   let make = ["string", "integer", "number"].includes(item?.type) ? lines : json;
-  if (schema.enum || (schema.type === "boolean" && schema.nullable)) make = choice;
+  if (schema["x-kind"] === "collection") make = collection;
+  else if (schema.enum || (schema.type === "boolean" && schema.nullable)) make = choice;
   else if (schema.type === "boolean") make = toggle;
   else if (schema.type === "integer" || schema.type === "number") make = number;
   else if (schema.type === "string") make = text;
@@ -116,7 +132,7 @@ export function field(name, given, { definitions, required, placeholder, start }
   const schema = plain(given, definitions);
   const id = `field-${++made}`;
   const shared = { id, required, placeholder, "aria-describedby": `${id}-help ${id}-problem` };
-  const { element, read } = control(
+  const { element, read, objection, suggest } = control(
     schema,
     shared,
     start === undefined ? schema.default : start,
@@ -134,7 +150,7 @@ export function field(name, given, { definitions, required, placeholder, start }
     element.dispatchEvent(new Event("input", { bubbles: true }));
   };
   const optional =
-    !required && !schema.enum && [null, undefined, ""].includes(schema.default) && h("small", " optional");
+    !required && !schema.enum && !suggest && [null, undefined, ""].includes(schema.default) && h("small", " optional");
   const whole = h(
     `div.field.${element.type === "checkbox" ? "switch" : ""}`,
     { oninput: () => fill(problem) },
@@ -147,9 +163,11 @@ export function field(name, given, { definitions, required, placeholder, start }
   return {
     name,
     read,
+    objection,
     element: whole,
     isChanged: () => String(read() ?? "") !== String(schema.default ?? ""),
     complain: (text) => fill(problem, text),
-    suggest: whenChanged(offered, (values) => values.map((one) => button("", null, one, () => take(one)))),
+    suggest:
+      suggest ?? whenChanged(offered, (values) => values.map((one) => button("", null, one, () => take(one)))),
   };
 }

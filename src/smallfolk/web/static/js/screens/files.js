@@ -47,9 +47,14 @@ export function files(schema, shared, start, item) {
   });
   const read = () => {
     const all = [...paths, typed.value.trim().replace(/^(["'])(.*)\1$/, "$2")].filter(Boolean);
-    if (!multiple) return all.at(-1);
+    if (!multiple && all.length < 2) return all[0];
     return all.length || !shared.required ? all : undefined;
   };
+  const objection = () =>
+    !multiple &&
+    paths.length > 0 &&
+    typed.value.trim() &&
+    `This takes only one. Remove ${fileName(paths[0])}, or clear the path.`;
   change(paths);
-  return { element: h("div.files", zone, chosen, typed), read };
+  return { element: h("div.files", zone, chosen, typed), read, objection };
 }

@@ -1,7 +1,7 @@
 import { get, post } from "../api.js";
 import { act, fill, h, icon } from "../dom.js";
 import { forget, keep, recall } from "../drafts.js";
-import { badge, looks, subject } from "../words.js";
+import { AS_TYPED, badge, looks, subject } from "../words.js";
 import { field } from "./fields.js";
 import { modelField, noteStarted } from "./models.js";
 
@@ -12,7 +12,7 @@ const fetchRun = (id) => id && get(`/runs/${encodeURIComponent(id)}`);
 
 /**
  * The address may name the `run` that a workflow goes on from, and one to start `again` with its arguments.
- * It holds no arguments itself, as links come from anywhere.
+ * But for a `collection`, which the form shows, it holds no arguments itself, as links come from anywhere.
  */
 export async function formScreen({ name, query }) {
   const [workflows, again] = await Promise.all([get("/workflows"), fetchRun(query.get("again"))]);
@@ -34,8 +34,10 @@ export async function formScreen({ name, query }) {
   const libraryKey = keys.find((key) => properties[key]["x-library"]);
   const library = properties[libraryKey]?.["x-library"];
   const followsUp = isThread && earlier;
-  const before = again ?? (followsUp && { arguments: { ...earlier.arguments, [keys[0]]: "" } });
+  const before = again ?? (followsUp && { arguments: { ...earlier.arguments, [keys[0]]: "", [AS_TYPED]: false } });
   const start = recall(address) ?? history.state?.sent ?? (before || { arguments: {} });
+  const collectionKey = keys.find((key) => properties[key]["x-kind"] === "collection");
+  if (collectionKey) start.arguments[collectionKey] ??= query.get("collection");
   if (libraryKey) {
     // A follow-up that names no documents reads those of the turn before, so the form shows those.
     let [paths, turn] = [start.arguments[libraryKey] ?? [], earlier];
@@ -51,6 +53,7 @@ export async function formScreen({ name, query }) {
   ]);
   const fields = keys
     .filter((key) => key !== runKey || !(earlier || isThread))
+    .filter((key) => key !== AS_TYPED || !isThread || earlier)
     .map((key) =>
       field(key, properties[key], {
         definitions,
@@ -59,7 +62,9 @@ export async function formScreen({ name, query }) {
         start: start.arguments[key],
       }),
     );
-  const isFirst = (one) => required.includes(one.name) || first.includes(one.name);
+  const collection = fields.find((one) => one.name === collectionKey);
+  if (collection && followsUp) collection.element.querySelector("select").disabled = true;
+  const isFirst = (one) => one === collection || required.includes(one.name) || first.includes(one.name);
   const folded = fields.filter((one) => !isFirst(one));
   const more = h(
     "details.more",
@@ -72,7 +77,7 @@ export async function formScreen({ name, query }) {
   );
   function read() {
     const given = { ...Object.fromEntries(fields.map((one) => [one.name, one.read()])), ...preset };
-    if (followsUp && given[libraryKey]?.length === 0) given[libraryKey] = [library];
+    if (followsUp && given[libraryKey]?.length === 0 && !collection?.read()) given[libraryKey] = [library];
     return { arguments: given, model: model.read() };
   }
 
@@ -82,6 +87,7 @@ export async function formScreen({ name, query }) {
 
   function complain(wrong, text) {
     wrong.complain(text);
+    wrong.element.hidden = false;
     more.open ||= folded.includes(wrong);
     const shown = (tags) => wrong.element.querySelector(`:is(${tags}):not([hidden])`);
     (shown("input, textarea") ?? shown("select")).focus();
@@ -91,8 +97,10 @@ export async function formScreen({ name, query }) {
   async function send() {
     if (form.querySelector(".uploader[aria-busy]")) throw new Error("A file is still being uploaded.");
     for (const one of [...fields, model]) one.complain();
+    const doubled = fields.find((one) => one.objection?.());
+    if (doubled) return complain(doubled, doubled.objection());
     // Other sources, such as the web, are among the folded options.
-    if (needsUpload && ![needsUpload, ...folded].some((one) => one.isChanged()))
+    if (needsUpload && ![needsUpload, collection, ...folded].some((one) => one?.isChanged()))
       return complain(needsUpload, "There is nothing to read yet.");
     const sent = read();
     try {

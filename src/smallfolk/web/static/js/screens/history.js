@@ -3,6 +3,7 @@ import { button, empty, h, heading, toast, whenChanged } from "../dom.js";
 import { ago, badge, count, looks, status, subject } from "../words.js";
 
 const PAGE = 50;
+const SEARCH_PAGE = 500;
 const REFRESH_MS = 4000;
 
 const row = (run) =>
@@ -31,6 +32,14 @@ const row = (run) =>
     ),
   );
 
+/** The server searches what a run holds. The words that it did not find there may stand in the run's row. */
+function matches(run) {
+  const texts = document.createTreeWalker(row(run), NodeFilter.SHOW_TEXT);
+  let shown = "";
+  while (texts.nextNode()) shown += ` ${texts.currentNode.data}`;
+  return run.lacking.every((word) => shown.normalize("NFKD").toLowerCase().includes(word));
+}
+
 /** A thread is one entry, which leads to the newest of its runs here. */
 const entries = (runs) =>
   [...Map.groupBy(runs, (run) => run.thread?.runs[0] ?? run.run_id).values()].map(([newest]) => newest);
@@ -38,22 +47,24 @@ const entries = (runs) =>
 /** The newest runs, kept up to date: the `most` entries, or pages of them. `nothing` is shown for none. */
 export async function runList(signal, { most, nothing, words = "" }) {
   const element = h("div");
-  let [runs, more, turn] = [[], false, 0];
+  let [runs, before, turn] = [[], null, 0];
   const draw = whenChanged(element, () => [
     runs.length ? h("ul.card.list", entries(runs).slice(0, most).map(row)) : nothing?.(words),
-    !most && more && button("wide", null, "Show older runs", () => load(runs)),
+    !most && before && button("wide", null, "Show older runs", () => load(runs)),
   ]);
 
   async function load(kept = []) {
     const mine = ++turn;
-    const page = await get("/runs", {
-      q: words,
-      limit: PAGE,
-      ...(kept.length && { before: kept.at(-1).run_id }),
-    });
-    if (mine !== turn) return;
-    [runs, more] = [[...kept, ...page], page.length === PAGE];
-    draw([words, more, runs.map((run) => [run.run_id, run.status, Boolean(run.question), ago(run.started)])]);
+    const [found, limit] = [[], words ? SEARCH_PAGE : PAGE];
+    let edge = kept.length ? before : null;
+    do {
+      const page = await get("/runs", { q: words, partial: true, limit, ...(edge && { before: edge }) });
+      if (mine !== turn || signal.aborted) return;
+      found.push(...page.filter((run) => !run.lacking.length || matches(run)));
+      edge = page.length === limit ? page.at(-1).run_id : null;
+    } while (edge && found.length < PAGE);
+    [runs, before] = [[...kept, ...found], edge];
+    draw([words, before, runs.map((run) => [run.run_id, run.status, Boolean(run.question), ago(run.started)])]);
   }
 
   await load();
