@@ -71,7 +71,7 @@ def result_of(run: StoredRun, workflow: Workflow[..., Any] | None) -> object:
 
 def transcript(journal: Journal, run: StoredRun, result: object) -> str:
     """A run as Markdown: its result, then what was asked, and everything that was said by step number."""
-    lines = [] if result is None else [_result_markdown(result), ""]
+    lines = [] if result is None else [result_markdown(result), ""]
     lines += [f"# {run.workflow}, run {run.id}", ""]
     facts = {"status": run.status, "model": run.model, "forked from": run.forked_from, **run.arguments}
     for name, value in facts.items():
@@ -104,7 +104,7 @@ def _plain(text: str) -> str:
     return for_markdown(without_upload_folders(text))
 
 
-def _result_markdown(result: object) -> str:
+def result_markdown(result: object) -> str:
     shown = without_upload_folders(render(result, "markdown")).rstrip()
     if hasattr(result, "to_markdown"):
         return shown

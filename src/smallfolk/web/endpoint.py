@@ -18,7 +18,7 @@ from smallfolk.events import Event
 from smallfolk.library import collection_names
 from smallfolk.models import protocol
 from smallfolk.runs import Workflow, outputs, steering
-from smallfolk.runs.export import _result_markdown, without_upload_folders
+from smallfolk.runs.export import result_markdown, without_upload_folders
 from smallfolk.runs.journal import Journal
 from smallfolk.runs.loading import describe
 from smallfolk.text.inert import for_markdown
@@ -186,7 +186,7 @@ async def _run(
         usage = journal.usage(run)
     if live.task.done() and run.status != "done":
         raise ModelError(f"Run {run.id} is {run.status}. {run.error or ''}".strip())
-    result = _result_markdown(served.result(run)) if run.status == "done" else ""
+    result = result_markdown(served.result(run)) if run.status == "done" else ""
     if any(ready.workflow.declared(name).thread for name in ready.workflow.parameters):
         result = re.sub(r"\A# .*\s*", "", result)  # Its title is the question, which stands just above.
     text = "\n\n".join([result, *notes, f"— {for_markdown(model)}, run {run.id}"]).lstrip("\n")
