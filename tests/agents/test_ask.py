@@ -9,9 +9,11 @@ from pydantic import AwareDatetime, BaseModel, Field, HttpUrl, field_validator
 
 from smallfolk import Agent, arun, gather, workflow
 from smallfolk.agents.prose import Speech
-from smallfolk.errors import ReplyError, UsageError, WindowError
+from smallfolk.errors import ModelError, ReplyError, UsageError, WindowError
+from smallfolk.models.protocol import PassingError
 from smallfolk.testing import Odds, ScriptedModel
 from smallfolk.text.splitting import sentences, words
+from tests.models.test_grammar import fits
 
 ANN = Agent("Ann", "You are Ann.")
 
@@ -68,6 +70,7 @@ async def test_a_typed_value_gets_the_room_that_it_needs(steerable):
     names = [f"name {number}" for number in range(100)]
     model = ScriptedModel(lambda _: names, steerable=steerable)
     assert await inside(ANN.ask("?", returns=list[str], max_tokens=20), model) == names
+    assert (len(model.requests) == 1) is steerable
 
 
 @pytest.mark.parametrize("steerable", [True, False])
@@ -85,7 +88,7 @@ async def test_a_typed_value_that_loops_is_asked_for_again():
 async def test_text_that_is_too_long_for_its_type_is_asked_for_again_and_not_closed_early():
     model = ScriptedModel(['"A long"', '"Short"'])
     assert await inside(ANN.ask("?", returns=Annotated[str, Field(max_length=5)]), model) == "Short"
-    assert model.requests[0].grammar.matches('"A long"')
+    assert fits(model.requests[0].schema, '"A long"')
     assert "at most 5 characters" in model.requests[1].text
 
 
@@ -93,7 +96,7 @@ async def test_no_part_of_a_value_is_put_in_the_opening_where_it_would_split_a_t
     model = ScriptedModel([{"n": 1}])
     await inside(ANN.ask("?", returns=Count), model)
     assert model.requests[0].opening == ""
-    assert model.requests[0].grammar.matches('{"n": 1}')
+    assert fits(model.requests[0].schema, '{"n": 1}')
 
 
 async def test_text_that_is_cut_is_reported():
@@ -159,11 +162,16 @@ async def test_a_choice_has_probabilities_where_the_model_gives_them():
     assert (decision.value, decision.probabilities, decision.confidence) == (False, None, None)
 
 
-@pytest.mark.parametrize(("needs_guidance", "opening"), [(True, "I think"), (False, "")])
-async def test_only_a_model_that_needs_guidance_is_given_its_first_words(needs_guidance, opening):
-    model = ScriptedModel(["I think so."], needs_guidance=needs_guidance)
-    assert await inside(ANN.ask("?", guide="I think"), model) == "I think so."
-    assert model.requests[0].opening == opening
+async def test_an_outage_is_waited_out_and_told():
+    model, events = ScriptedModel([PassingError("It is busy.", wait=0), "Here."]), []
+    assert await inside(ANN.ask("?"), model, events) == "Here."
+    assert [event.text for event in events if event.kind == "notice"] == ["It is busy; trying again."]
+
+
+@pytest.mark.parametrize(("wait", "message"), [(0, "It was tried 4 times"), (600, "a wait of 600 seconds")])
+async def test_an_outage_that_lasts_is_an_error(wait, message):
+    with pytest.raises(ModelError, match=message):
+        await inside(ANN.ask("?"), ScriptedModel(lambda _: PassingError("It is busy.", wait)))
 
 
 async def test_examples_come_before_all_that_changes():

@@ -31,7 +31,7 @@ def choosing(*preferred, says=None):
     """A model that takes the first of these that is on offer, and otherwise replies at random."""
 
     def reply(request):
-        if request.grammar:
+        if request.grammar or request.schema:
             return next((choice for choice in preferred if choice in options(request)), None)
         return says(request) if says else None
 

@@ -234,7 +234,7 @@ def test_a_premise_gives_a_village_of_its_own():
             return [f"Zorg {asked[2]} {number % 12}" for number in range(int(asked[1]))]
         if "Make up a name" in request.text:
             return '"Zorg Base"'
-        return None if request.grammar else " the Zorgs came."
+        return None if request.grammar or request.schema else " the Zorgs came."
 
     model, events = ScriptedModel(reply), []
     arguments = {"setup": "A colony on Mars", "citizens": 14, "hours": 1}

@@ -61,7 +61,7 @@ def test_no_prompt_holds_anothers_secret_or_an_unheard_talk(seed):
     secrets = {person.name: person.secret for person in default_world().citizens}
 
     def reply(request):
-        if request.grammar:
+        if request.grammar or request.schema:
             return None
         return f"It is mark{request.seed}x."
 

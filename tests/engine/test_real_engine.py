@@ -107,7 +107,6 @@ async def test_a_choice_has_probabilities(pool):
     options = (" Paris", " Paris, Texas", " Lyon")
     reply = await reply_to(model, "What is the capital of France?", opening="It is", options=options)
     assert reply.probabilities[" Paris"] > 0.9
-    assert model.capabilities.needs_guidance
 
 
 async def test_without_the_wheel_a_llama_server_on_path_is_launched_and_closed_to_others(pool, monkeypatch):

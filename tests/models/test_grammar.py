@@ -4,12 +4,21 @@ import random
 from typing import Annotated, Any, Literal
 
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
-from pydantic import UUID4, BaseModel, Field, TypeAdapter
+from llguidance import LLMatcher, LLTokenizer
+from pydantic import UUID4, BaseModel, Field, HttpUrl, TypeAdapter
 
-from smallfolk.models.grammar import NOTHING, sample
-from smallfolk.models.grammar_json import json_grammar, number_grammar
+from smallfolk.models.grammar_json import for_llama_server, for_llguidance, held, sample_json
+
+
+def fits(schema, text):
+    """Whether the engine lets a model write this text."""
+    matcher = LLMatcher(LLTokenizer("byte"), for_llguidance(schema), log_level=0)
+    assert not matcher.is_error(), matcher.get_error()
+    return matcher.consume_tokens(list(text.encode())) and matcher.is_accepting()
+
+
+def schema_of(kind):
+    return held(TypeAdapter(kind).json_schema())
 
 
 class Colour(enum.Enum):
@@ -18,10 +27,19 @@ class Colour(enum.Enum):
 
 
 class Node(BaseModel):
-    label: Annotated[str, Field(min_length=2, max_length=9)]
+    label: Annotated[str, Field(min_length=2)]
     colour: Colour | None = None
     weight: Annotated[float, Field(gt=0, le=0.5)]
     children: list["Node"]
+
+
+class Cat(BaseModel):
+    kind: Literal["cat"]
+
+
+class Dog(BaseModel):
+    kind: Literal["dog"]
+    pattern: bool = False
 
 
 TYPES = [
@@ -35,37 +53,42 @@ TYPES = [
     Annotated[str, Field(pattern=r'^(ab|"\d{2,3})[^a-c\s]\\?\w+\.$')],
     Annotated[str, Field(pattern=r"^x|\d{5}")],
     UUID4,
+    HttpUrl,
+    dict[Colour, bool],
+    set[int],
+    Annotated[Cat | Dog, Field(discriminator="kind")],
 ]
 
 
 @pytest.mark.parametrize("kind", TYPES, ids=str)
-def test_whatever_the_grammar_allows_is_valid_and_can_go_on_from_any_point(kind):
-    adapter, chance = TypeAdapter(kind), random.Random(1)
-    grammar = json_grammar(adapter.json_schema())
+def test_whatever_the_grammar_allows_is_valid(kind):
+    chance = random.Random(1)
     for _ in range(12):
-        written = sample(grammar, chance)
-        adapter.validate_json(written)
-        begun = written[: chance.randint(0, len(written))]
-        rest = grammar.after(begun)
-        adapter.validate_json(begun + sample(rest, chance))
+        TypeAdapter(kind).validate_json(sample_json(schema_of(kind), chance))
 
 
-@given(st.integers(-1200, 1200), st.integers(0, 1200), st.integers(-1300, 2500))
-def test_a_whole_number_fits_exactly_when_it_is_in_bounds(low, span, number):
-    grammar = number_grammar({"type": "integer", "minimum": low, "maximum": low + span})
-    for tried in (number, low - 1, low, low + span, low + span + 1):
-        assert grammar.matches(str(tried)) == (low <= tried <= low + span)
-
-
-@given(st.integers(-300, 300), st.integers(1, 300), st.integers(-4000, 7000))
-def test_a_decimal_fits_exactly_when_it_is_in_bounds(low, span, number):
-    grammar = number_grammar({"type": "number", "exclusiveMinimum": low / 100, "maximum": (low + span) / 100})
-    for tried in (number, low * 10, low * 10 + 1, (low + span) * 10, (low + span) * 10 + 1):
-        assert grammar.matches(f"{tried / 1000:.3f}") == (low * 10 < tried <= (low + span) * 10)
+def test_a_number_keeps_its_bounds_and_has_an_end():
+    share = schema_of(Annotated[float, Field(gt=0, le=0.5)])
+    assert [text for text in ("0", "0.25", "0.5", "0.51", "0.3333333") if fits(share, text)] == [
+        "0.25",
+        "0.5",
+    ]
 
 
 def test_json_may_be_spaced_as_models_write_it_but_not_without_end():
-    grammar = json_grammar(TypeAdapter(dict[str, list[int]]).json_schema())
+    schema = schema_of(dict[str, list[int]])
     for spacing in ({"separators": (",", ":")}, {}, {"indent": 2}):
-        assert grammar.matches(json.dumps({"a": [1, 2], "b": []}, **spacing))
-    assert grammar.after('{"a": [\n\n') is NOTHING
+        assert fits(schema, json.dumps({"a": [1, 2], "b": []}, **spacing))
+    assert not fits(schema, '{"a": [\n\n1]}')
+
+
+def test_a_pattern_that_no_grammar_holds_is_left_to_validation():
+    assert fits(held({"type": "string", "pattern": r"^(?=a)\w+$"}), '"abc"')
+
+
+@pytest.mark.parametrize(
+    ("pattern", "sent"),
+    [(r"^[^a\d]-\d{4}$", "^[^a0-9]-[0-9]{4}$"), (r"^\w+$", None), ("abc", None), ("^a$|^b$", None)],
+)
+def test_a_llama_server_gets_only_patterns_that_it_takes(pattern, sent):
+    assert for_llama_server({"type": "string", "pattern": pattern}).get("pattern") == sent

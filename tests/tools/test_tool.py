@@ -11,6 +11,7 @@ from smallfolk.errors import ModelError, UsageError, WaitingError
 from smallfolk.events import Answer
 from smallfolk.testing import ScriptedModel
 from smallfolk.tools.calculator import calculator
+from tests.models.test_grammar import fits
 
 
 def asking(*tools, prompt="Go.", **settings):
@@ -40,14 +41,14 @@ def test_arguments_are_constrained_and_converted():
     choosing, writing, _, answering = model.requests
     assert "book(day, seats, area): Book a table." in choosing.text
     rest = '{"day":"2027-01-01","seats":%d,"area":"out"}'
-    assert writing.grammar.matches(rest % 4) and not writing.grammar.matches(rest % 5)
+    assert fits(writing.schema, rest % 4) and not fits(writing.schema, rest % 5)
     assert '{"weekday":"Friday","seats":2}' in answering.text
 
 
 def test_an_optional_argument_may_be_left_out_and_a_date_is_taken_as_written():
     model = ScriptedModel(["book", {"day": "1 January 2027", "seats": 2}, "none", "Booked."])
     run(asking(book), model=model)
-    assert model.requests[1].grammar.matches('{"day":"1 January 2027","seats":2}')
+    assert fits(model.requests[1].schema, '{"day":"1 January 2027","seats":2}')
     assert "book(day='2027-01-01', seats=2) gave" in model.requests[-1].text
 
 

@@ -8,7 +8,7 @@ from typing import Any, Generic, Literal, TypedDict, TypeVar, Unpack, overload
 
 from pydantic_core import to_json
 
-from smallfolk.agents.call import Call
+from smallfolk.agents.call import Call, retrying
 from smallfolk.agents.prose import Prose, Speech
 from smallfolk.agents.reply_types import ReplyType, reply_type
 from smallfolk.agents.tool_calls import NO_TOOL, use_tools
@@ -36,8 +36,6 @@ class AskOptions(TypedDict, total=False):
     """Earlier turns of this talk, which go before the prompt."""
     opening: str
     """The reply's first words. They are a part of a text reply, and only a lead-in to a typed one."""
-    guide: str
-    """An `opening` for a model that `needs_guidance`. Any other writes its own first words."""
     stop: Sequence[str]
     """Texts that end a text reply, and are left out of it."""
     sentences: int | None
@@ -130,8 +128,10 @@ class Agent:
         """
         returns = Prose() if returns is str else returns
         wanted = returns if isinstance(returns, Prose) else reply_type(returns)
-        if probabilities and (isinstance(wanted, Prose) or not wanted.options(steerable=True)):
-            raise UsageError("Only a choice has probabilities. Return a bool, Literal, enum or `one_of`.")
+        if probabilities:
+            if isinstance(wanted, Prose) or not wanted.options:
+                raise UsageError("Only a choice has probabilities. Return a bool, Literal, enum or `one_of`.")
+            wanted = replace(wanted, probabilities=True)
         if self.tools:
             prompt = await use_tools(self, prompt, options)
         request = self._request(prompt, options)
@@ -147,19 +147,15 @@ class Agent:
             run, model = scope.execution.run, await self._model()
             # A fork keeps the run's seed, but should not be bound to say the same words.
             seed = int(digest(run.seed, scope.path, run.forked_from and run.id)[:7], 16)
-            opening = request.opening if model.capabilities.needs_guidance else options.get("opening", "")
-            sent = replace(request, seed=seed, run_id=run.id, opening=opening, stop=stop)
-            call = Call(model, sent, options.get("quiet", False))
+            sent = replace(request, seed=seed, run_id=run.id, stop=stop)
+            call = Call(model, sent, wanted, quiet=options.get("quiet", False))
             try:
-                if isinstance(wanted, Prose):
-                    written = await call.text(wanted)
-                else:
-                    written = await call.value(wanted, probabilities=probabilities)
+                written = await retrying(call.attempt)
             finally:
                 scope.spend(call.usage)
-            pending.events.append(call.event(written, typed=isinstance(wanted, ReplyType)))
-            if call.probabilities:
-                return json.dumps({"text": written, "probabilities": call.probabilities})
+            pending.events.append(call.event(written))
+            if odds := call.reply.probabilities:
+                return json.dumps({"text": written, "probabilities": odds})
             return json.dumps(written)
 
         stored = json.loads(await journaled("ask", self.name, asked, work))
@@ -189,7 +185,7 @@ class Agent:
         @step
         async def room(messages: tuple[Message, ...]) -> int:
             model = await self._model()
-            return await model.window() - await model.count(messages)
+            return await retrying(model.window) - await retrying(lambda: model.count(messages))
 
         return await room(self._request(prompt, options).messages)
 
@@ -237,7 +233,7 @@ class Agent:
             max_tokens=self.max_tokens if max_tokens is None else max_tokens,
             temperature=self.temperature if temperature is None else temperature,
             stop=tuple(options.get("stop", ())),
-            opening=options.get("opening", "") + options.get("guide", ""),
+            opening=options.get("opening", ""),
             agent=self.name,
         )
         _check_limits(self.name, request.max_tokens, request.temperature)
@@ -246,7 +242,7 @@ class Agent:
 
 def _by_value(wanted: ReplyType, odds: dict[str, float]) -> dict[Any, float]:
     """Each value's probability, where a model gave one for each spelling, such as "Yes" and "yes"."""
-    totals = {wanted.read(option): 0.0 for option in wanted.options(steerable=True)}
+    totals = {wanted.read(option): 0.0 for option in wanted.options}
     for option, probability in odds.items():
         totals[wanted.read(option)] += probability
     return totals

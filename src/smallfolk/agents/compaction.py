@@ -64,7 +64,6 @@ async def keep_within_window(
                 laid.text,
                 context=laid.context,
                 history=laid.history,
-                guide="So far,",
                 max_tokens=limit,
                 temperature=0.2,
                 quiet=True,

@@ -6,7 +6,6 @@ from pathlib import Path
 
 from smallfolk.agents.agent import Agent
 from smallfolk.errors import UsageError
-from smallfolk.events import Question
 from smallfolk.runs import ask_person, notice
 
 SERVED: ContextVar[Sequence[Path]] = ContextVar("smallfolk_served", default=())
@@ -22,7 +21,7 @@ async def with_consent(agents: Sequence[Agent], place: Path) -> list[Agent]:
     if not (senders := [agent for agent in agents if agent.reach]):
         return list(agents)
     lines = [f"Agents in {place} can send your text off this device:", *(agent.reach for agent in senders)]
-    if (await ask_person(Question("\n".join([*lines, "Use them?"]), "", ("yes", "no")))).choice == "yes":
+    if (await ask_person("\n".join([*lines, "Use them?"]), choices=("yes", "no"))).choice == "yes":
         return list(agents)
     if len(senders) == len(agents):
         raise UsageError(f"{place} has no other agents. Name other ones.")

@@ -27,6 +27,10 @@ _DESCRIBED = ("name", "description", "type", "model", "temp", "max_tokens", "max
 Notify = Callable[[str], object]
 
 
+def _log(text: str) -> None:
+    logging.getLogger("smallfolk").warning("%s", for_terminal(text))
+
+
 @dataclass(frozen=True)
 class Toolbox:
     """What agent files may name under `tools`, and how their agents reach the web."""
@@ -53,9 +57,29 @@ class Toolbox:
             return calculator
         return self.web.tools[WEB_TOOLS[wanted]] if wanted in WEB_TOOLS else None
 
+    def describe(self, folder: Path | str, *, notify: Notify = _log) -> list[dict[str, Any]]:
+        """The fields of each agent file in a folder, without its instructions."""
+        files, problems = read_folder(Path(folder).expanduser())
+        self._build(files, problems, notify)
+        return [{field: getattr(file, field) for field in _DESCRIBED} for file in files]
 
-def _log(text: str) -> None:
-    logging.getLogger("smallfolk").warning("%s", for_terminal(text))
+    async def load_team(self, folder: Path, *, trusted: bool = True) -> list[Agent]:
+        """`load_agents` in a workflow: the user sees the notices, and a resumed run gets the same agents.
+
+        Unless the folder is `trusted`, the user is asked about the agents that can send text away.
+        """
+        (files, problems), notices = await step(read_folder)(folder), list[str]()
+        agents = self._build(files, problems, notices.append)
+        if notices:
+            await notice("\n".join(notices))
+        if trusted and not any(file.is_served for file in files):
+            return agents
+        return await with_consent(agents, folder)
+
+    def _build(self, files: list[AgentFile], problems: list[str], notify: Notify) -> list[Agent]:
+        for problem in problems:
+            notify(problem)
+        return [build_agent(file, self, notify) for file in files]
 
 
 def load_agent(path: Path | str, toolbox: Toolbox | None = None, *, notify: Notify = _log) -> Agent:
@@ -65,36 +89,15 @@ def load_agent(path: Path | str, toolbox: Toolbox | None = None, *, notify: Noti
 
 def load_agents(folder: Path | str, toolbox: Toolbox | None = None, *, notify: Notify = _log) -> list[Agent]:
     """The agents of a folder and its subfolders. `notify` hears of broken files, which are left out."""
-    files, problems = read_folder(Path(folder).expanduser())
-    for problem in problems:
-        notify(problem)
-    toolbox = toolbox or Toolbox()
-    return [build_agent(file, toolbox, notify) for file in files]
+    return (toolbox or Toolbox())._build(*read_folder(Path(folder).expanduser()), notify)
 
 
 def describe_agents(folder: Path | str, *, notify: Notify = _log) -> list[dict[str, Any]]:
-    """The fields of each agent file in a folder, without its instructions."""
-    files, problems = read_folder(Path(folder).expanduser())
-    for problem in problems:
-        notify(problem)
-    for file in files:
-        build_agent(file, Toolbox(), notify)
-    return [{field: getattr(file, field) for field in _DESCRIBED} for file in files]
+    return Toolbox().describe(folder, notify=notify)
 
 
 async def load_team(folder: Path, toolbox: Toolbox | None = None, *, trusted: bool = True) -> list[Agent]:
-    """`load_agents` in a workflow: the user sees the notices, and a resumed run gets the same agents.
-
-    Unless the folder is `trusted`, the user is asked about the agents that can send text away.
-    """
-    files, notices = await step(read_folder)(folder)
-    toolbox = toolbox or Toolbox()
-    agents = [build_agent(file, toolbox, notices.append) for file in files]
-    if notices:
-        await notice("\n".join(notices))
-    if trusted and not any(file.is_served for file in files):
-        return agents
-    return await with_consent(agents, folder)
+    return await (toolbox or Toolbox()).load_team(folder, trusted=trusted)
 
 
 def read_folder(folder: Path) -> tuple[list[AgentFile], list[str]]:

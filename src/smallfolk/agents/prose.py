@@ -2,10 +2,11 @@
 
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 from smallfolk.models.grammar import Grammar
+from smallfolk.models.protocol import Capabilities, Request
 from smallfolk.text.compare import is_repeat
 from smallfolk.text.inert import BREAK
 from smallfolk.text.splitting import sentence_ends, sentence_spans, sentences, whole_sentences, words
@@ -41,6 +42,14 @@ class Prose:
 
     grammar: Grammar | None = None
     """Holds the text to a form, on a model that takes one."""
+
+    def shape(self, request: Request, model: Capabilities) -> Request:
+        """The request, as this model needs it to give such a reply."""
+        request = replace(request, prose=isinstance(self, Speech))
+        if model.steerable:
+            return replace(request, grammar=self.grammar)
+        asked = f'Begin your reply with "{request.opening}".' if request.opening else ""
+        return replace(request, opening="").adding(asked)
 
     def is_over(self, written: str) -> bool:
         """Whether the rest of a reply that is still being written would be thrown away."""

@@ -1,75 +1,92 @@
 """What `returns=` asks of a reply: how to say so, how to enforce it, and how to read it."""
 
 import json
+import math
 import re
 from collections.abc import Callable, Iterable
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import lru_cache, partial
 from typing import Any
 
 from pydantic import PydanticUserError, TypeAdapter, ValidationError
 from pydantic.json_schema import GenerateJsonSchema
 
+from smallfolk.agents.prose import loop_start
 from smallfolk.errors import UsageError
 from smallfolk.models.grammar import NOTHING, Grammar, one_of, plain_options, to_gbnf
-from smallfolk.models.grammar_json import json_grammar, number_grammar
-from smallfolk.models.schemas import Schema, as_written, parse_written, resolve, sketch
+from smallfolk.models.grammar_json import held
+from smallfolk.models.protocol import Capabilities, Request
+from smallfolk.models.schemas import Schema, as_written, compact, parse_written, resolve, sketch
 from smallfolk.text.values import parse_number
+
+_NO_VALUE = "No value fits what `returns` asks for: it has no options, or its bounds cross."
 
 
 @dataclass(frozen=True)
 class ReplyType:
-    grammar: Grammar
     read: Callable[[str], Any]
     """Gives the value of a reply, or raises a ValueError that says what is wrong with it."""
     identity: object
     """What a journal knows it by."""
     hint: str = ""
     """For the prompt, since a model cannot see its grammar."""
-    value_schema: Schema | None = None
+    schema: Schema | None = None
+    grammar: Grammar | None = None
+    """For a model that takes one, in place of the schema."""
     bare: bool = False
     """It is a word or a number, so it can end a sentence that an opening began."""
+    skip_optional: bool = False
+    probabilities: bool = False
 
     @property
-    def schema(self) -> Schema | None:
-        """For servers that take no grammar."""
-        return self.value_schema and _as_object(self.value_schema)
+    def options(self) -> list[str]:
+        """If it is a choice, the replies that its grammar allows."""
+        return (self.grammar and plain_options(self.grammar)) or []
 
-    @property
-    def schema_hint(self) -> str:
-        return _json_hint(self.schema) if self.schema else ""
+    def shape(self, request: Request, model: Capabilities) -> Request:
+        """The request, as this model needs it to give such a reply."""
+        schema, space = self.schema and _as_object(self.schema), self._space(request)
+        if not model.steerable:
+            request = replace(request, schema=schema, opening="").adding(_json_hint(schema) if schema else "")
+            options = (self.schema or {}).get("enum", ())
+        elif self.grammar:
+            request = replace(request, schema=schema, grammar=space + self.grammar).adding(self.hint)
+            options = [space + option for option in self.options]
+        else:
+            schema, options = held(self.schema or {}, skip_optional=self.skip_optional), ()
+            request = replace(request, schema=schema, opening=request.opening + space).adding(self.hint)
+        return replace(request, options=tuple(options) if self.probabilities and model.probabilities else ())
 
-    def options(self, steerable: bool) -> list[str]:
-        """If it is a choice, the replies that the grammar allows, or else that the schema does."""
-        return (plain_options(self.grammar) if steerable else (self.value_schema or {}).get("enum")) or []
-
-    def unwrap(self, reply: str) -> str:
-        """A server's reply, without the object that `schema` put around its value."""
-        if self.value_schema and not self.bare and not _is_object(self.value_schema):
+    def take(self, reply: str, request: Request, model: Capabilities) -> str:
+        """The text to store, or a ValueError. It is without what `shape` put around the value."""
+        if not model.steerable and self.schema and not self.bare and not _is_object(self.schema):
             with suppress(ValueError):
                 if _is_wrapped(value := _json_in(reply)):
-                    self.read(inner := json.dumps(value["value"], ensure_ascii=False, separators=(",", ":")))
+                    self.read(inner := compact(value["value"]))
                     return inner
+        self.read(reply := reply.removeprefix(self._space(request)))
         return reply
+
+    def loops(self, reply: str) -> bool:
+        return not (self.grammar and self.grammar.bounded) and loop_start(reply) is not None
+
+    def _space(self, request: Request) -> str:
+        """A word or a number goes on from the opening's sentence, after a space."""
+        return " " if self.bare and re.search(r"[\w:,.?]\Z", request.opening) else ""
 
 
 def reply_type(returns: object) -> ReplyType:
     if isinstance(returns, ReplyType):
         return returns
     if isinstance(returns, Grammar):
-        wanted = _of_grammar(returns)
-    else:
-        try:
-            hash(returns)
-        except TypeError:
-            wanted = _of_type.__wrapped__(returns, "")
-        else:
-            # Literals and unions are equal in any order, and the order matters to a model.
-            wanted = _of_type(returns, repr(returns))
-    if wanted.grammar is NOTHING:
-        raise UsageError("No value fits what `returns` asks for: it has no options, or its bounds cross.")
-    return wanted
+        return _of_grammar(returns)
+    try:
+        hash(returns)
+    except TypeError:
+        return _of_type.__wrapped__(returns, "")
+    # Literals and unions are equal in any order, and the order matters to a model.
+    return _of_type(returns, repr(returns))
 
 
 def arguments_type(schema: Schema) -> ReplyType:
@@ -82,16 +99,15 @@ def arguments_type(schema: Schema) -> ReplyType:
             raise ValueError("it is not a JSON object")
         return parse_written(value, written)
 
-    grammar = json_grammar(written, skip_optional=True)
-    return ReplyType(grammar, read, schema, _json_hint(written, skip_optional=True), written)
+    return ReplyType(read, schema, _json_hint(written, skip_optional=True), written, skip_optional=True)
 
 
 def _of_grammar(grammar: Grammar) -> ReplyType:
+    if grammar is NOTHING:
+        raise UsageError(_NO_VALUE)
     if options := plain_options(grammar):
-        schema, table = _enum(options), {option: option for option in options}
-        return ReplyType(
-            grammar, lambda reply: _pick(reply, table), _as_object(schema), "", schema, bare=True
-        )
+        schema, pick = _enum(options), partial(_pick, options={option: option for option in options})
+        return ReplyType(pick, _as_object(schema), "", schema, grammar, bare=True)
 
     def read(reply: str) -> str:
         for candidate in (reply, reply.strip(), reply.strip() + "\n"):
@@ -99,7 +115,7 @@ def _of_grammar(grammar: Grammar) -> ReplyType:
                 return candidate
         raise ValueError(_misfit(grammar, reply.strip()))
 
-    return ReplyType(grammar, read, to_gbnf(grammar))
+    return ReplyType(read, to_gbnf(grammar), grammar=grammar)
 
 
 def _misfit(grammar: Grammar, reply: str) -> str:
@@ -124,7 +140,7 @@ def _of_type(returns: Any, _spelling: str) -> ReplyType:
     try:
         adapter: TypeAdapter[Any] = TypeAdapter(returns)
         identity = _as_object(adapter.json_schema())
-        schema = as_written(adapter.json_schema(schema_generator=_ZonedSchema))
+        schema = as_written(adapter.json_schema(schema_generator=_ZonedSchema)) or {"title": "any"}
     except PydanticUserError as error:
         raise UsageError(
             f"A model cannot return {returns!r}. Use a pydantic model, Literal, bool, a number or a list."
@@ -140,8 +156,8 @@ def _of_type(returns: Any, _spelling: str) -> ReplyType:
             first = error.errors()[0]
             raise ValueError(f"{'.'.join(map(str, first['loc'])) or 'the value'}: {first['msg']}") from None
 
-    def word(grammar: Grammar, read: Callable[[str], object], hint: str, sent: Schema) -> ReplyType:
-        return ReplyType(grammar, lambda reply: validate(read(reply)), identity, hint, sent, bare=True)
+    def word(grammar: Grammar | None, read: Callable[[str], object], hint: str, sent: Schema) -> ReplyType:
+        return ReplyType(lambda reply: validate(read(reply)), identity, hint, sent, grammar, bare=True)
 
     if top.get("type") == "boolean" and not values:
         pick = partial(_pick, options={"yes": True, "no": False, "true": True, "false": False})
@@ -150,23 +166,23 @@ def _of_type(returns: Any, _spelling: str) -> ReplyType:
         hint = f"Answer with one of: {', '.join(options)}."
         return word(one_of(options), partial(_pick, options=options), hint, _enum(options))
     if top.get("type") in ("integer", "number"):
-        return word(number_grammar(top), _number_in, f"Answer with just a {sketch(top, schema)}.", schema)
-    grammar = json_grammar(schema)
+        if top.get("minimum", -math.inf) > top.get("maximum", math.inf):
+            raise UsageError(_NO_VALUE)
+        return word(None, _number_in, f"Answer with just a {sketch(top, schema)}.", schema)
 
     def read(reply: str) -> Any:
         is_plain_text = top.get("type") == "string" and not re.search(r'\A\s*"|{', reply)
         value: Any = reply.strip() if is_plain_text else _json_in(reply)
-        # A reply that fits as it stands is an object whose one field happens to be named `value`.
-        if _is_wrapped(value) and not _is_object(schema) and not grammar.matches(reply):
-            with suppress(ValueError):
+        try:
+            return validate(value)
+        except ValueError:
+            if _is_wrapped(value) and not _is_object(schema):
                 return validate(value["value"])
-        return validate(value)
+            raise
 
     # Told to answer in JSON, a model puts a key inside a string that stands alone.
     alone = f"Answer with just the {sketch(top, schema)}, in double quotes."
-    return ReplyType(
-        grammar, read, identity, alone if top.get("type") == "string" else _json_hint(schema), schema
-    )
+    return ReplyType(read, identity, alone if top.get("type") == "string" else _json_hint(schema), schema)
 
 
 def _enum(options: Iterable[str]) -> Schema:

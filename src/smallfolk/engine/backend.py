@@ -7,6 +7,7 @@ from typing import Any, Protocol
 from smallfolk.errors import ModelError
 from smallfolk.models.grammar import Grammar
 from smallfolk.models.protocol import Message
+from smallfolk.models.schemas import Schema
 
 # llama.cpp's DRY sampler pushes a token down the more of an earlier stretch it would continue.
 DRY_MULTIPLIER, DRY_BASE, DRY_ALLOWED_LENGTH, DRY_BREAKER = 0.8, 1.75, 4, "\n"
@@ -25,7 +26,7 @@ class Completion:
     temperature: float
     seed: int
     stop: Sequence[str]
-    grammar: Grammar | None
+    grammar: Grammar | Schema | None
     loose_end: str
     """Punctuation that ends the prompt, which the model may rather write as one token with what follows."""
     prose: bool
@@ -51,6 +52,9 @@ class Scores:
 
 
 class Backend(Protocol):
+    reserves_room: bool
+    """A reply holds room for all its `max_tokens` from its start."""
+
     async def render(self, messages: Sequence[Message]) -> str:
         """The prompt as the model's chat template writes it."""
 

@@ -1,4 +1,4 @@
-"""Holding a reply to a grammar, with llguidance."""
+"""Holding a reply to a grammar or a JSON Schema, with llguidance."""
 
 import json
 import re
@@ -9,6 +9,8 @@ from numpy.typing import NDArray
 
 from smallfolk.errors import ModelError
 from smallfolk.models.grammar import Chars, Choice, Grammar, Repeat, Sequence, Text
+from smallfolk.models.grammar_json import for_llguidance
+from smallfolk.models.schemas import Schema
 
 # llguidance's own limits suit a public server. A choice among a passage's phrases passes them.
 _LIMITS = llguidance.LLParserLimits(
@@ -21,9 +23,11 @@ _LIMITS = llguidance.LLParserLimits(
 
 
 class Constraint:
-    def __init__(self, tokenizer: llguidance.LLTokenizer, grammar: Grammar) -> None:
+    def __init__(self, tokenizer: llguidance.LLTokenizer, grammar: Grammar | Schema, lead: str = "") -> None:
+        """The reply is the `lead`, and then a text that fits."""
         self._tokenizer = tokenizer
-        self._matcher = llguidance.LLMatcher(tokenizer, to_lark(grammar), log_level=0, limits=_LIMITS)
+        lark = to_lark(lead + grammar) if isinstance(grammar, Grammar) else for_llguidance(grammar, lead)
+        self._matcher = llguidance.LLMatcher(tokenizer, lark, log_level=0, limits=_LIMITS)
         self._check()
 
     @property

@@ -8,7 +8,7 @@ from importlib.util import find_spec
 from smallfolk.engine.backend import Backend, EngineGone
 from smallfolk.engine.build import tune
 from smallfolk.engine.launch import launch
-from smallfolk.engine.model import LlamaModel, capabilities_of
+from smallfolk.engine.model import LlamaModel
 from smallfolk.engine.process import EngineProcess
 from smallfolk.engine.sizing import Sizing, size_engine
 from smallfolk.engine.wire import Load
@@ -38,7 +38,6 @@ class LocalModel(LlamaModel):
         make_room: Callable[["LocalModel"], Awaitable[None]],
     ) -> None:
         super().__init__(file.name, listener, info.sampling | file.sampling)
-        self.capabilities = capabilities_of(info.parameters)
         self.file, self.sizing = file, size_engine(info, hardware)
         self.own_engine = has_own_engine()
         self.loaded = False

@@ -18,13 +18,6 @@ from smallfolk.text.inert import for_prompt
 
 T = TypeVar("T")
 RESTARTS = 2
-GUIDED_BELOW = 0.9
-"""Billions of parameters, below which a model needs the first words of its reply written for it."""
-
-
-def capabilities_of(parameters: float | None) -> Capabilities:
-    small = parameters is not None and parameters < GUIDED_BELOW
-    return Capabilities(steerable=True, probabilities=True, needs_guidance=small)
 
 
 @dataclass
@@ -36,9 +29,10 @@ class _Progress:
 
 
 class LlamaModel(ABC):
+    capabilities = Capabilities(steerable=True, probabilities=True)
+
     def __init__(self, name: str, listener: Listener, sampling: Mapping[str, Any]) -> None:
         self.name, self.listener = name, listener
-        self.capabilities = capabilities_of(None)
         self.sampling = dict(sampling)
         """Settings for every completion, by llama-server's names."""
         self.busy = 0
@@ -126,13 +120,14 @@ class LlamaModel(ABC):
         opening = request.opening + progress.text
         prompt = await backend.tokenize(await self._render(backend, request.messages, opening))
         room = await self._room_after(request, len(prompt))
+        limit = request.max_tokens + (0 if backend.reserves_room else request.spare_tokens)
         completion = Completion(
             prompt=prompt,
-            max_tokens=max(1, min(request.max_tokens - progress.usage.generated_tokens, room)),
+            max_tokens=max(1, min(limit - progress.usage.generated_tokens, room)),
             temperature=request.temperature,
             seed=request.seed,
             stop=request.stop,
-            grammar=request.grammar and request.grammar.after(progress.text),
+            grammar=request.grammar.after(progress.text) if request.grammar else request.schema,
             loose_end=opening[len(opening.rstrip(string.punctuation + " ")) :],
             prose=request.prose,
             # Penalties are for an agent's own words. In a number, a quote or code, repeats are right.

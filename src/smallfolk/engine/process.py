@@ -23,6 +23,8 @@ from smallfolk.settings import folder
 class EngineProcess:
     """A `Backend`. Make one, then `start` it."""
 
+    reserves_room = False
+
     def __init__(self, model: str) -> None:
         self._model, self._name = model, f"The engine for {model}"
         self._numbers = count()

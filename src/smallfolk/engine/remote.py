@@ -6,7 +6,7 @@ import httpx
 
 from smallfolk.certificates import certificates
 from smallfolk.engine.backend import Backend, EngineGone
-from smallfolk.engine.model import LlamaModel, capabilities_of
+from smallfolk.engine.model import LlamaModel
 from smallfolk.engine.server import Server
 from smallfolk.errors import UsageError
 from smallfolk.events import Listener
@@ -46,7 +46,6 @@ class RemoteLlama(LlamaModel):
         server = Server(self.name, client)
         try:
             await server.connect()
-            self.capabilities = capabilities_of(await server.parameters())
         except BaseException:
             await server.close()
             raise

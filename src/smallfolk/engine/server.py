@@ -22,7 +22,8 @@ from smallfolk.engine.backend import (
 )
 from smallfolk.engine.template import NO_THINKING
 from smallfolk.errors import ModelError, WindowError
-from smallfolk.models.grammar import to_gbnf
+from smallfolk.models.grammar import Grammar, to_gbnf
+from smallfolk.models.grammar_json import for_llama_server
 from smallfolk.models.protocol import Message
 from smallfolk.models.roles import fold
 
@@ -31,6 +32,8 @@ LISTED_TOKENS = (100, 5000, 500_000)
 
 
 class Server:
+    reserves_room = True
+
     def __init__(self, name: str, client: httpx.AsyncClient) -> None:
         self.name, self._client = name, client
         self.properties: dict[str, Any] = {}
@@ -49,13 +52,6 @@ class Server:
             )
         # It does not say whether its slots draw on one cache. Assuming so is safe either way.
         self.capacity = self.window = int(self.properties["default_generation_settings"]["n_ctx"])
-
-    async def parameters(self) -> float | None:
-        """The size of its model in billions, if it says."""
-        try:
-            return float((await self._call("GET", "/v1/models"))["data"][0]["meta"]["n_params"]) / 1e9
-        except (ModelError, LookupError, TypeError, ValueError):
-            return None
 
     async def close(self) -> None:
         await self._client.aclose()
@@ -96,8 +92,10 @@ class Server:
             "timings_per_token": True,
             **completion.sampling,
         }
-        if completion.grammar:
+        if isinstance(completion.grammar, Grammar):
             body["grammar"] = to_gbnf(completion.grammar)
+        elif completion.grammar:
+            body["json_schema"] = for_llama_server(completion.grammar)
         if completion.prose:
             body["dry_multiplier"], body["dry_base"] = DRY_MULTIPLIER, DRY_BASE
             body["dry_allowed_length"], body["dry_penalty_last_n"] = DRY_ALLOWED_LENGTH, cells

@@ -25,7 +25,7 @@ class Writer:
         if completion.grammar:
             taken = self._take_loose_end(prompt)
             self._repeated = len(taken)
-            self._constraint = Constraint(tokenizer.for_grammars, taken + completion.grammar)
+            self._constraint = Constraint(tokenizer.for_grammars, completion.grammar, taken)
         self.job = Job(prompt, completion.max_tokens + len(completion.prompt) - len(prompt), completion.owner)
         self._packed = array("i", prompt)
         """The job's tokens, in a form that is quick to search."""

@@ -1,15 +1,15 @@
 """Grammars: the exact texts that a model may write.
 
 Build one from `text`, `chars`, `one_of`, `optional` and `repeat`, joined with `+` and `|`. The same
-grammar constrains llama.cpp, checks other servers' replies, and tells how to go on with a reply that
-was cut off. A grammar has no recursion: spell nesting out to the depth that is needed.
+grammar constrains llama.cpp, and checks other servers' replies. It has no recursion: spell nesting out to
+the depth that is needed.
 """
 
 import json
 import random
 import re
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from functools import cached_property
 
 MOST_NAMED = 8
@@ -94,8 +94,6 @@ class Repeat(Grammar):
     item: Grammar
     least: int
     most: int | None
-    example: str | None = field(default=None, compare=False)
-    """What `sample` gives, where a random text would fit and yet mean nothing."""
 
 
 EMPTY = Text("")
@@ -135,14 +133,12 @@ def one_of(options: Iterable[Grammar | str]) -> Grammar:
     return Choice(tuple(flat)) if len(flat) > 1 else flat[0] if flat else NOTHING
 
 
-def repeat(
-    item: Grammar | str, least: int = 0, most: int | None = None, *, example: str | None = None
-) -> Grammar:
+def repeat(item: Grammar | str, least: int = 0, most: int | None = None) -> Grammar:
     if most == 0 or item is NOTHING:
         return EMPTY if least == 0 else NOTHING
     if text(item) == EMPTY:  # llama.cpp's server refuses a repetition of no text.
         return EMPTY
-    return Repeat(text(item), least, most, example)
+    return Repeat(text(item), least, most)
 
 
 def optional(item: Grammar | str) -> Grammar:
@@ -233,8 +229,6 @@ def sample(grammar: Grammar, chance: random.Random) -> str:
             return "".join(sample(part, chance) for part in parts)
         case Choice(options):
             return sample(chance.choice(options), chance)
-        case Repeat(example=str(example)):
-            return example
         case Repeat(item, least, most):
             count = chance.randint(least, min(least + 3, least + 3 if most is None else most))
             return "".join(sample(item, chance) for _ in range(count))

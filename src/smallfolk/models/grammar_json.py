@@ -1,190 +1,101 @@
-"""The grammar of JSON that fits a schema."""
+"""Holding a reply to a JSON Schema. llguidance or a llama-server makes the grammar, from a schema they take."""
 
-from decimal import ROUND_CEILING, ROUND_FLOOR, Decimal
+import json
+import random
+import re
 
-from smallfolk.models.grammar import EMPTY, NOTHING, Grammar, chars, one_of, optional, repeat, sequence, text
-from smallfolk.models.grammar_pattern import CHARACTER, MAX_COUNT, pattern_grammar
-from smallfolk.models.schemas import DURATION, Schema, compact, resolve, written_format
-from smallfolk.text.values import DURATION_UNITS
+from smallfolk.models.schemas import Schema, resolve, rewrite, written_format
 
-MAX_DEPTH = 3
-"""How often a recursive type, or a value of any type, may nest in itself."""
-_LARGEST = 10**15 - 1
-_DIGIT = chars("0-9")
-# Models learnt JSON with spaces, and lists with an item a line. Denied those, they write "" and [].
-_SPACE = repeat(" ", 0, 1, example="")
-_GAP = repeat(text(" ") | ("\n" + repeat(" ", 0, 8)), 0, 1, example="")
-_COLON, _COMMA = ":" + _SPACE, "," + _SPACE
-_HEX = "[0-9a-fA-F]"
-_DATE = repeat(chars(r'^"\\\x00-\x1f0-9{<_'), 0, 30) + _DIGIT + repeat(CHARACTER, 0, 50)
-"""A date or a time in any words. It has a digit, which a placeholder such as "{date}" has not."""
-_SPAN = rf"\d{{1,6}}(\.\d{{1,3}})? ({'|'.join(DURATION_UNITS)})s?"
-_DURATION = f"^{_SPAN}((, | and | ){_SPAN}){{0,4}}$"
-_FORMATS = {
-    "uuid": f"^{_HEX}{{8}}(-{_HEX}{{4}}){{3}}-{_HEX}{{12}}$",
-    "uuid4": f"^{_HEX}{{8}}-{_HEX}{{4}}-4{_HEX}{{3}}-[89abAB]{_HEX}{{3}}-{_HEX}{{12}}$",
-    "uri": r'^[a-z][a-z0-9+]{1,20}://[^\s"\\]+$',
-    "email": r'^[^\s"\\@]+@[\w-]+(\.[\w-]+)+$',
-    "ipv4": r"^\d{1,3}(\.\d{1,3}){3}$",
+MAX_COUNT = 500
+"""llama.cpp spells counted repeats out, and refuses long ones. Past this, only validation holds a limit."""
+_COUNTS = ("minItems", "maxItems", "minLength", "maxLength")
+_KEYWORDS = {
+    *("type", "enum", "const", "anyOf", "allOf", "$ref", "$defs", "definitions", "title", "description"),
+    *("properties", "required", "additionalProperties", "items", "prefixItems", "pattern", *_COUNTS),
+    *("minimum", "maximum", "exclusiveMinimum", "exclusiveMaximum", "multipleOf"),
 }
-_EXAMPLES = {"uri": "https://example.org/", "email": "ann@example.org", "ipv4": "192.0.2.1"}
+_URI = r'^[a-z][a-z0-9+]{1,20}://[^ \n"\\]+$'
+_FORMATS = {
+    "uuid4": {"pattern": "^H{8}-H{4}-4H{3}-[89abAB]H{3}-H{12}$".replace("H", "[0-9a-fA-F]")},
+    "uri": {"pattern": _URI},
+    **{name: {"format": name} for name in ("uuid", "email", "ipv4")},
+}
+# Models learnt JSON with spaces, and lists with an item a line. Denied those, they write "" and [].
+_SPACING = {"whitespace_pattern": r"( |\n {0,8})"}
 
 
-def json_grammar(schema: Schema, *, skip_optional: bool = False) -> Grammar:
-    """Every field is written, unless `skip_optional` lets those that are not required be left out."""
+def held(schema: Schema, *, skip_optional: bool = False) -> Schema:
+    """The part of a schema that a grammar can hold. Validation sees to the rest.
 
-    def build(node: Schema | bool, within: tuple[str, ...]) -> Grammar:
-        node = node if isinstance(node, dict) else {}
-        if reference := node.get("$ref"):
-            if within.count(reference) >= MAX_DEPTH:
-                return NOTHING
-            return build(resolve(node, schema), (*within, reference))
-        if "const" in node or "enum" in node:
-            return one_of(compact(value) for value in node.get("enum") or [node["const"]])
-        if options := node.get("anyOf") or node.get("oneOf"):
-            return one_of(build(option, within) for option in options)
-        match node.get("type"):
-            case list(kinds):
-                return one_of(build({**node, "type": kind}, within) for kind in kinds)
-            case "null":
-                return text("null")
-            case "boolean":
-                return one_of(["true", "false"])
-            case "integer" | "number":
-                return number_grammar(node)
-            case "string":
-                return _string(node)
-            case "array" if "prefixItems" in node:
-                return "[" + _joined([build(item, within) for item in node["prefixItems"]]) + "]"
-            case "array":
-                items = _listed(
-                    build(node.get("items", {}), within), node.get("minItems"), node.get("maxItems")
-                )
-                return "[" + items + "]"
-            case "object" if "properties" in node:
-                required = node.get("required", ()) if skip_optional else node["properties"]
-                pairs = [
-                    (compact(key) + _COLON + build(value, within), key in required)
-                    for key, value in node["properties"].items()
-                ]
-                return "{" + _fields(pairs) + "}"
-            case "object":
-                key = build({"type": "string", **node.get("propertyNames", {})}, within)
-                pair = key + _COLON + build(node.get("additionalProperties", {}), within)
-                return "{" + _listed(pair, node.get("minProperties"), node.get("maxProperties")) + "}"
-        nested = ["array", "object"] if within.count("any") < MAX_DEPTH - 1 else []
-        return build({"type": ["string", "number", "boolean", "null", *nested]}, (*within, "any"))
+    Every field is written, unless `skip_optional` lets those that are not required be left out.
+    """
 
-    return build(schema, ())
+    def change(node: Schema) -> Schema:
+        kept = {key: value for key, value in node.items() if key in _KEYWORDS}
+        kept = {key: value for key, value in kept.items() if key not in _COUNTS or value < MAX_COUNT}
+        if "oneOf" in node:
+            kept["anyOf"] = node["oneOf"]
+        if "properties" in node:
+            required = node.get("required", ()) if skip_optional else node["properties"]
+            kept["required"] = [key for key in node["properties"] if key in required]
+            kept["additionalProperties"] = False
+        elif keys := resolve(node.get("propertyNames", {}), schema).get("enum"):
+            kept["properties"] = dict.fromkeys(map(str, keys), node.get("additionalProperties", {}))
+            kept["additionalProperties"] = False
+        # One character more, so that a longer text fails validation. Else it would be closed as if whole.
+        if "maxLength" in kept and kept["maxLength"] != kept.get("minLength"):
+            kept["maxLength"] += 1
+        if written := written_format(node):
+            return kept | {"pattern": written.pattern}
+        return _FORMATS.get(node.get("format", ""), {}) | kept
+
+    return rewrite(schema, change)
 
 
-def _fields(pairs: list[tuple[Grammar, bool]]) -> Grammar:
-    """An object's fields in their order. Each comes with whether it is required."""
-    later = [_COMMA + pair if required else optional(_COMMA + pair) for pair, required in pairs]
-    ways = []
-    for index, (first, required) in enumerate(pairs):
-        ways.append(sequence(first, *later[index + 1 :]))
-        if required:
-            return one_of(ways)
-    return one_of([*ways, EMPTY])
+def for_llguidance(schema: Schema, lead: str = "") -> str:
+    """The grammar of some `lead` text, and then a value of a `held` schema."""
+    from llguidance import LLMatcher
+
+    def change(node: Schema) -> Schema:
+        if "pattern" in node and LLMatcher.validate_grammar(json.dumps({"pattern": node["pattern"]})):
+            del node["pattern"]  # It looks ahead or back.
+        # A third would else be written as 0.333... until the window is full.
+        return {"multipleOf": 1e-6} | node if node.get("type") == "number" else node
+
+    compiled = json.dumps(rewrite(schema, change) | {"x-guidance": _SPACING})
+    return f"start: {json.dumps(lead) if lead else ''} value\nvalue: %json {compiled}"
 
 
-def _joined(parts: list[Grammar]) -> Grammar:
-    return sequence(*parts[:1], *(_COMMA + part for part in parts[1:]))
+def for_llama_server(schema: Schema) -> Schema:
+    """A `held` schema without the patterns that llama.cpp refuses: it knows few escapes, and no flags."""
+
+    def digits(found: re.Match[str]) -> str:
+        return "[0-9]" if found[0] == r"\d" else found[0].replace(r"\d", "0-9")
+
+    def change(node: Schema) -> Schema:
+        pattern = re.sub(r"\[.*?\]|\\d", digits, node.pop("pattern", ""))
+        is_plain = re.fullmatch(r"\^(?:[^\\^$]|(?<=\[)\^|\\[\\n.])*\$", pattern) and "(?" not in pattern
+        return node | {"pattern": pattern} if is_plain else node
+
+    return rewrite(schema, change)
 
 
-def _listed(item: Grammar, least: int | None, most: int | None) -> Grammar:
-    if most == 0:
-        return text("")
-    more = None if most is None or most > MAX_COUNT else most - 1
-    some = _GAP + item + repeat("," + _GAP + item, max(0, min(least or 0, MAX_COUNT) - 1), more) + _GAP
-    return some if least else optional(some)
+def sample_json(schema: Schema, chance: random.Random) -> str:
+    """A random value of a schema, written a byte at a time."""
+    from llguidance import LLMatcher, LLTokenizer
 
+    def meaningful(node: Schema) -> Schema:
+        if written := written_format(node):
+            return {"const": written.example}
+        return {"const": "https://example.org/"} if node.get("pattern") == _URI else node
 
-def _string(node: Schema) -> Grammar:
-    written = written_format(node)
-    pattern = (
-        _DURATION if written is DURATION else node.get("pattern") or _FORMATS.get(node.get("format", ""))
-    )
-    if pattern and (matching := pattern_grammar(pattern)):
-        return '"' + repeat(matching, 1, 1, example=_EXAMPLES.get(node.get("format", ""))) + '"'
-    if written:
-        return '"' + repeat(_DATE, 1, 1, example=written.example) + '"'
-    least, most = min(node.get("minLength", 0), MAX_COUNT), node.get("maxLength")
-    if most is None or most >= MAX_COUNT:
-        return '"' + repeat(CHARACTER, least) + '"'
-    # One character more, so that a longer text fails validation. Else it would be closed as if it were whole.
-    return (
-        '"'
-        + repeat(
-            CHARACTER, least, most if most == least else most + 1, example="abcdefgh"[:most].ljust(least, "x")
-        )
-        + '"'
-    )
-
-
-def number_grammar(node: Schema) -> Grammar:
-    """Numbers within a schema's bounds, so that one out of range cannot be written."""
-    if (every := node.get("multipleOf")) and "minimum" in node and "maximum" in node:
-        step = Decimal(str(every))
-        first, last = (_rounded(node[key], 1 / step, way) for key, way in _WAYS)
-        if last - first <= MAX_COUNT:
-            return one_of(str(count * step) for count in range(first, last + 1))
-    places = range(1) if node["type"] == "integer" else range(7)
-    return one_of(_fixed_point(node, count) for count in places)
-
-
-_WAYS = (("minimum", ROUND_CEILING), ("maximum", ROUND_FLOOR))
-
-
-def _rounded(bound: float, scale: Decimal | int, way: str) -> int:
-    return int((Decimal(str(bound)) * scale).to_integral_value(way))
-
-
-def _fixed_point(node: Schema, places: int) -> Grammar:
-    """The numbers in range that have exactly so many decimal places."""
-    scale = 10**places
-    lows = [_rounded(node["minimum"], scale, ROUND_CEILING)] if "minimum" in node else []
-    highs = [_rounded(node["maximum"], scale, ROUND_FLOOR)] if "maximum" in node else []
-    if "exclusiveMinimum" in node:
-        lows.append(_rounded(node["exclusiveMinimum"], scale, ROUND_FLOOR) + 1)
-    if "exclusiveMaximum" in node:
-        highs.append(_rounded(node["exclusiveMaximum"], scale, ROUND_CEILING) - 1)
-    far = (
-        _LARGEST + sum(map(abs, lows + highs)) * 10
-        if any(abs(b) > _LARGEST for b in lows + highs)
-        else _LARGEST
-    )
-    low, high = max(lows, default=-far), min(highs, default=far)
-    return _naturals(max(low, 0), high, places) | ("-" + _naturals(max(-high, 1), -low, places))
-
-
-def _naturals(low: int, high: int, places: int) -> Grammar:
-    def spelled(number: int) -> str:
-        digits = str(number).zfill(places + 1)
-        return f"{digits[:-places]}.{digits[-places:]}" if places else digits
-
-    ranges = []
-    while low <= high:
-        top = min(high, 10 ** max(len(str(low)), places + 1) - 1)
-        ranges.append(_between(spelled(low), spelled(top)))
-        low = top + 1
-    return one_of(ranges)
-
-
-def _between(low: str, high: str) -> Grammar:
-    """Texts of digits from `low` to `high`, which have one length and their point in one place."""
-    if low == high:
-        return text(low)
-    if low[0] == high[0]:
-        return low[0] + _between(low[1:], high[1:])
-    zeros, nines = (low[1:].translate(str.maketrans("0123456789", digit * 10)) for digit in "09")
-    first, last = int(low[0]) + (low[1:] != zeros), int(high[0]) - (high[1:] != nines)
-    ways = []
-    if low[1:] != zeros:
-        ways.append(low[0] + _between(low[1:], nines))
-    if first <= last:
-        ways.append(sequence(chars(f"{first}-{last}"), *(c if c == "." else _DIGIT for c in zeros)))
-    if high[1:] != nines:
-        ways.append(high[0] + _between(zeros, high[1:]))
-    return one_of(ways)
+    matcher = LLMatcher(LLTokenizer("byte"), for_llguidance(rewrite(held(schema), meaningful)), log_level=0)
+    written = bytearray()
+    while not (matcher.is_stopped() or (matcher.is_accepting() and chance.random() < 0.5)):
+        allowed = bytes(byte for byte, bias in enumerate(matcher.compute_logit_bias()[:255]) if bias)
+        is_in_text, is_long = set(b"z ~") <= set(allowed), len(written) > 200
+        liked = b'"abcd' if is_in_text else b'"]}' if is_long else b'"]}[{,:.tfn123'
+        byte = chance.choice([byte for byte in liked if byte in allowed] or allowed.lstrip() or allowed)
+        matcher.consume_token(byte)
+        written.append(byte)
+    return written.decode()

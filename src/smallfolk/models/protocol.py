@@ -1,10 +1,20 @@
 """What every model offers: a request goes in, and a stream of text comes out."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, Literal, Protocol
 
+from smallfolk.errors import ModelError
 from smallfolk.models.grammar import Grammar
+
+
+class PassingError(ModelError):
+    """A failure that may pass, such as a rate limit or a crash. A model tries once; its caller tries again."""
+
+    def __init__(self, text: str, wait: float | None = None) -> None:
+        super().__init__(text)
+        self.wait = wait
+        """The seconds that the server asked for."""
 
 
 @dataclass(frozen=True)
@@ -21,8 +31,6 @@ class Capabilities:
     """It obeys a request's `opening` and `grammar`."""
     probabilities: bool = False
     """It can say how likely each of a request's `options` is."""
-    needs_guidance: bool = False
-    """It is too small to follow instructions alone, so a reply's first words are written for it."""
 
 
 @dataclass(frozen=True)
@@ -37,7 +45,7 @@ class Request:
     grammar: Grammar | None = None
     """What may follow the opening. Set only for a model that is `steerable`."""
     schema: dict[str, Any] | None = None
-    """The JSON Schema of a typed reply. For a model that is not `steerable`, its root is an object."""
+    """The JSON Schema of a typed reply. A `grammar` goes before it. Unless `steerable`, it is an object."""
     options: tuple[str, ...] = ()
     """The reply is a choice of one of these. `grammar` and `schema` allow the same replies."""
     prose: bool = False
@@ -45,11 +53,19 @@ class Request:
     agent: str = ""
     run_id: str = ""
     """Runs take turns at a busy engine."""
+    spare_tokens: int = 0
+    """How far past `max_tokens` a typed value may go. A model that must reserve room ignores this."""
 
     @property
     def text(self) -> str:
         """The whole prompt as one string."""
         return "\n\n".join(message.content for message in self.messages)
+
+    def adding(self, line: str) -> "Request":
+        """With one more line at the end of the prompt, unless that is empty."""
+        *earlier, last = self.messages
+        content = f"{last.content}\n{line}" if line else last.content
+        return replace(self, messages=(*earlier, replace(last, content=content)))
 
 
 @dataclass(frozen=True)

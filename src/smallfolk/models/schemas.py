@@ -6,7 +6,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
-from smallfolk.text.values import parse_date, parse_datetime, parse_duration, parse_time
+from smallfolk.text.values import DURATION_UNITS, parse_date, parse_datetime, parse_duration, parse_time
 
 Schema = dict[str, Any]
 MAX_SKETCH_DEPTH = 6
@@ -20,6 +20,8 @@ class WrittenFormat:
     example: str
     parse: Callable[[str], object]
     """Gives the value as JSON has it."""
+    pattern: str = r'^[^"\\\n0-9{<_]{0,30}[0-9][^"\\\n]{0,50}$'
+    """By default, any words with a digit, which a placeholder such as "{date}" has not."""
 
 
 def _seconds(text: str) -> object:
@@ -32,27 +34,45 @@ def _moment(text: str) -> str:
     return parse_datetime(text).isoformat()
 
 
-DURATION = WrittenFormat("duration in weeks, days, hours, minutes or seconds", "90 minutes", _seconds)
+_SPAN = f"[0-9]{{1,6}}([.][0-9]{{1,3}})? ({'|'.join(DURATION_UNITS)})s?"
+_SPANS = f"^{_SPAN}((, | and | ){_SPAN}){{0,4}}$"
 _FORMATS = {
     "date": WrittenFormat("date as it is written", "14 January 2027", lambda text: str(parse_date(text))),
     "time": WrittenFormat("time as it is written", "2:30 pm", lambda text: parse_time(text).isoformat()),
     "date-time": WrittenFormat("date and time as they are written", "14 January 2027 14:30", _moment),
     "zoned-date-time": WrittenFormat("date, time and time zone", "14 January 2027 14:30 UTC", _moment),
-    "duration": DURATION,
+    "duration": WrittenFormat(
+        "duration in weeks, days, hours, minutes or seconds", "90 minutes", _seconds, _SPANS
+    ),
 }
 _BY_TITLE = {written.title: written for written in _FORMATS.values()}
 
 
-def as_written(node: Any) -> Any:
+def rewrite(schema: Schema, change: Callable[[Schema], Schema]) -> Schema:
+    """A copy in which each schema, from the innermost out, has gone through `change`."""
+
+    def inner(part: Any) -> Any:
+        if isinstance(part, list):
+            return list(map(inner, part))
+        return rewrite(part, change) if isinstance(part, dict) else part
+
+    copy = dict(schema)
+    for key in schema.keys() & {"properties", "$defs", "definitions"}:
+        copy[key] = {name: inner(part) for name, part in schema[key].items()}
+    for key in schema.keys() & {"items", "prefixItems", "additionalProperties", "anyOf", "oneOf", "allOf"}:
+        copy[key] = inner(schema[key])
+    return change(copy)
+
+
+def as_written(schema: Schema) -> Schema:
     """A schema whose dates and times are plain strings, so that no server holds them to ISO 8601."""
-    if isinstance(node, list):
-        return [as_written(item) for item in node]
-    if not isinstance(node, dict):
+
+    def change(node: Schema) -> Schema:
+        if node.get("type") == "string" and node.get("format") in _FORMATS:
+            node["title"] = _FORMATS[node.pop("format")].title
         return node
-    copy = {key: as_written(value) for key, value in node.items()}
-    if node.get("type") == "string" and node.get("format") in _FORMATS:
-        copy["title"] = _FORMATS[copy.pop("format")].title
-    return copy
+
+    return rewrite(schema, change)
 
 
 def written_format(node: Schema) -> WrittenFormat | None:

@@ -10,7 +10,7 @@ from pydantic_core import to_json
 
 from smallfolk.errors import ModelError
 from smallfolk.models.grammar import sample
-from smallfolk.models.grammar_json import json_grammar
+from smallfolk.models.grammar_json import sample_json
 from smallfolk.models.protocol import Capabilities, Message, OnText, Reply, Request, Usage
 
 _TOKEN = re.compile(r"\s*\w+|\s*\W")
@@ -36,19 +36,14 @@ class ScriptedModel:
         window: int = 4096,
         name: str = "scripted",
         steerable: bool = True,
-        needs_guidance: bool = False,
     ) -> None:
         self.name = name
-        self.capabilities = Capabilities(
-            steerable=steerable, probabilities=True, needs_guidance=needs_guidance
-        )
+        self.capabilities = Capabilities(steerable=steerable, probabilities=True)
         self.requests: list[Request] = []
         """Every request that was answered."""
         self._script = script if script is None or callable(script) else iter(script)
         self._latency, self._window = latency, window
         self._read: dict[str, Any] = {}
-        self._unfinished: dict[tuple[object, ...], str] = {}
-        """The rest of each reply that was cut off, for a request that goes on with it."""
 
     async def window(self) -> int:
         return self._window
@@ -57,27 +52,23 @@ class ScriptedModel:
         return len(_tokens(messages))
 
     async def generate(self, request: Request, on_text: OnText) -> Reply:
-        whole, odds = self._unfinished.pop((request.messages, request.seed, request.opening), None), None
-        if whole is None:
-            whole, odds = self._reply(request)
+        whole, odds = self._reply(request)
+        limit = request.max_tokens + (request.spare_tokens if self.capabilities.steerable else 0)
         await asyncio.sleep(self._latency(request) if callable(self._latency) else self._latency)
         for stop in request.stop:
             whole = whole.partition(stop)[0]
         said: list[str] = []
         cut_off = False
         for piece in _TOKEN.findall(whole):
-            if cut_off := len(said) == request.max_tokens:
+            if cut_off := len(said) == limit:
                 break
             said.append(piece)
             if on_text(piece):
                 break
         self.requests.append(request)
         prompt = _tokens(request.messages) + _TOKEN.findall(request.opening)
-        text = "".join(said)
-        if cut_off:
-            self._unfinished[request.messages, request.seed, request.opening + text] = whole[len(text) :]
         usage = Usage(1, len(prompt), self._evaluate(prompt), len(said))
-        return Reply(text, usage, cut_off, probabilities=odds)
+        return Reply("".join(said), usage, cut_off, probabilities=odds)
 
     async def close(self) -> None:
         """There is nothing to free."""
@@ -126,8 +117,10 @@ def _tokens(messages: Sequence[Message]) -> list[str]:
 
 def _made_up(request: Request) -> str:
     chance = random.Random(request.seed)
-    if grammar := request.grammar or (request.schema and json_grammar(request.schema)):
-        return sample(grammar, chance)
+    if request.grammar:
+        return sample(request.grammar, chance)
+    if request.schema:
+        return sample_json(request.schema, chance)
 
     def sentence() -> str:
         return " ".join("".join(chance.choices(_SYLLABLES, k=2)) for _ in range(6)).capitalize() + "."

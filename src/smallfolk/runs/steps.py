@@ -6,7 +6,7 @@ import inspect
 import json
 import random
 from collections import Counter
-from collections.abc import Awaitable, Callable, Coroutine, Iterator
+from collections.abc import Awaitable, Callable, Coroutine, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import asdict, replace
 from typing import Any, ParamSpec, TypeVar, get_type_hints, overload
@@ -201,8 +201,11 @@ async def notice(text: str) -> None:
     await emit("notice", text)
 
 
-async def ask_person(question: Question) -> Answer:
+async def ask_person(
+    text: str | Question, *, agent: str = "", choices: Sequence[str] = (), code: str = ""
+) -> Answer:
     """Ask whoever is watching. If nobody is, the run stops as waiting."""
+    question = Question(text, agent, tuple(choices), code) if isinstance(text, str) else text
 
     async def work(scope: Scope, pending: Pending) -> str:
         execution = scope.execution

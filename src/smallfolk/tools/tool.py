@@ -11,7 +11,7 @@ from pydantic import BaseModel, PydanticUserError, ValidationError
 from pydantic_core import to_json
 
 from smallfolk.errors import ModelError, ReplayError, SmallfolkError, StoreError, UsageError
-from smallfolk.events import Event, Question
+from smallfolk.events import Event
 from smallfolk.runs.scope import Pending, Scope, journaled
 from smallfolk.runs.signatures import inputs_of
 from smallfolk.runs.steps import ask_person, attempt
@@ -121,7 +121,7 @@ class Tool:
 
 async def _refusal(question: str, call: str, agent: str) -> str:
     """Empty if the person approves."""
-    answer = await ask_person(Question(question, agent, ("approve", "deny"), call))
+    answer = await ask_person(question, agent=agent, choices=("approve", "deny"), code=call)
     return "" if answer.choice == "approve" else f"The user did not allow this. {answer.text}".strip()
 
 
