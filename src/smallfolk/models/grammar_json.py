@@ -1,4 +1,4 @@
-"""Holding a reply to a JSON Schema. llguidance or a llama-server makes the grammar, from a schema they take."""
+"""Holding a reply to a JSON Schema. llguidance or a llama-server makes the grammar of it."""
 
 import json
 import random
@@ -8,6 +8,8 @@ from smallfolk.models.schemas import Schema, resolve, rewrite, written_format
 
 MAX_COUNT = 500
 """llama.cpp spells counted repeats out, and refuses long ones. Past this, only validation holds a limit."""
+STEP = 1e-6
+"""The finest that a number is written. Else a third would be 0.333... until the window is full."""
 _COUNTS = ("minItems", "maxItems", "minLength", "maxLength")
 _KEYWORDS = {
     *("type", "enum", "const", "anyOf", "allOf", "$ref", "$defs", "definitions", "title", "description"),
@@ -57,10 +59,13 @@ def for_llguidance(schema: Schema, lead: str = "") -> str:
     from llguidance import LLMatcher
 
     def change(node: Schema) -> Schema:
-        if "pattern" in node and LLMatcher.validate_grammar(json.dumps({"pattern": node["pattern"]})):
+        if "pattern" in node and LLMatcher.validate_grammar(LLMatcher.grammar_from_json_schema(node)):
             del node["pattern"]  # It looks ahead or back.
-        # A third would else be written as 0.333... until the window is full.
-        return {"multipleOf": 1e-6} | node if node.get("type") == "number" else node
+        if node.get("type") != "number":
+            return node
+        if "exclusiveMinimum" in node:  # Up to a bound such as 0.5, llguidance would let 0 itself pass.
+            node.setdefault("minimum", round(node["exclusiveMinimum"] + STEP, 6))
+        return {"multipleOf": STEP} | node
 
     compiled = json.dumps(rewrite(schema, change) | {"x-guidance": _SPACING})
     return f"start: {json.dumps(lead) if lead else ''} value\nvalue: %json {compiled}"

@@ -9,7 +9,7 @@ from smallfolk.models.grammar import Grammar
 
 
 class PassingError(ModelError):
-    """A failure that may pass, such as a rate limit or a crash. A model tries once; its caller tries again."""
+    """A failure that may pass, such as a rate limit or a crash. It is for the caller to try again."""
 
     def __init__(self, text: str, wait: float | None = None) -> None:
         super().__init__(text)
