@@ -96,10 +96,16 @@ def sample_json(schema: Schema, chance: random.Random) -> str:
 
     matcher = LLMatcher(LLTokenizer("byte"), for_llguidance(rewrite(held(schema), meaningful)), log_level=0)
     written = bytearray()
-    while not (matcher.is_stopped() or (matcher.is_accepting() and chance.random() < 0.5)):
+    while len(written) < 5000 and not matcher.is_stopped():
+        if matcher.is_accepting() and chance.random() < 0.5:
+            break
         allowed = bytes(byte for byte, bias in enumerate(matcher.compute_logit_bias()[:255]) if bias)
-        is_in_text, is_long = set(b"z ~") <= set(allowed), len(written) > 200
-        liked = b'"abcd' if is_in_text else b'"]}' if is_long else b'"]}[{,:.tfn123'
+        if ord('"') not in allowed and chance.random() < 0.2:  # A pattern may be waiting for any character.
+            liked = bytes(range(33, 127))
+        elif set(b"z ~") <= set(allowed):
+            liked = b'"abcd' if ord('"') in allowed else b"1"
+        else:
+            liked = b'"]}' if len(written) > 200 else b'"]}[{,:.tfn123'
         byte = chance.choice([byte for byte in liked if byte in allowed] or allowed.lstrip() or allowed)
         matcher.consume_token(byte)
         written.append(byte)
