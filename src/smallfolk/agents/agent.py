@@ -15,7 +15,7 @@ from smallfolk.agents.tool_calls import NO_TOOL, use_tools
 from smallfolk.errors import EditError, UsageError
 from smallfolk.models.grammar import Grammar
 from smallfolk.models.protocol import Capabilities, Message, Model, Request
-from smallfolk.runs.scope import Pending, Scope, digest, journaled, nearest
+from smallfolk.runs.scope import Pending, Scope, journaled, nearest
 from smallfolk.runs.steps import step
 from smallfolk.tools.tool import Tool, tool
 
@@ -145,9 +145,7 @@ class Agent:
 
         async def work(scope: Scope, pending: Pending) -> str:
             run, model = scope.execution.run, await self._model()
-            # A fork keeps the run's seed, but should not be bound to say the same words.
-            seed = int(digest(run.seed, scope.path, run.forked_from and run.id)[:7], 16)
-            sent = replace(request, seed=seed, run_id=run.id, stop=stop)
+            sent = replace(request, seed=scope.seed, run_id=run.id, stop=stop)
             call = Call(model, sent, wanted, quiet=options.get("quiet", False))
             try:
                 written = await retrying(call.attempt)
