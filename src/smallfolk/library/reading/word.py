@@ -15,6 +15,7 @@ from smallfolk.library.reading.equations import linear
 from smallfolk.library.reading.html import html_blocks, parse
 from smallfolk.library.reading.html_tree import LINE, MERGED, NOTE, number_or
 from smallfolk.library.reading.office import INSERT, PAGE_NUMBER, document_of, styled, tagged, untagged
+from smallfolk.library.reading.typography import visible
 from smallfolk.library.reading.word_styles import Numbering, Styles, is_on, value
 from smallfolk.text.files import decode
 
@@ -30,7 +31,7 @@ _SIGNS = {"tab": "\t", "ptab": "\t", "cr": "<br/>", "noBreakHyphen": "\N{NON-BRE
 
 def read_word(data: bytes) -> Document:
     archive = open_archive(data)
-    (main, *_) = (name for name in archive.namelist() if re.fullmatch(r"word/document\d?\.xml", name))
+    (main, *_) = (name for name in archive.namelist() if re.fullmatch(r"word/document\d*\.xml", name))
     root, notes = _part(archive, main), [_part(archive, f"word/{kind}notes.xml") for kind in ("foot", "end")]
     links = _part(archive, f"word/_rels/{main.removeprefix('word/')}.rels")
     names = {link.get("Id"): target(main, link.get("Target", "")) for link in links}
@@ -101,7 +102,8 @@ class _Writer:
             case "p":
                 return self._paragraph(element)
             case "sym":
-                return escape(_in_font(chr(int(attribute(element, "char"), 16)), attribute(element, "font")))
+                symbol = visible(chr(int(attribute(element, "char"), 16)))
+                return escape(_in_font(symbol, attribute(element, "font")))
             case "br":
                 return "\t" if attribute(element, "type") in ("page", "column") else "<br/>"
             case "tbl" | "hyperlink":
