@@ -3,54 +3,49 @@
 import asyncio
 import hashlib
 import os
-import sys
+import secrets
 import tempfile
 from contextlib import AsyncExitStack, asynccontextmanager
 from dataclasses import replace
 
+import httpx
 from harness import warm
 
-from smallfolk.engine.launch import serve, wheel_command
+from smallfolk.children.inside import run_program
+from smallfolk.engine.launch import serve_wheel
 from smallfolk.engine.model import LlamaModel
 from smallfolk.engine.pool import ModelPool
-from smallfolk.models.child import Child, loopback_client
+from smallfolk.engine.server import LlamaServer
+from smallfolk.models import libllama
+from smallfolk.models.backends.own_server import OwnServer
 from smallfolk.models.hardware import tuned_kernels
 from smallfolk.models.protocol import Usage
 
-WITH_KERNELS = """
-import pathlib, sys
-from smallfolk.engine import host
-from smallfolk.models import libllama
-libllama.load(pathlib.Path(sys.argv[1]))
-host.main(sys.argv[2])
-"""
+
+def serve_on(kernels, settings):
+    libllama.load(kernels)
+    serve_wheel(settings)
 
 
 class StockServer(LlamaModel):
     """The wheel's llama-server at its defaults, on the same file, threads and kernels."""
 
     def __init__(self, local, slots):
-        super().__init__("stock", print, local.sampling)
+        super().__init__("stock", local.sampling)
         self._local, self._slots = local, slots
 
     async def window(self):
         return await self._local.window()
 
-    async def close(self):
-        self._child.stop()
-        await super().close()
-
     async def _open(self):
-        self._child, threads = Child("The stock server"), self._local.sizing.threads
-        settings = {"n_parallel": self._slots, "kv_unified": self._slots > 1}
+        key, threads = secrets.token_hex(), self._local.sizing.threads
+        server = OwnServer("The stock server", key=key)
+        settings = {"model.path": str(self._local.file.path), "port": server.port}
+        settings |= {"n_parallel": self._slots, "kv_unified": self._slots > 1}
         settings |= {"cpuparams.n_threads": threads, "cpuparams_batch.n_threads": threads}
-        command = wheel_command(self._local.file.path, self._child, settings)
-        if kernels := tuned_kernels():
-            command = [sys.executable, "-c", WITH_KERNELS, str(kernels), command[-1]]
-        return await serve("stock", self._child, command, {})
-
-    def _lost(self, error, *, for_good):
-        raise error
+        await server.start({"LLAMA_API_KEY": key}, serve_on, tuned_kernels(), settings)
+        self._backend = LlamaServer(server)
+        await self._backend.connect()
 
 
 class Engines(AsyncExitStack):
@@ -101,11 +96,12 @@ class Engines(AsyncExitStack):
         return send
 
     async def _start_ollama(self, path):
-        folder, child = self.enter_context(tempfile.TemporaryDirectory()), Child("Ollama")
-        env = {"HOME": folder, "OLLAMA_MODELS": folder, "OLLAMA_HOST": child.url, "OLLAMA_NO_CLOUD": "1"}
-        await child.start(["ollama", "serve"], env, ready="/api/version")
-        self.callback(child.stop)
-        client = await self.enter_async_context(loopback_client(child.url))
+        folder, server = self.enter_context(tempfile.TemporaryDirectory()), OwnServer("Ollama")
+        env = {"HOME": folder, "OLLAMA_MODELS": folder, "OLLAMA_HOST": server.url, "OLLAMA_NO_CLOUD": "1"}
+        await server.start(env, run_program, ["ollama", "serve"], ready="/api/version")
+        self.push_async_callback(server.close)
+        client = httpx.AsyncClient(base_url=server.url, timeout=None, trust_env=False)
+        await self.enter_async_context(client)
         data = await asyncio.to_thread(path.read_bytes)
         digest = f"sha256:{hashlib.sha256(data).hexdigest()}"
         (await client.post(f"/api/blobs/{digest}", content=data)).raise_for_status()

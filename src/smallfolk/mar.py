@@ -278,9 +278,9 @@ class _Talk(Team):
         client = entity.model.client
         if not isinstance(client, LocalClient):
             remote = (
-                OllamaModel(str(model), client.host, listener=_show)
+                OllamaModel(str(model), client.host)
                 if isinstance(client, OllamaClient)
-                else OpenAIModel(str(model), client.base_url, client.api_key, listener=_show)
+                else OpenAIModel(str(model), client.base_url, client.api_key)
             )
             model, remote.options = remote, options
         elif options:

@@ -189,7 +189,6 @@ def test_after_kill_9_the_engine_is_gone_and_the_run_resumes(cli, command, flow,
     process.communicate()
     _, alive = psutil.wait_procs(children, timeout=10)
     assert children and all(child.status() == psutil.STATUS_ZOMBIE for child in alive)
-    assert not list((home / "scratch").iterdir())
     killed = json.loads(cli("runs", "show", "last", "--json").stdout)
     assert killed["status"] == "interrupted"
     gate.touch()

@@ -23,7 +23,7 @@ async def assert_as_without_a_cache(stock, prompt, text):
     """llama.cpp's own server, reading the prompt afresh, writes this text, or parts from it at a tie."""
     tokens = await stock.tokens(asking(prompt).messages)
     body = {"prompt": tokens, "n_predict": len(text), "temperature": 0, "cache_prompt": False, "n_probs": 3}
-    answer = await stock._backend._call("POST", "/completion", json=body)
+    answer = await stock._backend.server.ask("completion", body)
     if (same := common_length(answer["content"], text)) < len(text):
         ranked = {
             top["token"]: top["logprob"] for top in answer["completion_probabilities"][same]["top_logprobs"]

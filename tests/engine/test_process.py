@@ -7,6 +7,7 @@ import sys
 import psutil
 import pytest
 
+from smallfolk import Agent, arun, workflow
 from smallfolk.errors import ModelError
 from smallfolk.events import ignore
 from smallfolk.models import libllama
@@ -54,7 +55,7 @@ async def test_threads_sleep_only_for_other_programs_work(tiny, monkeypatch, own
     monkeypatch.setattr(psutil, "cpu_percent", lambda *_, **__: [100, 100])
     monkeypatch.setattr(psutil.Process, "cpu_percent", lambda _: own_percent)
     await reply_to(model := await tiny(), "Hi", max_tokens=1)
-    assert psutil.Process(model._child._process.pid).environ().get("OMP_WAIT_POLICY") == policy
+    assert psutil.Process(model._backend.child.pid).environ().get("OMP_WAIT_POLICY") == policy
 
 
 async def test_calls_cancelled_at_any_moment_leave_the_others_whole(tiny):
@@ -67,6 +68,26 @@ async def test_calls_cancelled_at_any_moment_leave_the_others_whole(tiny):
         for task in doomed:
             task.cancel()
         assert (await kept).text == expected.text
+
+
+@pytest.mark.parametrize("server", [False, True], ids=["own", "server"])
+async def test_a_crashed_engine_is_started_again_and_the_run_goes_on(tiny, server, monkeypatch):
+    monkeypatch.setattr("smallfolk.agents.call.PAUSES", (0, 0))
+    model, notices, killed = await tiny(server=server), [], []
+
+    def crash_once(event):
+        if event.kind == "notice":
+            notices.append(event.text)
+        elif event.kind == "token" and not killed:
+            killed.append(child := model._backend.server.child if server else model._backend.child)
+            psutil.Process(child.pid).kill()
+
+    @workflow
+    async def write() -> str:
+        return await Agent("writer").ask("Go", max_tokens=900, temperature=2)
+
+    assert (await arun(write, model=model, listener=crash_once)).result
+    assert "stopped" in notices[0] and "trying again" in notices[0]
 
 
 async def test_a_model_that_llama_cpp_refuses_is_reported_in_its_words(tiny):

@@ -10,7 +10,7 @@ from pydantic import BaseModel, Field
 
 from smallfolk import Agent, arun, gather, workflow
 from smallfolk.errors import WindowError
-from smallfolk.models.grammar import chars, repeat, text
+from smallfolk.models.grammar import text
 from smallfolk.models.protocol import Message
 from tests.engine.support import asking, reply_to
 
@@ -22,7 +22,7 @@ def engines():
     found = []
     for process in psutil.Process().children(recursive=True):
         with contextlib.suppress(psutil.Error):
-            if any(word.endswith("engine.worker") for word in process.cmdline()):
+            if "engine" in process.cmdline():
                 found.append(process)
     return found
 
@@ -61,23 +61,6 @@ async def test_the_engine_is_closed_to_others_and_reads_outside_text_as_text(poo
         await model.generate(asking("word " * 9000), pieces.append)
 
 
-async def test_a_crashed_engine_is_restarted_and_the_reply_goes_on(pool):
-    events, pieces = [], []
-    model = await pool.get("smol-135m", events.append)
-
-    def crash_once(piece):
-        pieces.append(piece)
-        if len(pieces) == 2:
-            engines()[0].kill()
-
-    reply = await model.generate(
-        asking("Count.", grammar=(digits := repeat(chars("0-9") + " ", 40, 40))), crash_once
-    )
-    assert reply.text == "".join(pieces)
-    assert digits.matches(reply.text)
-    assert [event.text for event in events if "started again" in event.text]
-
-
 async def test_cancelling_frees_the_slot(pool, monkeypatch):
     monkeypatch.setenv("SMALLFOLK_SLOTS", "1")
     model, begun = await pool.get("smol-135m"), asyncio.Event()
@@ -111,7 +94,7 @@ async def test_a_choice_has_probabilities(pool):
 
 async def test_without_the_wheel_a_llama_server_on_path_is_launched_and_closed_to_others(pool, monkeypatch):
     if not shutil.which("llama-server"):
-        pytest.skip("llama-server is not on PATH; see docs/backends.md")
+        pytest.skip("llama-server is not on PATH; see docs/tested.md")
     monkeypatch.setattr("smallfolk.engine.launch.find_spec", lambda _: None)
     monkeypatch.setattr("smallfolk.models.libllama.wheel_library", lambda: None)
     model = await pool.get("smol-135m")

@@ -8,7 +8,7 @@ from smallfolk.models.info import ModelInfo
 from tests.engine.support import reply_to
 
 GB = 10**9
-EIGHT_B = ModelInfo("qwen3", 65536, 147_456, int(1.15 * GB), 0, 36, (), 8.2, "", {})
+EIGHT_B = ModelInfo("qwen3", 65536, 147_456, int(1.15 * GB), 0, 36, (), "", {})
 
 
 def with_card(gigabytes, host=64):

@@ -47,7 +47,7 @@ async def test_the_first_run_tunes_the_engine_for_every_home(compiled, tiny, tmp
         monkeypatch.setenv("SMALLFOLK_HOME", str(tmp_path / home))
         model = await tiny()
         await reply_to(model, "Hi", max_tokens=2)
-        mapped = {each.path for each in psutil.Process(model._child._process.pid).memory_maps()}
+        mapped = {each.path for each in psutil.Process(model._backend.child.pid).memory_maps()}
         assert str(hardware.tuned_kernels() / "libggml-cpu.so") in mapped
     assert compiled.calls == [None]
     monkeypatch.setenv("SMALLFOLK_ENGINE", "wheel")

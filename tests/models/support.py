@@ -38,9 +38,10 @@ def as_json(value, status=200, **headers):
 class Mock(ThreadingHTTPServer):
     """Answers a path from `routes`: an answer, a function of the request, or a list; its last repeats."""
 
-    def __init__(self):
+    def __init__(self, tls=None):
         super().__init__(("127.0.0.1", 0), _Handler)
-        self.url = f"http://127.0.0.1:{self.server_port}"
+        self.socket = tls.wrap_socket(self.socket, server_side=True) if tls else self.socket
+        self.url = f"http{'s' if tls else ''}://127.0.0.1:{self.server_port}"
         self.routes, self.asked = {}, []
         self.over = threading.Event()
         threading.Thread(target=self.serve_forever, args=(0.01,), daemon=True).start()

@@ -15,7 +15,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 from pydantic import BaseModel
 
-from smallfolk import Agent, workflow
+from smallfolk import Agent, arun, workflow
+from smallfolk.agents.call import retrying
 from smallfolk.errors import ModelError, UsageError, WindowError
 from smallfolk.models.backends import OllamaModel, OpenAIModel, connect
 from smallfolk.models.backends.draft import Draft
@@ -65,7 +66,7 @@ def servers(mock, empty_home, monkeypatch):
     monkeypatch.setenv("OLLAMA_HOST", mock.url)
     monkeypatch.setenv("OPENAI_BASE_URL", f"{mock.url}/v1/")
     monkeypatch.setenv("OPENAI_API_KEY", f"{KEY}\n")
-    monkeypatch.setattr("smallfolk.models.backends.served.PAUSES", (0, 0))
+    monkeypatch.setattr("smallfolk.agents.call.PAUSES", (0, 0))
     mock.routes["/api/show"] = as_json(
         {"model_info": {"general.architecture": "x", "x.context_length": 4096}}
     )
@@ -83,10 +84,20 @@ def saying(kind, *pieces):
 
 
 async def ask(model, request=HELLO, listener=lambda _: None):
-    """The reply, and the text that was streamed."""
-    pieces = []
-    model = connect(f"{model.prefix}:m", listener) if isinstance(model, type) else model
-    return await model.generate(request, pieces.append), "".join(pieces)
+    """The reply, and the text that was streamed, as an agent's call gets them. The listener hears notices."""
+    model = connect(f"{model.prefix}:m") if isinstance(model, type) else model
+    replies, pieces = [], []
+
+    async def attempt():
+        pieces.clear()
+        return await model.generate(request, pieces.append)
+
+    @workflow
+    async def call() -> None:
+        replies.append(await retrying(attempt))
+
+    await arun(call, model=model, listener=lambda event: event.kind == "notice" and listener(event))
+    return replies[0], "".join(pieces)
 
 
 async def test_a_reply_streams_with_its_usage_and_its_reasoning_apart(mock, kind):
@@ -267,6 +278,18 @@ async def test_a_rate_limit_that_names_billing_is_waited_out(mock, kind):
     assert len(mock.bodies(kind.route)) == 2
 
 
+async def test_runs_that_share_a_model_each_hear_their_own_notices(mock):
+    def fussy(asked):
+        refused = "response_format" in asked.body
+        return as_json({"error": "Invalid response_format"}, 400) if refused else saying(OpenAI, "1")
+
+    mock.routes[CHAT], model, typed, plain = fussy, OpenAIModel("m"), [], []
+    await asyncio.gather(
+        ask(model, replace(HELLO, schema={"type": "integer"}), typed.append), ask(model, HELLO, plain.append)
+    )
+    assert (len(typed), plain) == (1, [])
+
+
 async def test_a_refused_schema_does_not_turn_others_off(mock):
     refusal = as_json({"error": {"message": "Invalid schema for response_format"}}, 400)
     mock.routes[CHAT] = [refusal, *(saying(OpenAI, "1") for _ in range(3))]
@@ -339,9 +362,9 @@ async def test_a_secret_reaches_only_the_server(mock, caplog, status, login):
     caplog.set_level(logging.DEBUG)
     mock.routes[CHAT], events = as_json({"error": {"message": f"Wrong key {KEY}"}}, status), []
     address = mock.url.replace("//", f"//ann:{KEY}@") if login else mock.url
-    model = OpenAIModel("m", address, "" if login else None, listener=events.append)
+    model = OpenAIModel("m", address, "" if login else None)
     with pytest.raises(ModelError, match="rejects the API key" if status == 401 else "Wrong key") as caught:
-        await ask(model)
+        await ask(model, listener=events.append)
     assert mock.asked[-1].headers["Authorization"].startswith("Basic " if login else f"Bearer {KEY}")
     assert KEY not in f"{traceback.format_exception(caught.value)}{model.name}{events}{caplog.text}"
 
@@ -385,7 +408,8 @@ async def test_nothing_goes_to_openai_without_a_key(monkeypatch):
         await ask(OpenAI)
 
 
-async def test_loopback_goes_by_no_proxy(mock, kind, monkeypatch):
+async def test_plain_http_goes_by_no_proxy(mock, kind, monkeypatch):
+    monkeypatch.setattr("smallfolk.models.backends.server.is_loopback", lambda _: False)
     monkeypatch.setenv("http_proxy", mock.url)
     monkeypatch.setenv("no_proxy", "")
     await ask(kind)
@@ -450,5 +474,5 @@ async def test_a_server_that_outlives_its_failed_load_is_not_waited_for(tmp_path
     program.chmod(0o700)
     (tmp_path / "config.json").write_text("{}")
     monkeypatch.setattr("shutil.which", lambda *_, **__: str(program))
-    with pytest.raises(ModelError, match=r"cannot run mlx:.*1 bit is too few"):
+    with pytest.raises(ModelError, match=r"mlx:.* did not start: 1 bit is too few"):
         await ask(connect(f"mlx:{tmp_path}"))

@@ -1,5 +1,6 @@
 import shutil
 import signal
+import ssl
 import subprocess
 import sys
 import time
@@ -8,6 +9,7 @@ from types import SimpleNamespace
 
 import pytest
 
+from smallfolk.certificates import certificates
 from smallfolk.errors import ModelError, StoreError, UsageError
 from smallfolk.models import catalogue, hardware
 from smallfolk.models.files import choose
@@ -94,6 +96,28 @@ def test_the_token_does_not_follow_a_redirect(hub, weights):
         store.close()
     assert hub.asked[-1].headers["Authorization"] == "Bearer hf_of_a_test"
     assert "Authorization" not in store.asked[0].headers
+
+
+@pytest.mark.skipif(sys.platform != "linux" or not shutil.which("openssl"), reason="needs OpenSSL's store")
+def test_a_download_trusts_the_systems_certificates_and_no_others(hub, weights, tmp_path, monkeypatch):
+    pem, key = tmp_path / "company.pem", tmp_path / "key"
+    make = "openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -subj /CN=company"
+    names = ["-addext", "subjectAltName=IP:127.0.0.1", "-keyout", key, "-out", pem]
+    subprocess.run([*make.split(), *names], check=True, capture_output=True)
+    (tls := ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)).load_cert_chain(pem, key)
+    publish(proxy := Mock(tls), "a/b", {"b-Q4_0.gguf": weights})
+    monkeypatch.setenv("HF_ENDPOINT", proxy.url)
+    monkeypatch.setattr("smallfolk.models.hub.certificates", certificates.__wrapped__)
+    try:
+        with pytest.raises(ModelError, match="CERTIFICATE_VERIFY_FAILED"):
+            locate("hf:a/b")
+        # Not by SSL_CERT_FILE, which httpx would read by itself.
+        monkeypatch.setattr(
+            ssl.SSLContext, "set_default_verify_paths", lambda c: c.load_verify_locations(pem)
+        )
+        assert locate("hf:a/b").path.read_bytes() == weights
+    finally:
+        proxy.close()
 
 
 def test_several_pulls_at_once_download_once(hub, weights):

@@ -11,10 +11,11 @@ import pytest
 from pydantic import BaseModel
 
 from smallfolk import Agent, arun, workflow
+from smallfolk.children.inside import run_program
 from smallfolk.engine.pool import ModelPool
 from smallfolk.errors import ModelError, WindowError
 from smallfolk.models.backends import connect
-from smallfolk.models.child import Child
+from smallfolk.models.backends.own_server import OwnServer
 from smallfolk.models.locate import locate
 from smallfolk.models.protocol import Message, Request
 from tests.conftest import MODELS
@@ -38,7 +39,7 @@ async def chat() -> tuple[str, Choice]:
 
 
 def program(name):
-    return shutil.which(name) or pytest.skip(f"{name} is not on PATH; see docs/backends.md")
+    return shutil.which(name) or pytest.skip(f"{name} is not on PATH; see docs/tested.md")
 
 
 @pytest.fixture(scope="module")
@@ -53,29 +54,32 @@ def place(tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def ollama(place):
-    command, (folder, path), child = program("ollama"), place, Child("ollama")
-    env = {"HOME": str(folder), "OLLAMA_MODELS": str(folder / "blobs"), "OLLAMA_HOST": child.url}
-    asyncio.run(child.start([command, "serve"], env | {"OLLAMA_NO_CLOUD": "1"}, ready="/api/version"))
+    command, (folder, path), server = program("ollama"), place, OwnServer("ollama")
+    env = {"HOME": str(folder), "OLLAMA_MODELS": str(folder / "blobs"), "OLLAMA_HOST": server.url}
+    asyncio.run(
+        server.start(env | {"OLLAMA_NO_CLOUD": "1"}, run_program, [command, "serve"], ready="/api/version")
+    )
     try:
         data = path.read_bytes()
         digest = f"sha256:{hashlib.sha256(data).hexdigest()}"
-        with httpx.Client(base_url=child.url, trust_env=False, timeout=120) as client:
+        with httpx.Client(base_url=server.url, trust_env=False, timeout=120) as client:
             client.post(f"/api/blobs/{digest}", content=data).raise_for_status()
             model = {"model": "smol", "files": {"smol.gguf": digest}, "parameters": {"num_ctx": WINDOW}}
             client.post("/api/create", json=model | {"stream": False}).raise_for_status()
-        yield child.url
+        yield server.url
     finally:
-        child.stop()
+        server.child.stop()
 
 
 @pytest.fixture(scope="module")
 def llama_server(place):
-    command, child = program("llama-server"), Child("llama-server")
-    flags = f"--port {child.port} --host 127.0.0.1 -c {2 * WINDOW} -np 2 -t {THREADS} --no-warmup".split()
+    command, server = program("llama-server"), OwnServer("llama-server")
+    flags = f"--port {server.port} --host 127.0.0.1 -c {2 * WINDOW} -np 2 -t {THREADS} --no-warmup".split()
     files = ["-m", str(place[1])]
-    asyncio.run(child.start([command, *flags, *files], {"LLAMA_API_KEY": KEY, "OMP_WAIT_POLICY": "passive"}))
-    yield child.url
-    child.stop()
+    env = {"LLAMA_API_KEY": KEY, "OMP_WAIT_POLICY": "passive"}
+    asyncio.run(server.start(env, run_program, [command, *flags, *files]))
+    yield server.url
+    server.child.stop()
 
 
 @pytest.fixture(params=["ollama", "ollama as openai", "llama-server as openai", "llama-server"])

@@ -71,12 +71,12 @@ def reasoning_in_secret(tokens):
 
 async def test_hidden_reasoning_gets_room_and_the_least_effort(mock):
     mock.routes[CHAT], events = reasoning_in_secret(900), []
-    model = connect("openai:m", events.append)
-    assert (await ask(model))[0].text == "Work."
+    model = connect("openai:m")
+    assert (await ask(model, listener=events.append))[0].text == "Work."
     mock.asked.clear()
-    assert (await ask(model))[0].text == "Work."
+    assert (await ask(model, listener=events.append))[0].text == "Work."
     assert len(mock.asked) == 1
-    assert ["cannot stop reasoning" in event.text for event in events] == [True]
+    assert sum("cannot stop reasoning" in event.text for event in events) == 1
 
 
 async def test_endless_hidden_reasoning_is_named(mock):

@@ -2,7 +2,7 @@
 
 import asyncio
 
-from smallfolk.batch.journal import GroupJournal, RunRecorder
+from smallfolk.batch.journal import GroupJournal
 from smallfolk.batch.plan import Batch, Job
 from smallfolk.engine.pool import ModelPool
 from smallfolk.errors import ModelError, ReplyError, StoreError, WindowError
@@ -28,9 +28,9 @@ async def run_here(batch: Batch, models: ModelPool, concurrency: int) -> None:
         await asyncio.sleep(0)  # A workflow that never waits must not keep Ctrl-C out.
         try:
             with journal.own(job.run_id):
-                run, recorder = batch.begin(job, journal), RunRecorder(journal)
+                run = batch.begin(job, journal)
                 with batch.used.noted_with(job.run_id, journal):
-                    await carry_out(batch.workflow, Execution(run, recorder, model, models, listener, None))
+                    await carry_out(batch.workflow, Execution(run, journal, model, models, listener, None))
         except StoreError:
             raise
         except Exception as error:
@@ -46,7 +46,7 @@ async def run_here(batch: Batch, models: ModelPool, concurrency: int) -> None:
                 raise ModelError(f"The model failed {failures} runs in a row: {error}")
             batch.ended(job, describe(error) if error else None)
 
-    async with GroupJournal() as journal:
+    with GroupJournal() as journal:
         lanes = [asyncio.create_task(lane(journal)) for _ in range(concurrency)]
         try:
             await asyncio.gather(*lanes)
@@ -54,3 +54,4 @@ async def run_here(batch: Batch, models: ModelPool, concurrency: int) -> None:
             for task in lanes:
                 task.cancel()
             await asyncio.wait(lanes)
+            await journal.flush()

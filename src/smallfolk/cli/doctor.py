@@ -1,19 +1,25 @@
 """`smallfolk doctor`: what this machine has, how fast it runs a model, and what would be faster."""
 
+import asyncio
 import os
+import platform
 import sys
 import time
 from collections.abc import Iterator
-from typing import TYPE_CHECKING, Annotated, NamedTuple
+from dataclasses import asdict
+from typing import Annotated, NamedTuple
 
 from cyclopts import Parameter
 
+from smallfolk.cli.console import print_json, progress_listener
+from smallfolk.engine.build import has_own_engine, why_not_tuned
+from smallfolk.engine.pool import ModelPool
+from smallfolk.events import Listener, progress
+from smallfolk.models import catalogue, hardware
+from smallfolk.models.hardware import EngineBuild, Hardware, tuned_kernels
+from smallfolk.models.protocol import Message, Model, Request
+from smallfolk.settings import default_model, home, number_setting
 from smallfolk.text.inert import for_terminal
-
-if TYPE_CHECKING:
-    from smallfolk.events import Listener
-    from smallfolk.models.hardware import EngineBuild, Hardware
-    from smallfolk.models.protocol import Model
 
 WHEELS = "https://xorbitsai.github.io/xllamacpp/whl"
 WHEEL_FOR = {"NVIDIA": "cu128", "AMD": "vulkan", "Intel": "vulkan"}
@@ -56,13 +62,6 @@ def doctor(
         report(model, as_json=json)
         return
 
-    import asyncio
-    from dataclasses import asdict
-
-    from smallfolk.cli.console import print_json, progress_listener
-    from smallfolk.models import hardware
-    from smallfolk.settings import default_model, home
-
     def show(label: str, text: str) -> None:
         if not json:
             print(f"{label:<18}{for_terminal(text)}", flush=True)
@@ -94,11 +93,7 @@ def doctor(
         print_json(facts | {"tokens_per_second": speed, "advice": advice})
 
 
-def _engine(build: "EngineBuild | None") -> str:
-    from smallfolk.engine.build import why_not_tuned
-    from smallfolk.engine.local import has_own_engine
-    from smallfolk.models.hardware import tuned_kernels
-
+def _engine(build: EngineBuild | None) -> str:
     if not has_own_engine():
         return "a llama-server"
     state = f"for {' '.join(build.features)}" if build else "which does not load"
@@ -108,12 +103,7 @@ def _engine(build: "EngineBuild | None") -> str:
     return f"llama.cpp from the wheel, {state}. It is not tuned, since {why}."
 
 
-async def _measure(name: str, listener: "Listener") -> tuple[str, dict[str, float]]:
-    import asyncio
-
-    from smallfolk.engine.pool import ModelPool
-    from smallfolk.events import progress
-
+async def _measure(name: str, listener: Listener) -> tuple[str, dict[str, float]]:
     async with ModelPool() as pool:
         model = await pool.get(name, listener)
         job = f"Measuring {model.name}"
@@ -129,9 +119,7 @@ async def _measure(name: str, listener: "Listener") -> tuple[str, dict[str, floa
     return model.name, {"reading": reading, "writing": _writing([alone]), "together": _writing(several)}
 
 
-async def _timed(model: "Model", prompt: str, tokens: int, seed: int = 0) -> Timing:
-    from smallfolk.models.protocol import Message, Request
-
+async def _timed(model: Model, prompt: str, tokens: int, seed: int = 0) -> Timing:
     start, arrivals = time.perf_counter(), list[float]()
     request = Request((Message("user", prompt),), max_tokens=tokens, seed=seed, agent="doctor")
     usage = (await model.generate(request, lambda _: arrivals.append(time.perf_counter()))).usage
@@ -146,13 +134,8 @@ def _writing(replies: list[Timing]) -> float:
 
 
 def what_would_be_faster(
-    machine: "Hardware", build: "EngineBuild | None", gpu_vendors: list[str], model: str
+    machine: Hardware, build: EngineBuild | None, gpu_vendors: list[str], model: str
 ) -> Iterator[str]:
-    import platform
-
-    from smallfolk.models import catalogue
-    from smallfolk.settings import number_setting
-
     can_build = sys.platform not in ("win32", "android")
     if not machine.gpu and gpu_vendors and build:
         yield (
@@ -182,7 +165,7 @@ def what_would_be_faster(
         yield f"A smaller model, which is less able: --model {best.name}."
 
 
-def _unused_instructions(machine: "Hardware", build: "EngineBuild") -> list[str]:
+def _unused_instructions(machine: Hardware, build: EngineBuild) -> list[str]:
     return [
         name
         for name, feature in FAST_INSTRUCTIONS.items()

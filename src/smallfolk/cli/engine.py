@@ -4,6 +4,9 @@ from typing import Annotated
 
 from cyclopts import App, Parameter
 
+from smallfolk.cli.console import progress_listener
+from smallfolk.engine import build as building
+from smallfolk.models.locate import locate
 from smallfolk.text.inert import for_terminal
 
 app = App(name="engine", help="Compile the engine for this machine, or go back to the usual one.")
@@ -22,10 +25,6 @@ def build(*, model: str | None = None, cpu: Annotated[bool, Parameter(negative=(
     cpu
         Leave out the GPU.
     """
-    from smallfolk.cli.console import progress_listener
-    from smallfolk.engine import build as building
-    from smallfolk.models.locate import locate
-
     with progress_listener() as listener:
         weights = locate(model, listener).path if model else None
         built_for = building.build(weights, listener, cpu_only=cpu)
@@ -35,6 +34,4 @@ def build(*, model: str | None = None, cpu: Annotated[bool, Parameter(negative=(
 @app.command
 def remove() -> None:
     """Delete the compiled engine. Runs then use the wheel's."""
-    from smallfolk.engine import build as building
-
     print("The compiled engine is removed." if building.remove() else "There is no compiled engine.")

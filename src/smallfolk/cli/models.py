@@ -4,7 +4,10 @@ from typing import Annotated, Any
 
 from cyclopts import App, Parameter
 
+from smallfolk.cli.console import print_json, print_table, progress_listener
+from smallfolk.engine.build import start_tuning, tune
 from smallfolk.errors import UsageError
+from smallfolk.models import locate, sources
 
 app = App(name="models", help="List models, and download them.")
 
@@ -18,20 +21,7 @@ def list_(*, json: Annotated[bool, Parameter(negative=())] = False) -> None:
     json
         Print a list of objects.
     """
-    from smallfolk.cli.console import print_json, print_table
-    from smallfolk.models import catalogue, locate, sources
-
-    auto = locate.auto_choice()
-    rows: list[dict[str, Any]] = []
-    for entry in catalogue.entries():
-        path = entry.downloaded()
-        row = {"name": entry.name, "title": entry.title, "gigabytes": entry.gigabytes}
-        rows.append(row | {"path": path and str(path), "auto": entry == auto})
-    listed = {row["path"] for row in rows}
-    for name, path, size in sources.all_downloaded():
-        if str(path) not in listed:
-            row = {"name": name, "title": path.stem, "gigabytes": round(size / 1e9, 2)}
-            rows.append(row | {"path": str(path), "auto": False})
+    rows = locate.listing()
     if json:
         print_json(rows)
         return
@@ -55,10 +45,6 @@ def pull(name: str = "auto") -> None:
         A name from `models list`, a model's folder, or hf:OWNER/REPO[:QUANT].
         `auto` tries again for the best model for this machine.
     """
-    from smallfolk.cli.console import progress_listener
-    from smallfolk.engine.build import start_tuning, tune
-    from smallfolk.models import locate, sources
-
     backend, colon, rest = name.strip().partition(":")
     backend = backend.lower() if colon else ""
     if backend in ("ollama", "openai", "llama"):

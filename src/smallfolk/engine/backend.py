@@ -4,7 +4,6 @@ from collections.abc import AsyncGenerator, Sequence
 from dataclasses import dataclass
 from typing import Any, Protocol
 
-from smallfolk.errors import ModelError
 from smallfolk.models.grammar import Grammar
 from smallfolk.models.protocol import Message
 from smallfolk.models.schemas import Schema
@@ -13,10 +12,6 @@ from smallfolk.models.schemas import Schema
 DRY_MULTIPLIER, DRY_BASE, DRY_ALLOWED_LENGTH, DRY_BREAKER = 0.8, 1.75, 4, "\n"
 REASONING_TAGS = ("<think>", "</think>")
 """Other control tokens are left out of a reply. These stay, so that reasoning can be told from the answer."""
-
-
-class EngineGone(ModelError):
-    """The backend crashed, hung up, or cannot be reached."""
 
 
 @dataclass(frozen=True)
@@ -46,14 +41,44 @@ class Piece:
 
 
 @dataclass(frozen=True)
+class Score:
+    """How likely each candidate is to come next: among themselves if `closed`, else among all tokens."""
+
+    prompt: list[int]
+    candidates: list[int]
+    owner: str
+    closed: bool
+
+
+@dataclass(frozen=True)
 class Scores:
     probabilities: list[float]
     evaluated: int
 
 
+@dataclass(frozen=True)
+class Tokenize:
+    prompt: str
+
+
+class Cancel:
+    """Stops the earlier request that has the same number."""
+
+
+@dataclass(frozen=True)
+class Retire:
+    """This owner will make no more calls. It has no answer."""
+
+    owner: str
+
+
 class Backend(Protocol):
     reserves_room: bool
     """A reply holds room for all its `max_tokens` from its start."""
+
+    @property
+    def alive(self) -> bool:
+        """False once it has crashed or hung up."""
 
     async def render(self, messages: Sequence[Message]) -> str:
         """The prompt as the model's chat template writes it."""
@@ -64,7 +89,6 @@ class Backend(Protocol):
     def complete(self, completion: Completion) -> AsyncGenerator[Piece, None]:
         """Closing the stream stops the work on it."""
 
-    async def score(self, prompt: list[int], candidates: list[int], owner: str, *, closed: bool) -> Scores:
-        """How likely each candidate is to come next: among themselves if `closed`, else among all tokens."""
+    async def score(self, request: Score) -> Scores: ...
 
     async def close(self) -> None: ...

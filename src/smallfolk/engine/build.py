@@ -18,13 +18,18 @@ WORTH_TUNING = {"AVX2", "DOTPROD"}
 _TUNING = threading.Lock()
 
 
+def has_own_engine() -> bool:
+    """Otherwise a llama-server runs in its place."""
+    return not setting("llama_server") and bool(libllama.wheel_library())
+
+
 def why_not_tuned() -> str | None:
     """Why the next run will not tune the engine. None if it will, or if that is done."""
     if not hardware.tuned_kernels_wanted():
         return "the setting engine is wheel"
     if hardware.tuned_kernels():
         return None
-    if sys.platform != "linux" or setting("llama_server") or not libllama.wheel_library():
+    if sys.platform != "linux" or not has_own_engine():
         return "tuning is for the wheel's engine on Linux"
     if not WORTH_TUNING.intersection(hardware.instruction_sets()):
         return "the wheel already has this processor's best instructions"
@@ -57,7 +62,7 @@ def start_tuning(listener: Listener) -> None:
 
 def build(weights: Path | None, listener: Listener, *, cpu_only: bool = False) -> str:
     """Tune now, and for the GPU too. Returns what the engine then uses. A failure changes nothing."""
-    if not libllama.wheel_library():
+    if not has_own_engine():
         raise UsageError(
             "Here smallfolk runs a llama-server. Set SMALLFOLK_LLAMA_SERVER to a build of yours."
         )

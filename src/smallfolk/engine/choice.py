@@ -8,7 +8,7 @@ import asyncio
 import random
 from collections import defaultdict
 
-from smallfolk.engine.backend import Backend
+from smallfolk.engine.backend import Backend, Score
 from smallfolk.engine.scheduler import common_length
 
 NEGLIGIBLE = 1e-4
@@ -63,7 +63,7 @@ class Choice:
             return
         shares = [1.0]
         if shorter or len(branches) > 1:
-            scores = await self._backend.score(prompt, list(branches), self._owner, closed=not shorter)
+            scores = await self._backend.score(Score(prompt, list(branches), self._owner, closed=not shorter))
             shares = scores.probabilities
             self.evaluated += scores.evaluated
         self._give(shorter, probability * max(0.0, 1 - sum(shares)))

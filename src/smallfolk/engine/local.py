@@ -5,46 +5,27 @@ from collections.abc import Awaitable, Callable
 from contextlib import suppress
 from importlib.util import find_spec
 
-from smallfolk.engine.backend import Backend, EngineGone
-from smallfolk.engine.build import tune
+from smallfolk.engine.build import has_own_engine, tune
 from smallfolk.engine.launch import launch
 from smallfolk.engine.model import LlamaModel
-from smallfolk.engine.process import EngineProcess
+from smallfolk.engine.process import ROLE, EngineProcess
 from smallfolk.engine.sizing import Sizing, size_engine
-from smallfolk.engine.wire import Load
-from smallfolk.errors import ModelError
-from smallfolk.events import Listener
-from smallfolk.models import libllama
-from smallfolk.models.child import Child
-from smallfolk.models.hardware import Hardware, tuned_kernels
-from smallfolk.models.info import ModelInfo
+from smallfolk.models import news
+from smallfolk.models.hardware import Hardware
 from smallfolk.models.locate import ModelFile
-from smallfolk.settings import setting
 from smallfolk.threads import in_thread
-
-
-def has_own_engine() -> bool:
-    """Otherwise a llama-server runs in its place."""
-    return not setting("llama_server") and bool(find_spec("llguidance") and libllama.wheel_library())
 
 
 class LocalModel(LlamaModel):
     def __init__(
-        self,
-        file: ModelFile,
-        info: ModelInfo,
-        hardware: Hardware,
-        listener: Listener,
-        make_room: Callable[["LocalModel"], Awaitable[None]],
+        self, file: ModelFile, hardware: Hardware, make_room: Callable[["LocalModel"], Awaitable[None]]
     ) -> None:
-        super().__init__(file.name, listener, info.sampling | file.sampling)
-        self.file, self.sizing = file, size_engine(info, hardware)
+        super().__init__(file.name, file.info.sampling | file.sampling)
+        self.file, self.sizing = file, size_engine(file.info, hardware)
         self.own_engine = has_own_engine()
         self.loaded = False
         """It holds memory, or is about to."""
-        self._template, self._control_tokens = info.chat_template, info.control_tokens
-        self._make_room = make_room
-        self._child: Child | EngineProcess | None = None
+        self._control_tokens, self._make_room = file.info.control_tokens, make_room
 
     async def window(self) -> int:
         return self.sizing.window
@@ -54,39 +35,20 @@ class LocalModel(LlamaModel):
             self._backend.retire(run_id)
 
     async def close(self) -> None:
-        child, self._child, self.loaded = self._child, None, False
-        if isinstance(child, Child):
-            child.stop()
+        self.loaded = False
         await super().close()
 
-    async def _open(self) -> Backend:
-        await in_thread(tune, self.listener)
+    async def _open(self) -> None:
+        await in_thread(tune, news.LISTENER.get())
         await self._make_room(self)
         self.loaded = True
-        try:
-            env = _huge_pages() | await _thread_settings(self.sizing)
-            if not self.own_engine:
-                self._child, server = await launch(self.name, self.file.path, self.sizing, env)
-                return server
-            self._child = engine = EngineProcess(self.name)
-            await engine.start(Load(tuned_kernels(), self.file.path, self.sizing), self._template, env)
-            return engine
-        except BaseException as error:
-            self.loaded = False
-            if isinstance(error, ModelError) and (advice := self._advice()):
-                raise ModelError(f"{error}{advice}") from error
-            raise
-
-    def _lost(self, error: EngineGone, *, for_good: bool) -> None:
-        if for_good:
-            why = self._child.last_words() if self._child else error
-            raise ModelError(f"The engine for {self.name} keeps stopping: {why}{self._advice()}") from error
-        self._notify(f"The engine for {self.name} stopped, and is being started again.")
-
-    def _advice(self) -> str:
-        if self.own_engine and tuned_kernels():
-            return " (To try the wheel's kernels instead of the tuned ones, set SMALLFOLK_ENGINE=wheel.)"
-        return ""
+        env = _huge_pages() | await _thread_settings(self.sizing)
+        if self.own_engine:
+            self._backend = engine = EngineProcess(self.name, env)
+            await engine.start(self.file.path, self.sizing, self.file.info.chat_template)
+        else:
+            self._backend = server = await launch(self.name, self.file.path, self.sizing, env)
+            await server.connect()
 
 
 def _huge_pages() -> dict[str, str]:
@@ -116,7 +78,7 @@ def _cores_left_to_us() -> float:
         load = 0.0
         for process in ours:
             with suppress(psutil.Error):
-                load += 0 if "smallfolk.engine.worker" in process.cmdline() else process.cpu_percent()
+                load += 0 if ROLE in process.cmdline() else process.cpu_percent()
         return load
 
     own_load()

@@ -2,12 +2,12 @@
 
 import asyncio
 from collections import defaultdict
-from contextlib import suppress
 from dataclasses import replace
 from typing import TYPE_CHECKING, Self
 
-from smallfolk.errors import ModelError, UsageError
+from smallfolk.errors import UsageError, with_remedy
 from smallfolk.events import Listener, ignore
+from smallfolk.models import news
 from smallfolk.models.protocol import Model
 from smallfolk.settings import number_setting
 from smallfolk.threads import in_thread, on_this_loop
@@ -42,35 +42,33 @@ class ModelPool:
             engine.retire(run_id)
 
     async def get(self, model: str | Model, listener: Listener = ignore) -> Model:
-        """The model of this name, downloaded if need be. Its engine starts with its first call."""
+        """The model of this name, downloaded if need be. Its engine starts with its first call.
+
+        From now on, the listener hears what any model tells the calling task.
+        """
+        news.LISTENER.set(listener := on_this_loop(listener))
         if not isinstance(model, str):
             return model
         if not (name := model.strip()):
-            raise UsageError("The model's name is empty. See `smallfolk models list`.")
+            raise with_remedy(UsageError("The model's name is empty."), "list", "models")
         async with self._finding[name]:
             if name not in self._models:
-                found = await self._find(name, on_this_loop(listener))
+                found = await self._find(name, listener)
                 self._models[name] = self._models.setdefault(found.name, found)
-        found = self._models[name]
-        if listener is not ignore and hasattr(found, "listener"):
-            found.listener = on_this_loop(listener)  # Its engine may have news when it starts.
-        return found
+        return self._models[name]
 
     async def _find(self, name: str, listener: Listener) -> Model:
         # Imported here, so that a command that needs no model does not pay for them.
         from smallfolk.engine.build import start_tuning
         from smallfolk.engine.local import LocalModel
         from smallfolk.engine.remote import RemoteLlama
-        from smallfolk.models import backends, hardware, info, locate, scripted
+        from smallfolk.models import backends, hardware, locate, scripted
 
         if name == "scripted":
             return scripted.ScriptedModel()
         if name.lower().startswith("llama:"):
-            server = RemoteLlama(name.partition(":")[2], listener)
-            with suppress(ModelError):  # The first call reports it. A replayed run may make none.
-                await server.window()  # Connecting tells its capabilities.
-            return server
-        if remote := backends.connect(name, listener):
+            return RemoteLlama(name.partition(":")[2])
+        if remote := backends.connect(name):
             return remote
         if not (file := await in_thread(locate.check_name, name)):
             start_tuning(listener)
@@ -81,10 +79,7 @@ class ModelPool:
         )
         # As it was before any of our engines took some. They give it back when another needs it.
         self._gpu_budget = max(self._gpu_budget, machine.gpu_memory)
-        machine = replace(machine, gpu_memory=self._gpu_budget)
-        return LocalModel(
-            file, await in_thread(info.read_info, file.path), machine, listener, self._make_room
-        )
+        return LocalModel(file, replace(machine, gpu_memory=self._gpu_budget), self._make_room)
 
     async def _make_room(self, wanted: "LocalModel") -> None:
         """Unload idle engines until this one fits, and wait for busy ones. Alone, it may always try."""

@@ -1,23 +1,25 @@
 """Our own engine, as seen from the user's process."""
 
 import asyncio
-import os
-import pickle
-import subprocess
-import sys
-import tempfile
-from collections.abc import AsyncGenerator, Mapping, Sequence
-from contextlib import aclosing, suppress
+import threading
+from collections.abc import AsyncGenerator, Callable, Mapping, Sequence
+from contextlib import aclosing
 from itertools import count
+from pathlib import Path
 from typing import Any
 
-from smallfolk.engine.backend import Completion, EngineGone, Piece, Scores
+from smallfolk.children import Child
+from smallfolk.engine.backend import Cancel, Completion, Piece, Retire, Score, Scores, Tokenize
+from smallfolk.engine.sizing import Sizing
 from smallfolk.engine.template import ChatTemplate
-from smallfolk.engine.wire import LENGTH, Cancel, Load, Retire, Score, Tokenize, pack
-from smallfolk.errors import ModelError, StoreError
-from smallfolk.models.child import OWN_GROUP, last_words
-from smallfolk.models.protocol import Message
-from smallfolk.settings import folder
+from smallfolk.errors import ModelError
+from smallfolk.models.hardware import tuned_kernels
+from smallfolk.models.protocol import Message, PassingError
+from smallfolk.threads import in_thread, on_this_loop
+
+ROLE = "engine"
+Answers = list[tuple[int, Any]]
+"""Each has its request's number. An answer of None ends a stream."""
 
 
 class EngineProcess:
@@ -25,42 +27,20 @@ class EngineProcess:
 
     reserves_room = False
 
-    def __init__(self, model: str) -> None:
-        self._model, self._name = model, f"The engine for {model}"
+    def __init__(self, model: str, env: Mapping[str, str]) -> None:
+        self._model, self._kernels = model, tuned_kernels()
+        self.child, self.alive = Child(ROLE, env), True
         self._numbers = count()
         self._answers: dict[int, asyncio.Queue[Any]] = {}
 
-    async def start(self, load: Load, template: str, env: Mapping[str, str]) -> None:
+    async def start(self, weights: Path, sizing: Sizing, template: str) -> None:
+        threading.Thread(target=self._listen, args=(on_this_loop(self._deliver),), daemon=True).start()
+        self.child.start(_work, self._kernels, weights, sizing)
         try:
-            self._log = tempfile.TemporaryFile(dir=folder("scratch"))  # noqa: SIM115
-        except OSError as error:
-            raise StoreError(f"Cannot write to {folder('scratch')}: {error.strerror}.") from error
-        try:
-            self._process = await asyncio.create_subprocess_exec(
-                *(sys.executable, "-P", "-m", "smallfolk.engine.worker"),
-                stdin=subprocess.PIPE,
-                stdout=subprocess.PIPE,
-                stderr=self._log,
-                env={**os.environ, "OPENBLAS_NUM_THREADS": "1", **env},
-                **OWN_GROUP,
-            )
-        except OSError as error:
-            self._log.close()
-            raise ModelError(f"{self._name} cannot be started: {error.strerror}.") from error
-        self._listening = asyncio.create_task(self._listen())
-        try:
-            self._template = ChatTemplate(self._model, template, await self._ask(load))
-        except BaseException as error:
-            why = self.last_words()
-            await self.close()
-            if isinstance(error, EngineGone):
-                raise ModelError(f"{self._name} stopped while it was starting: {why}") from error
-            raise
-        self._log.seek(0)
-        self._log.truncate()  # What it said while loading does not explain a later crash.
-
-    def last_words(self) -> str:
-        return last_words(self._log)
+            self._template = ChatTemplate(self._model, template, await self._ask(None))
+        except PassingError:
+            raise ModelError(self._stopped("stopped while it was starting")) from None
+        self.child.log.clear()  # What it said while loading does not explain a later crash.
 
     async def render(self, messages: Sequence[Message]) -> str:
         return self._template.render(messages)
@@ -72,21 +52,15 @@ class EngineProcess:
     def complete(self, completion: Completion) -> AsyncGenerator[Piece, None]:
         return self._stream(completion)
 
-    async def score(self, prompt: list[int], candidates: list[int], owner: str, *, closed: bool) -> Scores:
-        scores: Scores = await self._ask(Score(prompt, candidates, owner, closed))
+    async def score(self, request: Score) -> Scores:
+        scores: Scores = await self._ask(request)
         return scores
 
     def retire(self, owner: str) -> None:
-        self._send(next(self._numbers), Retire(owner))
+        self.child.send((next(self._numbers), Retire(owner)))
 
     async def close(self) -> None:
-        assert self._process.stdin
-        self._process.stdin.close()
-        with suppress(ProcessLookupError):
-            self._process.kill()
-        self._log.close()
-        await self._process.wait()
-        await asyncio.wait([self._listening])
+        await in_thread(self.child.stop)
 
     async def _ask(self, request: object) -> Any:
         async with aclosing(self._stream(request)) as answers:
@@ -96,8 +70,10 @@ class EngineProcess:
         number, ended = next(self._numbers), False
         answers = self._answers[number] = asyncio.Queue()
         try:
-            if not self._send(number, request):
-                raise EngineGone(f"{self._name} stopped.")
+            if not self.alive:
+                raise PassingError(self._stopped())
+            if request:  # The first answer comes unasked, once the model is loaded.
+                self.child.send((number, request))
             while (answer := await answers.get()) is not None:
                 if isinstance(answer, ModelError):
                     raise answer
@@ -106,23 +82,28 @@ class EngineProcess:
         finally:
             del self._answers[number]
             if not ended and isinstance(request, Completion | Score):
-                self._send(number, Cancel())
+                self.child.send((number, Cancel()))
 
-    def _send(self, number: int, request: object) -> bool:
-        assert self._process.stdin
-        if self._listening.done() or self._process.stdin.is_closing():
-            return False
-        self._process.stdin.write(pack(number, request))
-        return True
+    def _listen(self, deliver: Callable[[Answers | None], None]) -> None:
+        for answers in self.child.messages():
+            deliver(answers)
+        deliver(None)
 
-    async def _listen(self) -> None:
-        output = self._process.stdout
-        assert output
-        with suppress(asyncio.IncompleteReadError):
-            while True:
-                (length,) = LENGTH.unpack(await output.readexactly(LENGTH.size))
-                number, answer = pickle.loads(await output.readexactly(length))
-                if number in self._answers:
-                    self._answers[number].put_nowait(answer)
-        for answers in self._answers.values():
-            answers.put_nowait(EngineGone(f"{self._name} stopped."))
+    def _deliver(self, answers: Answers | None) -> None:
+        if answers is None:
+            self.alive = False
+            answers = [(number, PassingError(self._stopped())) for number in self._answers]
+        for number, answer in answers:
+            if number in self._answers:
+                self._answers[number].put_nowait(answer)
+
+    def _stopped(self, how: str = "stopped") -> str:
+        advice = " To try the wheel's kernels instead of the tuned ones, set SMALLFOLK_ENGINE=wheel."
+        words = self.child.last_words().rstrip(".")
+        return f"The engine for {self._model} {how}: {words}.{advice if self._kernels else ''}"
+
+
+def _work(kernels: Path | None, weights: Path, sizing: Sizing) -> None:
+    from smallfolk.engine.worker import Worker  # Only the child pays for numpy and llguidance.
+
+    Worker(kernels, weights, sizing).run()

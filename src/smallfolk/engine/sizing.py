@@ -26,14 +26,14 @@ class Sizing:
     window: int
     limits: Limits
     gpu_layers: int
-    memory: int
-    gpu_memory: int
+    memory: int = 0
+    gpu_memory: int = 0
     """What it takes of a card that has memory of its own."""
-    low_power: bool
-    cache_in_8_bits: bool
-    mapped: bool
+    low_power: bool = False
+    cache_in_8_bits: bool = False
+    mapped: bool = True
     """The weights stay in their file's pages. Otherwise they are read into huge pages, which are faster."""
-    repacked: bool
+    repacked: bool = True
     """The weights are rearranged for llama.cpp's usual kernels."""
 
 

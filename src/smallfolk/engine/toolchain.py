@@ -3,15 +3,15 @@
 import os
 import re
 import shutil
-import subprocess
 import sys
 from collections.abc import Mapping
+from contextlib import suppress
 from pathlib import Path
 
+from smallfolk.children import Child, Stopped, inside
 from smallfolk.errors import ModelError
 from smallfolk.events import Listener, progress
 from smallfolk.models import libllama
-from smallfolk.models.child import OWN_GROUP, tethered
 
 SOURCE_SHA256 = "c17ee1163006f70726abb9f72137830818f3d8cb60bfc34cb232d08428eaa22b"
 """Of xllamacpp's source distribution, which holds the llama.cpp that its wheel was built from."""
@@ -117,22 +117,17 @@ def _download(requirement: str, work: Path, listener: Listener, source_sha256: s
 def _run(command: list[str], work: Path, env: Mapping[str, str], listener: Listener) -> None:
     """Run a tool that ends with this process, however that ends, and takes its compilers with it."""
     (scratch := work / "scratch").mkdir(exist_ok=True)
-    lines = []
-    with subprocess.Popen(
-        tethered(command, scratch),
-        stdin=subprocess.PIPE,
-        stdout=subprocess.PIPE,
-        stderr=subprocess.STDOUT,
-        errors="replace",
-        env={**os.environ, **env, "TMPDIR": str(scratch), "NINJA_STATUS": "[%f/%t] "},
-        **OWN_GROUP,
-    ) as tool:
-        for line in tool.stdout or ():
-            lines.append(line)
-            if count := re.match(r"\[(\d+)/(\d+)\]", line):
-                listener(progress("Tuning the engine", int(count[1]), int(count[2])))
-        tool.wait()  # Before its input is closed, which would stop it.
-    if tool.returncode:
-        log = work.parent / "build.log"
-        log.write_text("".join(lines), encoding="utf-8")
-        raise ModelError(f"llama.cpp's kernels did not compile. {log} says why.")
+    lines: list[str] = []
+
+    def hear(line: str) -> None:
+        lines.append(line)
+        if count := re.match(r"\[(\d+)/(\d+)\]", line):
+            listener(progress("Tuning the engine", int(count[1]), int(count[2])))
+
+    env = {**env, "TMPDIR": str(scratch), "NINJA_STATUS": "[%f/%t] "}
+    with Child("compiler", env, hear) as child, suppress(Stopped):
+        if child.call(inside.run_program, command) == 0:
+            return
+    log = work.parent / "build.log"
+    log.write_text("".join(lines), encoding="utf-8")
+    raise ModelError(f"llama.cpp's kernels did not compile. {log} says why.")

@@ -1,19 +1,16 @@
-"""Checking compiled kernels: a model must compute on them what it computes on the wheel's.
+"""Checking compiled kernels: a model must compute on them what it computes on the wheel's."""
 
-Each side runs this file as a program, since kernels that are wrong may crash.
-"""
-
-import io
 import os
-import subprocess
-import sys
 from pathlib import Path
 
 import numpy as np
 from numpy.typing import NDArray
 
+from smallfolk.children import Child, Stopped
+from smallfolk.engine.runner import Runner
+from smallfolk.engine.scheduler import Chunk, Job, Limits
+from smallfolk.engine.sizing import Sizing
 from smallfolk.errors import ModelError
-from smallfolk.models import libllama
 
 WIDTH, LAYERS, HEADS = 256, 4, 4
 BATCHES = (70, 9, 1)
@@ -61,36 +58,24 @@ def write_random_model(path: Path) -> Path:
 
 
 def _in_child(*paths: Path) -> NDArray[np.float32]:
-    child = subprocess.run([sys.executable, "-P", "-m", __name__, *paths], capture_output=True)
-    if child.returncode:
-        why = child.stderr.decode(errors="replace").strip().rpartition("\n")[2]
-        raise ModelError(f"The compiled kernels failed their check, so they were not installed: {why}")
-    logits: NDArray[np.float32] = np.load(io.BytesIO(child.stdout))
-    return logits
+    """Kernels that are wrong may crash."""
+    try:
+        with Child("trial") as child:
+            return child.call(_logits, *paths)
+    except Stopped as why:
+        raise ModelError(
+            f"The compiled kernels failed their check, so they were not installed: {why}"
+        ) from None
 
 
 def _logits(weights: Path, kernels: Path | None = None) -> NDArray[np.float32]:
     """A row for each of the batches."""
-    llama = libllama.load(kernels)
-    model_params, params = llama.llama_model_default_params(), llama.llama_context_default_params()
-    model_params.n_gpu_layers = GPU_LAYERS
-    params.n_threads = params.n_threads_batch = min(2, os.cpu_count() or 1)
-    model = llama.llama_model_load_from_file(os.fsencode(weights), model_params)
-    context = model and llama.llama_init_from_model(model, params)
-    size = context and llama.llama_vocab_n_tokens(llama.llama_model_get_vocab(model))
-    batch, start, rows = llama.llama_batch_init(max(BATCHES), 0, 1), 0, []
+    limits = Limits(1, 1, 512, max(BATCHES), max(BATCHES), 0)
+    sizing = Sizing(min(2, os.cpu_count() or 1), limits.capacity, limits, GPU_LAYERS)
+    runner, start, rows = Runner(kernels, weights, sizing), 0, []
     for length in BATCHES:
-        for row in range(length):
-            batch.token[row] = batch.pos[row] = start + row
-            batch.n_seq_id[row], batch.seq_id[row][0], batch.logits[row] = 1, 0, row == length - 1
-        batch.n_tokens, start = length, start + length
-        if not context or llama.llama_decode(context, batch):
-            sys.exit("llama.cpp failed to run the model.")
-        rows.append(llama.llama_get_logits_ith(context, -1)[:size])
+        tokens = list(range(start, start + length))
+        (written,) = runner.decode([Chunk(Job(tokens, 1), 0, start, tokens, 1)])
+        rows.append(runner.logits(written[0]).copy())
+        start += length
     return np.array(rows, np.float32)
-
-
-if __name__ == "__main__":
-    saved = io.BytesIO()
-    np.save(saved, _logits(*map(Path, sys.argv[1:])))
-    sys.stdout.buffer.write(saved.getvalue())

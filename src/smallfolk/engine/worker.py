@@ -1,22 +1,16 @@
-"""The engine's process: it takes requests on standard input, and runs batches while there is work.
+"""The engine's process: it takes requests from its parent, and runs batches while there is work."""
 
-It exits when standard input closes, which the system does however the parent dies.
-"""
-
-import os
-import pickle
 import queue
-import sys
-import threading
-import traceback
-from typing import Any, BinaryIO
+from pathlib import Path
+from typing import Any
 
 import numpy as np
 
-from smallfolk.engine.backend import Completion, Scores
+from smallfolk.children import inside
+from smallfolk.engine.backend import Cancel, Completion, Retire, Score, Scores, Tokenize
 from smallfolk.engine.runner import Runner
 from smallfolk.engine.scheduler import Job, Scheduler
-from smallfolk.engine.wire import LENGTH, Cancel, Retire, Score, Tokenize, pack
+from smallfolk.engine.sizing import Sizing
 from smallfolk.engine.writer import Writer
 from smallfolk.errors import ModelError
 
@@ -49,45 +43,42 @@ class Scorer:
 
 
 class Worker:
-    def __init__(self, requests: BinaryIO, answers: BinaryIO) -> None:
-        self._requests, self._answers = requests, answers
+    def __init__(self, kernels: Path | None, weights: Path, sizing: Sizing) -> None:
+        self._runner = Runner(kernels, weights, sizing)
+        self._scheduler = Scheduler(self._runner, sizing.limits)
+        self._answers: list[tuple[int, object]] = []
         self._inbox: queue.SimpleQueue[tuple[int, Any]] = queue.SimpleQueue()
         self._tasks: dict[int, Writer | Scorer] = {}
         self._numbers: dict[Job, int] = {}
 
     def run(self) -> None:
-        threading.Thread(target=self._listen, daemon=True).start()
-        number, load = self._inbox.get()
-        self._runner = Runner(load.kernels, load.weights, load.sizing)
-        self._scheduler = Scheduler(self._runner, load.sizing.limits)
-        self._send(number, self._runner.tokenizer.template_tokens())
+        inside.on_message = self._hear
+        self._send(0, self._runner.tokenizer.template_tokens())
         while True:
-            self._answers.flush()
+            self._flush()
             if not self._tasks:
                 self._gather()
             while not self._inbox.empty():
                 self._receive(*self._inbox.get())
-            self._answers.flush()
+            self._flush()
             self._step()
 
-    def _listen(self) -> None:
-        """In a thread, so that prompts are tokenized and the parent's death is seen during a long batch."""
-        try:
-            while header := self._requests.read(LENGTH.size):
-                number, request = pickle.loads(self._requests.read(*LENGTH.unpack(header)))
-                if isinstance(request, Tokenize):
-                    self._send(number, self._runner.tokenizer.prompt(request.prompt))
-                    self._answers.flush()
-                else:
-                    self._inbox.put((number, request))
-        except Exception:
-            traceback.print_exc()
-        finally:
-            os._exit(0)
+    def _hear(self, message: tuple[int, Any]) -> None:
+        """In a thread, so that prompts are tokenized during a long batch."""
+        number, request = message
+        if isinstance(request, Tokenize):
+            inside.send([(number, self._runner.tokenizer.prompt(request.prompt))])
+        else:
+            self._inbox.put(message)
 
     def _send(self, number: int, answer: object) -> None:
-        """It goes out at the next flush, so that a batch's answers are one write to the pipe."""
-        self._answers.write(pack(number, answer))
+        """It goes out at the next flush, so that a batch's answers are one message."""
+        self._answers.append((number, answer))
+
+    def _flush(self) -> None:
+        if self._answers:
+            inside.send(self._answers)
+            self._answers = []
 
     def _gather(self) -> None:
         self._receive(*self._inbox.get())
@@ -154,20 +145,3 @@ class Worker:
         del self._numbers[task.job]
         self._scheduler.remove(task.job)
         task.close()
-
-
-def main() -> None:
-    answers = os.fdopen(os.dup(1), "wb", buffering=2**16)  # Its writes are whole, from any thread.
-    os.dup2(2, 1)  # What native code prints goes to the log.
-    try:
-        Worker(sys.stdin.buffer, answers).run()
-    except ModelError as error:
-        print(error, file=sys.stderr, flush=True)
-    except Exception:
-        traceback.print_exc()
-    finally:
-        os._exit(1)  # An orderly exit would wait for the thread that reads standard input.
-
-
-if __name__ == "__main__":
-    main()

@@ -9,6 +9,7 @@ from smallfolk.engine.backend import Completion, Piece
 from smallfolk.engine.constraint import Constraint
 from smallfolk.engine.runner import Runner
 from smallfolk.engine.scheduler import Job
+from smallfolk.models.stops import cut_at_stop, safe_to_show
 
 GUESSES = ((10, 15), (5, 3))
 """If the last so many tokens have occurred before, guess that so many of those after them follow again."""
@@ -52,8 +53,7 @@ class Writer:
 
     def take(self) -> Piece:
         """The text that is new and safe to show. What may be the start of a stop string is held back."""
-        held = 0 if self.done else max((_overlap(self._unsent, s) for s in self._completion.stop), default=0)
-        text = self._unsent[: len(self._unsent) - held]
+        text = self._unsent if self.done else safe_to_show(self._unsent, self._completion.stop)
         self._unsent = self._unsent[len(text) :]
         return Piece(text, self.job.evaluated, self._generated, self._cut_off)
 
@@ -90,11 +90,8 @@ class Writer:
         self._unsent += self._decoder.decode(piece[repeated:])
         if self._constraint:
             self._constraint.accept(token)
-        if stops := [
-            self._unsent.index(stop) for stop in self._completion.stop if stop and stop in self._unsent
-        ]:
-            self._unsent, self.done = self._unsent[: min(stops)], True
-        elif self._constraint and self._constraint.complete:
+        self._unsent, stopped = cut_at_stop(self._unsent, self._completion.stop)
+        if stopped or (self._constraint and self._constraint.complete):
             self.done = True
         elif self._generated >= self._completion.max_tokens or not self._tokens_left:
             self.done = self._cut_off = True
@@ -125,8 +122,3 @@ def guess(tokens: "array[int]") -> list[int]:
         if found >= 0 and found % width == 0:
             return tokens[found // width + matched :][:length].tolist()
     return []
-
-
-def _overlap(text: str, stop: str) -> int:
-    """The length of the longest end of `text` with which `stop` begins."""
-    return next((length for length in range(len(stop) - 1, 0, -1) if text.endswith(stop[:length])), 0)

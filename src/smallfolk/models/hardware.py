@@ -1,7 +1,7 @@
 """What this machine has, within the limits that a container or the scheduler puts on it."""
 
+import faulthandler
 import hashlib
-import json
 import os
 import platform
 import re
@@ -12,6 +12,7 @@ from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
 
+from smallfolk.children import Child, Stopped
 from smallfolk.errors import UsageError
 from smallfolk.models import libllama
 from smallfolk.models.files import models_folder
@@ -35,16 +36,6 @@ INSTRUCTION_SETS = {
 PCI_VENDORS = {"0x10de": "NVIDIA", "0x1002": "AMD", "0x8086": "Intel"}
 EFFICIENCY_SHARE = 0.6
 """A core with less than this share of the fastest one's capacity would hold the others up."""
-# For a wheel whose C API cannot be reached. It prints what `libllama` prints.
-_WHEEL_PROBE = """
-import json, xllamacpp
-gpus = [device for device in xllamacpp.get_device_info() if device["type"].name.endswith("GPU")]
-print(json.dumps({
-    "gpus": [gpu["description"] for gpu in gpus],
-    "gpu_memory": sum(gpu["memory_free"] for gpu in gpus if gpu["type"].name.endswith("_GPU")),
-    "system": xllamacpp.get_system_info(),
-}))
-"""
 
 
 @dataclass(frozen=True)
@@ -121,18 +112,25 @@ def gpu_vendors(root: Path = Path("/")) -> list[str]:
 
 def engine_build(kernels: Path | None) -> EngineBuild | None:
     """What the engine can use. Asked in a child: a GPU driver costs memory, and may abort."""
-    arguments = ["-c", _WHEEL_PROBE]
-    if libllama.wheel_library():
-        arguments = ["-m", libllama.__name__, *([str(kernels)] if kernels else [])]
     try:
-        probe = subprocess.run(
-            [sys.executable, "-P", *arguments], capture_output=True, timeout=30, check=True
-        )
-        found = json.loads(probe.stdout.splitlines()[-1])
-    except (OSError, subprocess.SubprocessError, ValueError, IndexError):
+        with Child("probe") as child:
+            return child.call(_probe, kernels)
+    except Stopped:
         return None
-    features = re.findall(r"(\w+) = 1\b", found["system"])
-    return EngineBuild(tuple(found["gpus"]), tuple(features), found["gpu_memory"])
+
+
+def _probe(kernels: Path | None) -> EngineBuild:
+    faulthandler.dump_traceback_later(30, exit=True)
+    if kernels:
+        libllama.load(kernels)
+    import xllamacpp
+
+    gpus = [device for device in xllamacpp.get_device_info() if device["type"].name.endswith("GPU")]
+    return EngineBuild(
+        gpus=tuple(gpu["description"] for gpu in gpus),
+        features=tuple(re.findall(r"(\w+) = 1\b", xllamacpp.get_system_info())),
+        gpu_memory=sum(gpu["memory_free"] for gpu in gpus if gpu["type"].name.endswith("_GPU")),
+    )
 
 
 @cache

@@ -3,7 +3,6 @@
 import math
 import mmap
 import struct
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -14,14 +13,8 @@ STRING, ARRAY = 8, 9
 MAX_ITEMS = 2_000_000  # Several times the largest vocabulary.
 
 
-@dataclass(frozen=True)
-class Header:
-    fields: dict[str, Any]
-    weights: int
-
-
-def read_header(path: Path) -> Header:
-    """Read the header, and check that the file is as long as that says."""
+def read_header(path: Path) -> dict[str, Any]:
+    """The header's fields. The file must be as long as the header says."""
     again = "Delete it and get it again."
     with path.open("rb") as file:
         if file.read(4) != b"GGUF":
@@ -43,7 +36,7 @@ class _Reader:
     def __init__(self, data: mmap.mmap) -> None:
         self.data, self.at = data, 4
 
-    def read(self) -> tuple[Header, int]:
+    def read(self) -> tuple[dict[str, Any], int]:
         from gguf.constants import GGML_QUANT_SIZES
 
         sizes = {int(kind): size for kind, size in GGML_QUANT_SIZES.items()}
@@ -51,16 +44,15 @@ class _Reader:
         if version not in (2, 3):
             raise ValueError(f"unknown version {version}")
         fields = {self.string(): self.value(*self.numbers("I")) for _ in self.several(keys)}
-        weights = end = 0
+        end = 0
         for _ in self.several(tensors):
             self.string()
             (dimensions,) = self.numbers("I")
             *shape, kind, offset = self.numbers(f"{len(self.several(dimensions, 4))}QIQ")
             block, block_bytes = sizes.get(kind, (1, 0))  # A newer kind is for the engine to judge.
-            weights += math.prod(shape)
             end = max(end, offset + math.prod(shape) // block * block_bytes)
         padding = -self.at % fields.get("general.alignment", 32) if tensors else 0
-        return Header(fields, weights), self.at + padding + end
+        return fields, self.at + padding + end
 
     def several(self, count: int, most: int = MAX_ITEMS) -> range:
         if count > most:

@@ -7,7 +7,7 @@ import glob
 import hashlib
 import os
 import time
-from collections.abc import Callable, Generator, Iterator, Sequence
+from collections.abc import Callable, Generator, Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path, PureWindowsPath
@@ -74,8 +74,9 @@ class Repository:
     def __init__(self, name: str) -> None:
         self.name = name
         self._endpoint = os.environ.get("HF_ENDPOINT", "https://huggingface.co").rstrip("/")
+        self.files = self._list()
 
-    def files(self) -> dict[str, RemoteFile]:
+    def _list(self) -> dict[str, RemoteFile]:
         found = {}
         url = f"{self._endpoint}/api/models/{self.name}/tree/main?recursive=true"
         with self._client() as client:
@@ -95,8 +96,12 @@ class Repository:
                 url = response.links.get("next", {}).get("url", "")
         return found
 
-    def download(self, files: Sequence[RemoteFile], folder: Path, listener: Listener) -> None:
+    def download(self, names: Iterable[str], folder: Path, listener: Listener) -> None:
         """Get the files that `folder` lacks. The caller keeps other writers out."""
+        try:
+            files = [self.files[name] for name in names]
+        except KeyError as missing:
+            raise ModelError(f"{self.name} lacks {missing.args[0]}.") from None
         job, total, done = f"Downloading {self.name}", sum(file.size for file in files), 0
         told = 0.0
 

@@ -13,7 +13,7 @@ from smallfolk.models.header import read_header
 from smallfolk.text.files import write_text
 
 CONTROL, USER_DEFINED = 3, 4
-CACHE_FORMAT = 4
+CACHE_FORMAT = 5
 MOST_LAYERS = 1024
 K_QUANTS = range(10, 19)
 """The file types from Q2_K to Q6_K."""
@@ -31,8 +31,6 @@ class ModelInfo:
     """About what one sequence of a recurrent or hybrid model keeps, whatever its length. Else 0."""
     layers: int
     control_tokens: tuple[str, ...]
-    parameters: float
-    """In billions."""
     chat_template: str
     sampling: dict[str, float]
     """The settings that the file advises."""
@@ -55,8 +53,7 @@ def read_info(path: Path) -> ModelInfo:
     except OSError as error:
         raise unreadable(Path(error.filename or path), error) from error
     try:
-        weights = sum(header.weights for header in headers)
-        info = _describe(headers[0].fields, sum(stat.st_size for stat in stats), weights)
+        info = _describe(headers[0], sum(stat.st_size for stat in stats))
     except (KeyError, TypeError, ValueError, ZeroDivisionError) as error:
         raise ModelError(f"{path} is a GGUF file, but not of a language model.") from error
     with suppress(SmallfolkError):  # A read-only folder only costs time.
@@ -64,7 +61,7 @@ def read_info(path: Path) -> ModelInfo:
     return info
 
 
-def _describe(fields: dict[str, Any], file_bytes: int, weights: int) -> ModelInfo:
+def _describe(fields: dict[str, Any], file_bytes: int) -> ModelInfo:
     architecture = fields["general.architecture"]
     prefix = architecture + "."
     own = {key.removeprefix(prefix): value for key, value in fields.items() if key.startswith(prefix)}
@@ -103,7 +100,6 @@ def _describe(fields: dict[str, Any], file_bytes: int, weights: int) -> ModelInf
         state_bytes=4 * own["block_count"] * _state_numbers(own, max(heads)),
         layers=own["block_count"],
         control_tokens=control,
-        parameters=weights / 1e9,
         chat_template=str(fields.get("tokenizer.chat_template", "")),
         sampling={key: value for key, value in advised.items() if value is not None},
         k_quants=fields.get("general.file_type") in K_QUANTS,

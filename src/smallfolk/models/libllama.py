@@ -2,11 +2,9 @@
 
 The structs are those of one version of llama.h, so the wheel and the tuned kernels are pinned to it.
 Load the library only in a child process: it may abort, and a GPU's driver costs memory.
-Run as a program, this prints what the engine can use with the kernels in a folder, as JSON.
 """
 
 import ctypes
-import json
 import sys
 from ctypes import POINTER, c_bool, c_char_p, c_float, c_int8, c_int32, c_size_t, c_uint32, c_void_p
 from functools import cache
@@ -21,7 +19,6 @@ BACKENDS = {"cuda": "ggml_backend_cuda_reg", "vulkan": "ggml_backend_vk_reg", "c
 """The libraries of kernels that may be compiled here, and the function by which each offers them."""
 TYPE_Q8_0 = 8
 LOAD_BY_READING = 0
-DEVICE_GPU, DEVICE_INTEGRATED_GPU = 1, 2
 
 
 def _fields(*groups: tuple[Any, str]) -> list[tuple[str, Any]]:
@@ -82,7 +79,6 @@ class Batch(ctypes.Structure):
 
 _SIGNATURES: dict[str, tuple[Any, ...]] = {  # The result's type, then the arguments'.
     "llama_backend_init": (None,),
-    "llama_print_system_info": (c_char_p,),
     "llama_model_default_params": (ModelParams,),
     "llama_model_load_from_file": (c_void_p, c_char_p, ModelParams),
     "llama_model_get_vocab": (c_void_p, c_void_p),
@@ -121,11 +117,6 @@ _SIGNATURES: dict[str, tuple[Any, ...]] = {  # The result's type, then the argum
     "ggml_backend_reg_by_name": (c_void_p, c_char_p),
     "ggml_backend_register": (None, c_void_p),
     "ggml_backend_unload": (None, c_void_p),
-    "ggml_backend_dev_count": (c_size_t,),
-    "ggml_backend_dev_get": (c_void_p, c_size_t),
-    "ggml_backend_dev_type": (c_int32, c_void_p),
-    "ggml_backend_dev_description": (c_char_p, c_void_p),
-    "ggml_backend_dev_memory": (None, c_void_p, POINTER(c_size_t), POINTER(c_size_t)),
 }
 
 
@@ -157,21 +148,3 @@ def load(kernels: Path | None = None) -> ctypes.CDLL:
             library.ggml_backend_register(offer())
     library.llama_backend_init()
     return library
-
-
-def _describe(library: ctypes.CDLL) -> dict[str, Any]:
-    gpus, gpu_memory = [], 0
-    for number in range(library.ggml_backend_dev_count()):
-        device = library.ggml_backend_dev_get(number)
-        kind = library.ggml_backend_dev_type(device)
-        if kind in (DEVICE_GPU, DEVICE_INTEGRATED_GPU):
-            gpus.append(library.ggml_backend_dev_description(device).decode())
-        if kind == DEVICE_GPU:
-            free, total = c_size_t(), c_size_t()
-            library.ggml_backend_dev_memory(device, free, total)
-            gpu_memory += free.value
-    return {"gpus": gpus, "gpu_memory": gpu_memory, "system": library.llama_print_system_info().decode()}
-
-
-if __name__ == "__main__":
-    print(json.dumps(_describe(load(*map(Path, sys.argv[1:])))))

@@ -7,13 +7,14 @@ import re
 from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Any
 
 from smallfolk import settings
 from smallfolk.errors import ModelError, SmallfolkError, UsageError
 from smallfolk.events import Event, Listener, ignore
 from smallfolk.models import catalogue, hardware, sources
 from smallfolk.models.files import REPOSITORY, parts, unreadable
-from smallfolk.models.info import read_info
+from smallfolk.models.info import ModelInfo, read_info
 from smallfolk.text.files import write_text
 
 _HUB_NAME = re.compile(rf"hf:({REPOSITORY})/?(?::(.+))?", re.IGNORECASE | re.ASCII)
@@ -24,10 +25,9 @@ class ModelFile:
     name: str
     """What gets this model again, from any folder."""
     path: Path
+    info: ModelInfo
     sampling: dict[str, float] = field(default_factory=dict)
     """What its makers advise, as llama-server's fields."""
-    parameters: float | None = None
-    """In billions."""
 
 
 def locate(name: str, listener: Listener = ignore) -> ModelFile:
@@ -77,6 +77,20 @@ def auto_choice() -> catalogue.Entry:
     return settled() or catalogue.shortlist(hardware.detect())[0]
 
 
+def listing() -> list[dict[str, Any]]:
+    """The catalogue, and then the other models that came from the hub. Those that are here have a `path`."""
+    auto, entries = auto_choice().name, catalogue.entries()
+    rows = [(entry.name, entry.title, entry.gigabytes, entry.downloaded()) for entry in entries]
+    listed = {path for *_, path in rows}
+    for name, path, size in sources.all_downloaded():
+        if path not in listed:
+            rows.append((name, path.stem, round(size / 1e9, 2), path))
+    return [
+        {"name": name, "title": title, "gigabytes": size, "path": file and str(file), "auto": name == auto}
+        for name, title, size, file in rows
+    ]
+
+
 def choose_auto(listener: Listener = ignore) -> ModelFile:
     """Get the best model for this hardware that can be had, and remember it."""
     from smallfolk.models.hub import Unavailable, Unreachable
@@ -112,8 +126,7 @@ def choose_auto(listener: Listener = ignore) -> ModelFile:
 
 def _from_catalogue(entry: catalogue.Entry, listener: Listener) -> ModelFile:
     path = entry.downloaded() or _download(entry, listener)
-    read_info(path)
-    return ModelFile(entry.name, path, dict(entry.sampling), entry.parameters)
+    return ModelFile(entry.name, path, read_info(path), entry.sampling)
 
 
 def _download(entry: catalogue.Entry, listener: Listener) -> Path:
@@ -147,8 +160,8 @@ def _from_hub(name: str, listener: Listener) -> ModelFile:
     path = sources.from_hub(repository, quant, listener)
     exact = quant or sources.selector(sources.repository_folder(repository), path)
     same = (entry for entry in catalogue.entries() if entry.repository.lower() == repository.lower())
-    sampling = next((dict(entry.sampling) for entry in same), {})
-    return ModelFile(f"hf:{repository}:{exact}", path, sampling, read_info(path).parameters)
+    sampling = next((entry.sampling for entry in same), {})
+    return ModelFile(f"hf:{repository}:{exact}", path, read_info(path), sampling)
 
 
 def _from_path(name: str, listener: Listener) -> ModelFile:
@@ -164,7 +177,7 @@ def _from_path(name: str, listener: Listener) -> ModelFile:
         raise unreadable(Path(name), error) from error
     except RuntimeError as error:  # A ~user who does not exist.
         raise _unknown(name) from error
-    return ModelFile(str(given), path, {}, read_info(path).parameters)
+    return ModelFile(str(given), path, read_info(path))
 
 
 def _unknown(name: str) -> UsageError:

@@ -13,7 +13,7 @@ from smallfolk.models.checkpoint import QUANTS, Checkpoint, Unconvertible, is_we
 from smallfolk.models.files import REPOSITORY, choose, ggufs, models_folder, parts, quant_of, writing
 
 if TYPE_CHECKING:
-    from smallfolk.models.hub import RemoteFile, Repository
+    from smallfolk.models.hub import Repository
 
 SMALL_FILES = ("tokenizer.json", "tokenizer_config.json", "chat_template.jinja")
 
@@ -53,45 +53,35 @@ def all_downloaded() -> Iterator[tuple[str, Path, int]]:
 def from_hub(repository: str, quant: str | None, listener: Listener) -> Path:
     if path := downloaded(repository, quant):
         return path
-    from smallfolk.models.hub import Repository
-
-    remote, folder = Repository(repository), repository_folder(repository)
-    files = remote.files()
-    name = choose(files, quant)
-    if not name and (offered := ggufs(files)):
+    remote, folder = _remote(repository), repository_folder(repository)
+    name = choose(remote.files, quant)
+    if not name and (offered := ggufs(remote.files)):
         quants = ", ".join(sorted(set(map(quant_of, offered))))
         raise ModelError(f"{repository} has no {quant}. It has {quants}.")
-    if name and (missing := set(parts(name)) - set(files)):
-        raise ModelError(f"{repository} lacks {min(missing)}. Choose another quantisation.")
     with writing(folder, repository, listener):
         if path := downloaded(repository, quant):
             return path
         if not name:
-            return _download_and_convert(remote, files, (quant or QUANTS[0]).upper(), listener)
-        remote.download([files[part] for part in parts(name)], folder, listener)
+            return _download_and_convert(remote, (quant or QUANTS[0]).upper(), listener)
+        remote.download(parts(name), folder, listener)
         return folder / name
 
 
-def _download_and_convert(
-    remote: "Repository", files: "dict[str, RemoteFile]", quant: str, listener: Listener
-) -> Path:
+def _download_and_convert(remote: "Repository", quant: str, listener: Listener) -> Path:
+    from smallfolk.models.convert import convert
     from smallfolk.models.vocabulary import read_tokenizer
 
-    weights = [file for name, file in files.items() if is_weights(name)]
-    if not weights or "config.json" not in files:
+    if not (weights := list(filter(is_weights, remote.files))):
         raise Unconvertible(remote.name, "it has neither a GGUF nor model.safetensors with config.json")
     if quant not in QUANTS:
         raise ModelError(f"{remote.name} has no GGUF, and smallfolk converts only to {', '.join(QUANTS)}.")
-    folder = repository_folder(remote.name)
-    staging = folder / "checkpoint"
+    staging = repository_folder(remote.name) / "checkpoint"
     # The small files come first, so that a refusal costs no long download.
-    remote.download([files["config.json"]], staging, ignore)
-    checkpoint = Checkpoint.read(staging, remote.name)
-    remote.download([files[name] for name in SMALL_FILES if name in files], staging, ignore)
-    read_tokenizer(checkpoint)
+    remote.download(["config.json", *(remote.files.keys() & SMALL_FILES)], staging, ignore)
+    read_tokenizer(checkpoint := Checkpoint.read(staging, remote.name))
     remote.download(weights, staging, listener)
-    target = folder / f"{remote.name.split('/')[1]}-{quant}.gguf"
-    _convert(checkpoint, target, quant, listener)
+    target = staging.with_name(f"{remote.name.split('/')[1]}-{quant}.gguf")
+    convert(checkpoint, target, quant, listener)
     shutil.rmtree(staging)
     return target
 
@@ -99,16 +89,10 @@ def _download_and_convert(
 def fetch(repository: str, names: Sequence[str], listener: Listener = ignore) -> Path:
     """The folder that holds these files of a repository, for models that do not run on the engine."""
     folder = repository_folder(repository)
-    if all((folder / name).is_file() for name in names):
-        return folder
-    from smallfolk.models.hub import Repository
-
-    remote = Repository(repository)
-    files = remote.files()
-    if missing := set(names) - set(files):
-        raise ModelError(f"{repository} lacks {min(missing)}.")
-    with writing(folder, repository, listener):
-        remote.download([files[name] for name in names], folder, listener)
+    if not all((folder / name).is_file() for name in names):
+        remote = _remote(repository)
+        with writing(folder, repository, listener):
+            remote.download(names, folder, listener)
     return folder
 
 
@@ -117,21 +101,21 @@ def snapshot(repository: str, listener: Listener = ignore) -> Path:
     folder = repository_folder(repository) / "snapshot"
     if folder.is_dir():
         return folder
-    from smallfolk.models.hub import Repository
-
-    remote, staging = Repository(repository), folder.with_suffix(".partial")
-    files = {name: file for name, file in remote.files().items() if "/" not in name}
-    weights = [file for name, file in files.items() if is_weights(name)]
-    if not weights or "config.json" not in files:
-        raise ModelError(
-            f"{repository} has no model.safetensors with config.json. For a GGUF, use hf:{repository}."
-        )
-    small = [file for name, file in files.items() if name.endswith((".json", ".jinja", ".model", ".txt"))]
+    remote, staging = _remote(repository), folder.with_suffix(".partial")
+    if not (weights := list(filter(is_weights, remote.files))):
+        raise ModelError(f"{repository} has no model.safetensors. For a GGUF, use hf:{repository}.")
+    small = [name for name in remote.files if re.fullmatch(r"[^/]+\.(json|jinja|model|txt)", name)]
     with writing(folder.parent, repository, listener):
         if not folder.is_dir():
             remote.download(small + weights, staging, listener)
             staging.rename(folder)
     return folder
+
+
+def _remote(repository: str) -> "Repository":
+    from smallfolk.models.hub import Repository  # A model that is here needs no HTTP client.
+
+    return Repository(repository)
 
 
 def from_folder(folder: Path, listener: Listener) -> Path:
@@ -149,18 +133,14 @@ def from_folder(folder: Path, listener: Listener) -> Path:
     kept = models_folder() / "converted" / _digest(folder.resolve())
     target = kept / f"{stamp}-{QUANTS[0]}.gguf"
     if not target.is_file():
+        from smallfolk.models.convert import convert
+
         with writing(kept, folder.name, listener):
             if not target.is_file():
                 for outdated in kept.glob("*.gguf*"):
                     outdated.unlink()
-                _convert(checkpoint, target, QUANTS[0], listener)
+                convert(checkpoint, target, QUANTS[0], listener)
     return target
-
-
-def _convert(checkpoint: Checkpoint, target: Path, quant: str, listener: Listener) -> None:
-    from smallfolk.models.convert import convert
-
-    convert(checkpoint, target, quant, listener)
 
 
 def _digest(value: object) -> str:

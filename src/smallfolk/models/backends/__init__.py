@@ -3,7 +3,6 @@
 import re
 
 from smallfolk.errors import UsageError
-from smallfolk.events import Listener, ignore
 from smallfolk.models.backends.launched import LAUNCHERS, LaunchedModel
 from smallfolk.models.backends.ollama import OllamaModel
 from smallfolk.models.backends.openai import OpenAIModel, key_for
@@ -12,11 +11,8 @@ from smallfolk.models.protocol import Model
 __all__ = ["OllamaModel", "OpenAIModel", "connect"]
 
 
-def connect(name: str, listener: Listener = ignore) -> Model | None:
-    """The model of this name, or None if it names no backend. Nothing is contacted until it is used.
-
-    The listener hears of downloads and of requests that are tried again.
-    """
+def connect(name: str) -> Model | None:
+    """The model of this name, or None if it names no backend. Nothing is contacted until it is used."""
     prefix, colon, rest = name.strip().partition(":")
     prefix, rest = prefix.lower(), rest.strip()
     if not colon or prefix not in ("ollama", "openai", *LAUNCHERS):
@@ -25,8 +21,8 @@ def connect(name: str, listener: Listener = ignore) -> Model | None:
     if not model:
         raise UsageError(f'Name a model after "{prefix}:", as in {prefix}:NAME.')
     if prefix in LAUNCHERS:
-        return LaunchedModel(prefix, rest, listener=listener)
+        return LaunchedModel(prefix, rest)
     url = address[0] if address else None
     if prefix == "ollama":
-        return OllamaModel(model, url, listener=listener)
-    return OpenAIModel(model, url, key_for(url) if url else None, listener=listener)
+        return OllamaModel(model, url)
+    return OpenAIModel(model, url, key_for(url) if url else None)

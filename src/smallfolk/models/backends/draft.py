@@ -8,6 +8,7 @@ from typing import Any
 
 from smallfolk.models.backends.probabilities import ScoredToken
 from smallfolk.models.protocol import Message, OnText, Request
+from smallfolk.models.stops import cut_at_stop, safe_to_show
 
 REASONING_ROOM = 4096
 """Tokens that a model which cannot stop reasoning gets beyond the reply's own."""
@@ -39,8 +40,6 @@ class Draft:
 
     request: Request
     on_text: OnText
-    shown: str = ""
-    """What `on_text` has had, perhaps from an earlier try."""
     reasoning_room: int = 0
     """What the server may write beyond `max_tokens`. The draft then holds the text to that limit."""
     begins_in_reasoning: bool = False
@@ -55,6 +54,7 @@ class Draft:
     cached_tokens: int = 0
     generated_tokens: int = 0
     scored: list[ScoredToken] = field(default_factory=list)
+    _shown: int = 0
     _past_reasoning: bool = False
     # JSON can hold half of a surrogate pair. This joins the halves, and replaces one that stays alone.
     _decoder: codecs.IncrementalDecoder = field(default_factory=_utf16_decoder)
@@ -78,13 +78,13 @@ class Draft:
             return True
         if self._is_reasoning():
             return False
-        if self._cut_at_stop():
+        self.text, stopped = cut_at_stop(self.text, self.request.stop)
+        if stopped:
             return True
         if self.reasoning_room and not self.request.schema and estimate(self.text) > self.request.max_tokens:
             self.cut_off = True
             return True
-        begun = (n for stop in self.request.stop for n in range(1, len(stop)) if self.text.endswith(stop[:n]))
-        return self._show(held_back=max(begun, default=0))
+        return self._show(safe_to_show(self.text, self.request.stop))
 
     def finish(self) -> None:
         """No more will come."""
@@ -92,13 +92,8 @@ class Draft:
         if unclosed and not self._past_reasoning:
             self.reasoning += self.text.lstrip().removeprefix(_OPEN)
             self.text = ""
-        self._cut_at_stop()
-        self._show()
-
-    def _cut_at_stop(self) -> bool:
-        found = [self.text.index(stop) for stop in self.request.stop if stop and stop in self.text]
-        self.text = self.text[: min(found, default=None)]
-        return bool(found)
+        self.text, _ = cut_at_stop(self.text, self.request.stop)
+        self._show(self.text)
 
     def _opened(self) -> bool:
         return self.text.lstrip().startswith(_OPEN)
@@ -116,13 +111,10 @@ class Draft:
         thought, closed, answer = self.text.partition(_CLOSE)
         if closed:
             self.reasoning += thought.strip().removeprefix(_OPEN).strip()
-            self.text, self._past_reasoning = answer.lstrip(), True
+            self.text, self._past_reasoning, self._shown = answer.lstrip(), True, 0
         return not closed
 
-    def _show(self, held_back: int = 0) -> bool:
-        """Pass on what is new. A second try that words things differently is not streamed over the first."""
-        ready = self.text[: len(self.text) - held_back]
-        if len(ready) <= len(self.shown) or not ready.startswith(self.shown):
-            return False
-        new, self.shown = ready[len(self.shown) :], ready
-        return bool(self.on_text(new))
+    def _show(self, ready: str) -> bool:
+        new = ready[self._shown :]
+        self._shown += len(new)
+        return bool(new and self.on_text(new))

@@ -6,46 +6,43 @@ from contextlib import aclosing
 from typing import Any
 
 from smallfolk import settings
-from smallfolk.events import Listener, ignore
+from smallfolk.errors import ModelError
 from smallfolk.models.backends.draft import Draft, believable
 from smallfolk.models.backends.probabilities import ALTERNATIVES, ScoredToken
 from smallfolk.models.backends.served import DEFAULT_WINDOW, ServedModel
-from smallfolk.models.backends.server import Dropped, Server, drain, parse_address
+from smallfolk.models.backends.server import Refusal, Server, parse_address
 
 
 class OllamaModel(ServedModel):
     """A model that Ollama has pulled. `host` is written as OLLAMA_HOST is, which is its default."""
 
-    def __init__(self, name: str, host: str | Server | None = None, *, listener: Listener = ignore) -> None:
+    def __init__(self, name: str, host: str | Server | None = None) -> None:
         if isinstance(host, Server):
             server = host
         else:
             address = ollama_address(host or os.environ.get("OLLAMA_HOST", ""))
             server = Server("Ollama", address, advice="Start it with `ollama serve`, or set OLLAMA_HOST.")
-        super().__init__(f"ollama:{name}@{server.url}" if host else f"ollama:{name}", server, listener)
+        super().__init__(f"ollama:{name}@{server.url}" if host else f"ollama:{name}", server)
         self._model = name
-        self._window: int | None = None
         self._think: bool | str = False
 
-    async def window(self) -> int:
-        if self._window is None:
-            shown = await self._persist(lambda: self._server.ask("api/show", {"model": self._model}))
-            facts = shown.get("model_info") or {}
-            own = re.search(r"(?m)^num_ctx\s+(\d+)", shown.get("parameters") or "")
-            chosen = self.options.get("num_ctx") or settings.number_setting("window")
-            wanted = chosen or (int(own[1]) if own else DEFAULT_WINDOW)
-            # Ollama drops a system message that the model's template has no place for.
-            template = shown.get("template") or ""
-            built_in = re.search(r"(?m)^RENDERER ", shown.get("modelfile") or "")  # In the template's place.
-            if ".Prompt" in template and not (built_in or re.search(r"\.System|\.Messages", template)):
-                self._folds = True
-            if "thinking" in (shown.get("capabilities") or []):
-                self._think = _least_thinking(template, facts)
-            if self._think:
-                self._learn_of_reasoning()
-            most = believable(facts.get(f"{facts.get('general.architecture')}.context_length"))
-            self._window = min(wanted, most or wanted)
-        return self._window
+    async def _find_window(self) -> int:
+        shown = await self._server.ask("api/show", {"model": self._model})
+        facts = shown.get("model_info") or {}
+        own = re.search(r"(?m)^num_ctx\s+(\d+)", shown.get("parameters") or "")
+        chosen = self.options.get("num_ctx") or settings.number_setting("window")
+        wanted = chosen or (int(own[1]) if own else DEFAULT_WINDOW)
+        # Ollama drops a system message that the model's template has no place for.
+        template = shown.get("template") or ""
+        built_in = re.search(r"(?m)^RENDERER ", shown.get("modelfile") or "")  # In the template's place.
+        if ".Prompt" in template and not (built_in or re.search(r"\.System|\.Messages", template)):
+            self._folds = True
+        if "thinking" in (shown.get("capabilities") or []):
+            self._think = _least_thinking(template, facts)
+        if self._think:
+            self._learn_of_reasoning()
+        most = believable(facts.get(f"{facts.get('general.architecture')}.context_length"))
+        return int(min(wanted, most or wanted))
 
     async def _stream(self, draft: Draft, messages: list[dict[str, str]]) -> None:
         request = draft.request
@@ -64,11 +61,8 @@ class OllamaModel(ServedModel):
             body["format"] = request.schema
         if request.options:
             body |= {"logprobs": True, "top_logprobs": ALTERNATIVES}
-        async with aclosing(self._server.lines("api/chat", body)) as lines:
-            async for line in lines:
-                if not line.strip():
-                    continue
-                chunk = self._server.decode(line)
+        async with aclosing(self._server.chunks("api/chat", body)) as chunks:
+            async for chunk in chunks:
                 message = chunk.get("message") or {}
                 if message.get("content"):
                     draft.scored += map(ScoredToken.read, chunk.get("logprobs") or [])
@@ -78,14 +72,14 @@ class OllamaModel(ServedModel):
                     draft.cut_off = chunk.get("done_reason") == "length"
                     draft.prompt_tokens = believable(chunk.get("prompt_eval_count"))
                     draft.generated_tokens = believable(chunk.get("eval_count"))
-                    await drain(lines)
                     return
-        raise Dropped
+        raise self._server.dropped()
 
-    def _not_found(self, words: str) -> str:
-        if "model" not in words.lower():
-            return str(self._server.strange())
-        return f'{self._server} has no model "{self._model}". Get it with `ollama pull {self._model}`.'
+    def _not_found(self, refusal: Refusal) -> ModelError:
+        if "model" not in refusal.words.lower():
+            return self._server.strange()
+        name = self._model
+        return ModelError(f'{self._server} has no model "{name}". Get it with `ollama pull {name}`.')
 
 
 def _least_thinking(template: str, facts: dict[str, Any]) -> bool | str:

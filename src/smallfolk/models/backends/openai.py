@@ -8,15 +8,15 @@ from typing import Any
 
 from smallfolk import settings
 from smallfolk.errors import ModelError, WindowError
-from smallfolk.events import Listener, ignore
 from smallfolk.models.backends.draft import Draft, believable, estimate, prompt_estimate
 from smallfolk.models.backends.ollama import OllamaModel
 from smallfolk.models.backends.probabilities import ALTERNATIVES, ScoredToken
 from smallfolk.models.backends.served import DEFAULT_WINDOW, ServedModel
-from smallfolk.models.backends.server import Dropped, Refusal, Server, Strange, drain, parse_address
-from smallfolk.models.protocol import OnText, Reply, Request
+from smallfolk.models.backends.server import Refusal, Server, Strange, parse_address
+from smallfolk.models.news import notice
+from smallfolk.models.protocol import OnText, PassingError, Reply, Request
 
-TITLE = "The OpenAI-compatible server"
+TITLE, KEY = "The OpenAI-compatible server", "OPENAI_API_KEY"
 OPENAI = "https://api.openai.com/v1"
 OPENAI_WINDOW = 128_000
 WINDOW_FIELDS = ("max_model_len", "context_length", "context_window", "max_context_length")
@@ -40,22 +40,15 @@ _REFUSING = re.compile(r"(?i)support|unknown|unrecog|invalid|permitted|allowed|u
 class OpenAIModel(ServedModel):
     """`base_url` and `api_key` default to OPENAI_BASE_URL and OPENAI_API_KEY."""
 
-    _key_advice = "Set OPENAI_API_KEY to a valid key."
-
-    def __init__(
-        self,
-        name: str,
-        base_url: str | None = None,
-        api_key: str | None = None,
-        *,
-        listener: Listener = ignore,
-    ) -> None:
-        key = os.environ.get("OPENAI_API_KEY", "") if api_key is None else api_key
-        server = Server(TITLE, _base(base_url), key=key, advice="Start it, or check OPENAI_BASE_URL.")
+    def __init__(self, name: str, base_url: str | None = None, api_key: str | None = None) -> None:
+        key, advice = (
+            os.environ.get(KEY, "") if api_key is None else api_key,
+            "Start it, or check OPENAI_BASE_URL.",
+        )
+        server = Server(TITLE, _base(base_url), key=key, variable=KEY, advice=advice)
         # An address given here is part of the name, or a resumed run would send its prompts elsewhere.
-        super().__init__(f"openai:{name}@{server.url}" if base_url else f"openai:{name}", server, listener)
+        super().__init__(f"openai:{name}@{server.url}" if base_url else f"openai:{name}", server)
         self._model = name
-        self._window: int | None = None
         self._left_out = {"chat_template_kwargs", "max_tokens"} if server.url == OPENAI else set()
         self._efforts = list(EFFORTS)
         self._has_answered = False
@@ -64,14 +57,14 @@ class OpenAIModel(ServedModel):
         """The longest prompt that the server is known to have read whole: our estimate, and its count."""
         self._ollama: OllamaModel | None = None
 
-    async def window(self) -> int:
-        if self._window is None:
-            if self._server.url == OPENAI and not self._server.has_key:
-                raise ModelError(f"{self.name} needs OPENAI_API_KEY, or OPENAI_BASE_URL for another server.")
-            told, chosen = await self._told_window(), settings.number_setting("window")
-            usual = OPENAI_WINDOW if self._server.url == OPENAI else DEFAULT_WINDOW
-            self._window = min(told, chosen) if told and chosen else told or chosen or usual
-        return self._window
+    async def _find_window(self) -> int:
+        chosen = settings.number_setting("window")
+        if self._server.url != OPENAI:
+            told = await self._told_window()
+            return min(filter(None, (told, chosen)), default=DEFAULT_WINDOW)
+        if not self._server.has_key:
+            raise ModelError(f"{self.name} needs {KEY}, or OPENAI_BASE_URL for another server.")
+        return chosen or OPENAI_WINDOW
 
     async def generate(self, request: Request, on_text: OnText) -> Reply:
         await self.window()
@@ -87,8 +80,6 @@ class OpenAIModel(ServedModel):
             await self._ollama.close()
 
     async def _told_window(self) -> int | None:
-        if self._server.url == OPENAI:
-            return None
         listed = [item for item in (await self._peek("models")).get("data") or [] if isinstance(item, dict)]
         entry = next((item for item in listed if item.get("id") == self._model), {})
         if any(item.get("owned_by") == "llamacpp" for item in listed):
@@ -97,11 +88,10 @@ class OpenAIModel(ServedModel):
             entry = {"context_length": slot.get("n_ctx")}
         if sizes := [size for field in WINDOW_FIELDS if (size := believable(entry.get(field)))]:
             return sizes[0]
-        if list(await self._peek("../api/version")) == ["version"] and "models" in await self._peek(
-            "../api/ps"
-        ):
+        has_version = list(await self._peek("../api/version")) == ["version"]
+        if has_version and "models" in await self._peek("../api/ps"):
             # Ollama's /v1 cuts a long prompt in silence, and its own API can be told not to.
-            self._ollama = OllamaModel(self._model, self._server.above("Ollama"), listener=self._listener)
+            self._ollama = OllamaModel(self._model, self._server.above("Ollama"))
             self._ollama.options = self.options
             return await self._ollama.window()
         return None
@@ -110,7 +100,7 @@ class OpenAIModel(ServedModel):
         """Ask for something that not every server offers."""
         try:
             return await self._server.ask(route)
-        except (Refusal, Dropped, Strange):
+        except (Refusal, PassingError, Strange):
             return {}
 
     async def _stream(self, draft: Draft, messages: list[dict[str, str]]) -> None:
@@ -156,7 +146,7 @@ class OpenAIModel(ServedModel):
             field = named[0]
             refused = _schema_field(draft.request) if field == "response_format" else field
             if OPTIONAL[field] and refused not in self._left_out:
-                self._notice(f"{self.name} {OPTIONAL[field]}.")
+                notice(f"{self.name} {OPTIONAL[field]}.")
             self._left_out.add(refused)
             if field == "logprobs":
                 self.capabilities = replace(self.capabilities, probabilities=False)
@@ -197,15 +187,10 @@ class OpenAIModel(ServedModel):
 
     async def _read(self, draft: Draft, body: dict[str, Any]) -> None:
         finished = False
-        async with aclosing(self._server.lines("chat/completions", body)) as lines:
-            async for line in lines:
-                if not line.strip() or line.startswith((b":", b"event:", b"id:", b"retry:")):
-                    continue
-                data = line.removeprefix(b"data:").strip()
-                if data == b"[DONE]":
-                    await drain(lines)
+        async with aclosing(self._server.chunks("chat/completions", body)) as chunks:
+            async for chunk in chunks:
+                if chunk.get("done"):
                     return
-                chunk = self._server.decode(data)
                 if usage := chunk.get("usage"):
                     _read_usage(draft, usage)
                 for choice in chunk.get("choices") or []:
@@ -223,11 +208,11 @@ class OpenAIModel(ServedModel):
                     finished |= bool(reason)
                     draft.cut_off |= reason == "length"
         if not finished:
-            raise Dropped
+            raise self._server.dropped()
 
-    def _not_found(self, words: str) -> str:
-        return (
-            f'{self._server} did not find "{self._model}" (HTTP 404): {words}. '
+    def _not_found(self, refusal: Refusal) -> ModelError:
+        return ModelError(
+            f'{self._server} did not find "{self._model}" (HTTP 404): {refusal.words}. '
             "Check the model's name, and that the address ends as the server says, usually in /v1."
         )
 
@@ -248,7 +233,7 @@ def _read_usage(draft: Draft, usage: dict[str, Any]) -> None:
 def key_for(address: str) -> str:
     """The user's key, if this is the address that it is for. A name in a shared file must not draw it out."""
     same = Server(TITLE, _base(address)).url == Server(TITLE, _base(None)).url
-    return os.environ.get("OPENAI_API_KEY", "") if same else ""
+    return os.environ.get(KEY, "") if same else ""
 
 
 def _base(address: str | None) -> str:

@@ -4,7 +4,7 @@ from typing import Any
 
 from fastapi import APIRouter
 
-from smallfolk.models import catalogue, locate, sources
+from smallfolk.models import locate
 from smallfolk.runs.checks import suggestions
 from smallfolk.web.api.shared import Served
 
@@ -26,19 +26,7 @@ def suggest(name: str, arguments: dict[str, Any], served: Served) -> dict[str, l
 @router.get("/models")
 def list_models(served: Served) -> dict[str, Any]:
     """The catalogue and what is on this device. A run may also name any other that `--model` takes."""
-    paths = {entry.name: entry.downloaded() for entry in catalogue.entries()}
-    models = [
-        {
-            "name": one.name,
-            "title": one.title,
-            "gigabytes": one.gigabytes,
-            "downloaded": bool(paths[one.name]),
-        }
-        for one in catalogue.entries()
-    ]
-    models += [
-        {"name": name, "title": path.stem, "gigabytes": round(size / 1e9, 2), "downloaded": True}
-        for name, path, size in sources.all_downloaded()
-        if path not in paths.values()
-    ]
+    models = locate.listing()
+    for model in models:
+        model["downloaded"] = bool(model.pop("path"))
     return {"default": served.model, "auto": locate.auto_choice().name, "models": models}
