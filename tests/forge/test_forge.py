@@ -17,7 +17,7 @@ from smallfolk.tools import sandbox
 from smallfolk.workflows.forge import Forged, actions, forge
 from smallfolk.workflows.forge.functions import by_function_name
 from smallfolk.workflows.forge.grammar import laid_out, plan_grammar
-from smallfolk.workflows.forge.replies import UnfinishedCode, final_code
+from smallfolk.workflows.forge.replies import UnusableCode, final_code
 from tests.forge.support import called, coordinating, last_heard, person
 
 pytestmark = pytest.mark.usefixtures("site")
@@ -250,7 +250,7 @@ def working(plan, email="", use="read"):
             return "No" if "Yes" in map(str.strip, request.options) else None
         if said := {"coordinator": plan, "email_writer": email, "clerk": use}.get(request.agent):
             return said
-        return None if request.grammar else PAY
+        return None if request.grammar or request.schema else PAY
 
     return ScriptedModel(script)
 
@@ -299,12 +299,12 @@ def test_a_wrong_value_is_refused_at_its_field_before_a_run_exists(folder, cli, 
     assert json.loads(cli("runs", "list", "--json").stdout) == []
 
 
-@pytest.mark.parametrize("answers", [None, ["no"]])
-def test_a_file_that_is_needed_but_not_given_is_not_imagined(folder, answers):
-    model, user = working(EMAIL), answers and person(*answers)
-    with pytest.raises(ArgumentError, match=r"lacks severance\.md, which"):
-        forged(model, answerer=user, task="Compare lease.txt with severance.md", docs=[folder / "lease.txt"])
-    assert called(model) == ["clerk"]
+def test_a_file_that_is_needed_but_not_given_is_not_imagined_even_unattended(folder):
+    model = working(EMAIL)
+    with pytest.raises(WaitingError):
+        forged(model, task="Compare lease.txt with severance.md", docs=[folder / "lease.txt"])
+    result = resume("last", model=model, answerer=person("no")).result
+    assert (result.ending, result.missing_files, called(model)) == ("quit", ["severance.md"], ["clerk"])
 
 
 def test_a_file_that_is_only_mentioned_is_not_missing():
@@ -354,7 +354,7 @@ def test_only_the_final_code_is_taken(reply, code):
 
 
 def test_code_that_was_cut_off_is_not_taken_nor_is_its_draft():
-    with pytest.raises(UnfinishedCode):
+    with pytest.raises(UnusableCode):
         final_code("```python\nf(1)\n```\n```python\nf(2)")
 
 

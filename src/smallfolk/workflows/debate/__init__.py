@@ -80,7 +80,10 @@ async def debate(
     positions = await state_positions(topic, advocate, critic)
     await emit("positions", f"Advocate: {positions.advocate}\nCritic: {positions.critic}")
 
-    cases = [Case(side=side, position=position) for side, position in positions]
+    cases = [
+        Case(side="advocate", position=positions.advocate),
+        Case(side="critic", position=positions.critic),
+    ]
     debaters = {
         case.side: Agent(case.side.title(), f"You are the {case.side.title()}, and you hold: {case.position}")
         for case in cases

@@ -6,30 +6,16 @@ from typing import Annotated, Any, Literal
 
 from pydantic import BaseModel, Field
 
-from smallfolk import (
-    ArgumentError,
-    Input,
-    Question,
-    Text,
-    Toolbox,
-    ask_person,
-    describe_agents,
-    load_agents,
-    load_team,
-    notice,
-    step,
-    workflow,
-)
+from smallfolk import ArgumentError, Input, Text, Toolbox, ask_person, load_agents, notice, step, workflow
 from smallfolk.library import Library, collection_names
 from smallfolk.text import for_markdown
 from smallfolk.tools.mcp import mcp_tools
-from smallfolk.tools.sandbox import parse
 from smallfolk.tools.web import typed_address
 from smallfolk.workflows.forge.actions import Action, act
 from smallfolk.workflows.forge.coordinator import COORDINATOR, Coordinator, shortlist
 from smallfolk.workflows.forge.documents import Research, check_files, missing_files, read_files
 from smallfolk.workflows.forge.functions import Member, by_function_name
-from smallfolk.workflows.forge.replies import UnfinishedCode, final_code
+from smallfolk.workflows.forge.replies import UnusableCode, final_code
 from smallfolk.workflows.research import Claim, Sources
 from smallfolk.workflows.research.sources import collection_number
 
@@ -135,7 +121,7 @@ async def forge(
         bool, Field(description="Let the bundled web researcher search even when nobody approves.")
     ] = False,
     skip_missing_files: Annotated[
-        bool, Field(description="Go on even if the task names a file that was not given.")
+        bool, Field(description="Go on even if the task needs a file that was not given.")
     ] = False,
     collection: Annotated[
         str | None,
@@ -148,7 +134,7 @@ async def forge(
         folder = agents_dir or await step(own_folder)()
         toolbox = Toolbox(tools, searxng, allow_private_hosts)
         # A folder that the user did not name may have come with a download.
-        agents = await load_team(folder or BUNDLED, toolbox, trusted=bool(agents_dir or not folder))
+        agents = await toolbox.load_team(folder or BUNDLED, trusted=bool(agents_dir or not folder))
         if auto_approve and not (folder or web or searxng):
             # With nobody to approve a search, a wrong choice of agent must not send the task anywhere.
             agents = [agent for agent in agents if not agent.uses_web]
@@ -163,8 +149,12 @@ async def forge(
         # Of a collection, research itself says what it cannot find.
         missing = [] if collection else await missing_files(task, files.names)
         if missing:
-            if not (skip_missing_files or tools):  # A tool may be able to read them.
-                await _confirm_not_needed(", ".join(missing), unattended=auto_approve)
+            # Only a person can say that a file need not be read. A tool may be able to read it.
+            question = f"The task needs {', '.join(missing)}, which was not given. Go on without it?"
+            if not (skip_missing_files or tools):
+                answer = await ask_person(question, agent="coordinator", choices=("yes", "no"))
+                if answer.choice == "no":
+                    return Forged(answer="", actions=[], ending="quit", missing_files=missing)
             task += f"\n({_not_given(missing)} Do not guess at what is inside.)"
 
         if code == "auto":
@@ -178,14 +168,7 @@ async def forge(
 @forge.command("--list")
 def list_agents(agents_dir: Path | None) -> list[dict[str, Any]]:
     """List the agents, and stop."""
-    return describe_agents(agents_dir or own_folder() or BUNDLED)
-
-
-async def _confirm_not_needed(names: str, *, unattended: bool) -> None:
-    """Only a person can say that a file need not be read: a model would make up what it holds."""
-    question = f"The task needs {names}, which was not given and will not be read. Go on?"
-    if unattended or (await ask_person(Question(question, "coordinator", ("yes", "no")))).choice == "no":
-        raise ArgumentError("docs", f"lacks {names}, which the task needs; add it, or skip missing files")
+    return Toolbox().describe(agents_dir or own_folder() or BUNDLED)
 
 
 async def _coordinate(
@@ -202,26 +185,17 @@ async def _coordinate(
         try:
             if (proposed := final_code(reply)) is None:
                 return Forged(answer=reply, actions=actions, claims=claims)
-            parse(proposed)
-        except (UnfinishedCode, SyntaxError) as error:
-            coordinator.hear(await _unusable(reply, error))
+        except UnusableCode as error:
+            await notice(f"The coordinator is asked again. {error}")
+            coordinator.hear(Action(code=error.code, approved=False, output=str(error), error=str(error)))
             continue
         acted = await act(proposed, coordinator.task, members, variables, auto_approve=auto_approve)
         coordinator.hear(acted.action)
-        variables |= acted.result.variables
+        variables |= acted.variables
         claims += acted.cited
         if acted.quit:
             return Forged(answer="", actions=actions, ending="quit")
-        if acted.result.answer is not None:
-            return Forged(answer=acted.result.answer, actions=actions, claims=claims)
+        if acted.answer is not None:
+            return Forged(answer=acted.answer, actions=actions, claims=claims)
     await notice(f"The coordinator has no answer after {max_steps} steps. Allow more, or reword the task.")
     return Forged(answer="", actions=actions, ending="out_of_steps")
-
-
-async def _unusable(reply: str, error: Exception) -> Action:
-    if isinstance(error, SyntaxError):
-        code, problem = final_code(reply) or "", f"SyntaxError: {error.msg} (line {error.lineno or 1})"
-    else:
-        code, problem = "...", "The code block has no end, so it was not run. Write less at a time."
-    await notice(f"The coordinator is asked again. {problem}")
-    return Action(code=code, approved=False, output=problem, error=problem)

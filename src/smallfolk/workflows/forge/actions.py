@@ -1,14 +1,14 @@
 """One action: code that is shown, and that runs only as it was shown."""
 
-import ast
+import re
 from collections.abc import Mapping
 from functools import partial
 from typing import Any
 
 from pydantic import BaseModel
 
-from smallfolk import Agent, Question, ask_person, attempt, emit, keyed, step
-from smallfolk.tools.sandbox import Result, parse, run_code, visible
+from smallfolk import Agent, ask_person, attempt, emit, keyed, step
+from smallfolk.tools.sandbox import run_code, visible
 from smallfolk.workflows.forge.documents import Research
 from smallfolk.workflows.forge.functions import Calls, Member
 from smallfolk.workflows.research import Claim
@@ -35,7 +35,8 @@ class Action(BaseModel):
 
 class Acted(BaseModel):
     action: Action
-    result: Result = Result()
+    answer: str | None = None
+    variables: dict[str, str] = {}
     quit: bool = False
     cited: list[Claim] = []
 
@@ -63,7 +64,9 @@ async def act(
             if auto_approve:
                 await emit("code", code, agent="coordinator")
             else:
-                answer = await ask_person(_question(code, members, cut_off))
+                answer = await ask_person(
+                    _question(code, members, cut_off), agent="coordinator", choices=CHOICES, code=code
+                )
                 if answer.choice == "edit":
                     changed = visible(answer.text).strip("\n")
                     if changed.strip() and changed != code:
@@ -85,14 +88,11 @@ async def act(
 
 
 def _named_in(code: str, members: Mapping[str, Member]) -> dict[str, Member]:
-    try:
-        names = {node.id for node in ast.walk(parse(code)) if isinstance(node, ast.Name)}
-    except SyntaxError:
-        names = set()
+    names = set(re.findall(r"\w+", code))
     return {name: member for name, member in members.items() if name in names}
 
 
-def _question(code: str, members: Mapping[str, Member], cut_off: bool) -> Question:
+def _question(code: str, members: Mapping[str, Member], cut_off: bool) -> str:
     lines = []
     if cut_off:
         lines.append("This action was cut off midway. Unless you edit it, no finished call is made again.")
@@ -101,7 +101,7 @@ def _question(code: str, members: Mapping[str, Member], cut_off: bool) -> Questi
             lines.append(f"{name} uses the web, so words from what it is given leave this device.")
         if isinstance(member, Agent) and member.model:
             lines.append(f"{name} runs on {member.model}.")
-    return Question("\n".join([*lines, "Run this?"]), "coordinator", CHOICES, code)
+    return "\n".join([*lines, "Run this?"])
 
 
 def _refused(code: str, choice: str, reason: str, edited: bool, cut_off: bool) -> Acted:
@@ -121,4 +121,4 @@ async def _run(code: str, functions: Mapping[str, Any], variables: Mapping[str, 
         await emit("output", shown, failed=result.error is not None)
     output = "\n".join(filter(None, (seen, result.answer)))
     action = Action(code=code, approved=True, output=output, error=result.error, edited=edited)
-    return Acted(action=action, result=result)
+    return Acted(action=action, answer=result.answer, variables=result.variables)
