@@ -5,6 +5,10 @@ from pathlib import Path
 
 import pytest
 
+from smallfolk.batch.cluster import for_a_cluster
+from smallfolk.batch.rows import Row
+from smallfolk.workflows.registry import find_workflow
+
 FLOW = """
 import tempfile
 from pathlib import Path
@@ -81,6 +85,27 @@ def test_an_agent_behind_a_link_counts(batch):
     assert batch(*command) == lines
     Path("linked/bob.md").write_text(agent("new"))
     assert batch(*command)[0]["run_id"] != lines[0]["run_id"]
+
+
+def test_a_batch_on_a_collection_goes_by_that_collections_documents(batch, cli):
+    for name in ("work.md", "home.md"):
+        Path(name).write_text("The bus leaves at nine.")
+    cli("library", "add", "work.md", "--collection", "work")
+    cli("library", "add", "home.md")
+    batch("research", "--collection", "work")
+    for name, counts in (("home.md", False), ("work.md", True)):
+        Path(name).write_text("The bus leaves at half past ten.")
+        batch("research", "--collection", "work")
+        assert ("has changed" in batch.told) is counts
+
+
+def test_a_cluster_is_sent_a_collections_documents_and_no_others(batch, cli):
+    cli("library", "add", "poet.md", "--collection", "work")
+    cli("library", "add", "team")
+    given = {"docs": [], "collection": "work"}
+    (row,) = for_a_cluster(find_workflow("research"), [Row(1, {}, given)])
+    assert row.arguments == {"docs": [str(Path("poet.md").absolute())], "collection": None}
+    assert "only on this machine" in for_a_cluster(find_workflow("forge"), [Row(1, {}, given)])[0].problem
 
 
 def test_results_among_the_documents_are_no_change(batch):

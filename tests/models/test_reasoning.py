@@ -4,6 +4,7 @@ from dataclasses import replace
 
 import pytest
 
+from smallfolk import Agent, arun, workflow
 from smallfolk.errors import ModelError
 from smallfolk.models.backends import connect
 from tests.models.support import Answer, as_json
@@ -44,9 +45,12 @@ async def test_reasoning_that_comes_as_text_is_not_the_answer(mock, opening):
 
 
 async def test_a_closing_tag_that_is_quoted_stays(mock):
+    @workflow
+    async def explain() -> str:
+        return await Agent("teacher").ask("Explain </think>.")
+
     mock.routes[Ollama.route] = Answer([Ollama.piece("It ends with\n</think>"), DONE])
-    asked = replace(HELLO, messages=(replace(HELLO.messages[1], content="Explain </think>."),))
-    assert (await ask(Ollama, asked))[0].text == "It ends with\n</think>"
+    assert (await arun(explain, model="ollama:m")).result == "It ends with\n</think>"
 
 
 async def test_a_compatible_server_is_told_both_ways_to_stop_thinking(mock):

@@ -6,12 +6,13 @@ from collections.abc import Awaitable, Callable
 from dataclasses import replace
 from typing import TypeVar
 
-from smallfolk.agents.prose import Prose, split_reasoning
+from smallfolk.agents.prose import Prose
 from smallfolk.agents.reply_types import ReplyType
 from smallfolk.errors import ModelError, ReplyError, WindowError
 from smallfolk.events import Event
 from smallfolk.models.grammar import Text
 from smallfolk.models.protocol import Message, Model, PassingError, Reply, Request, Usage
+from smallfolk.models.reasoning import may_open_reasoning, split_reasoning
 from smallfolk.runs.scope import nearest
 from smallfolk.runs.steps import tell
 from smallfolk.text.inert import for_prompt
@@ -152,12 +153,13 @@ class Call:
         wanted, data = self._wanted, {"quiet": True} if self._quiet else {}
         tell(Event("speaking", request.opening if isinstance(wanted, Prose) else "", request.agent, data))
         scope = nearest()  # An engine calls `on_text` from a task of its own, which is outside this step.
+        prompt = request.text
         raw, shown, checked, self._loops = "", 0, 2 * request.max_tokens, False
 
         def on_text(piece: str) -> bool:
             nonlocal raw, shown, checked
             raw += piece
-            written = "" if "<think>".startswith(raw.strip()) else split_reasoning(raw)[1]
+            written = "" if may_open_reasoning(raw) else split_reasoning(raw, prompt)[1]
             if len(written) > shown:
                 scope.execution.listener(Event("token", written[shown:], request.agent, data, scope.path))
             shown = len(written)
@@ -171,7 +173,7 @@ class Call:
         reply = await self._model.generate(request, on_text)
         self.usage += replace(reply.usage, calls=1)
         is_held = self._model.capabilities.steerable and (request.grammar or request.schema)
-        inline, written = ("", reply.text) if is_held else split_reasoning(reply.text)
+        inline, written = ("", reply.text) if is_held else split_reasoning(reply.text, prompt)
         return replace(reply, text=written, reasoning=reply.reasoning or inline)
 
     def _notice(self, what: str) -> None:

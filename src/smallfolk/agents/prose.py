@@ -8,10 +8,8 @@ from typing import NamedTuple
 from smallfolk.models.grammar import Grammar
 from smallfolk.models.protocol import Capabilities, Request
 from smallfolk.text.compare import is_repeat
-from smallfolk.text.inert import BREAK
 from smallfolk.text.splitting import sentence_ends, sentence_spans, sentences, whole_sentences, words
 
-_THINKING = re.compile(r"\A\s*<think>(.*?)(?:</think>|\Z)|\A([^<]*?)</think>", re.DOTALL)
 _LOOP = re.compile(r"(.{1,400}?)\1{3,}", re.DOTALL)
 LOOP_CHARACTERS = 160
 SHORT_WORDS = 2
@@ -27,13 +25,6 @@ class Kept(NamedTuple):
     """Its end was lost to the token limit."""
     looped: bool = False
     """It repeated itself, and the repeats were left out."""
-
-
-def split_reasoning(raw: str) -> tuple[str, str]:
-    """A reply's reasoning, and the rest of it."""
-    raw = raw.replace(BREAK, "")
-    found = _THINKING.match(raw)
-    return ((found[1] or found[2] or "").strip(), raw[found.end() :].lstrip()) if found else ("", raw)
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -36,14 +36,17 @@ _MESSAGE_BYTES = 4_000_000
 
 def for_a_cluster(workflow: Workflow[..., Any], rows: Sequence[Row]) -> list[Row]:
     """The rows, with nothing left for a workflow to look up on the machine where it runs."""
-    unsaid, earlier_runs = workflow.implicit_arguments(), workflow.parameters_of("run")
+    collections = workflow.parameters_of("collection")
+    # A collection can travel only as the documents that it stands for.
+    travels = any(workflow.declared(name).implicit for name in workflow.parameters_of("documents"))
+    local = [*workflow.parameters_of("run"), *(() if travels else collections)]
 
-    def portable(row: Row) -> Row:
-        if name := next(filter(row.arguments.get, earlier_runs), None):
-            return replace(row, problem=f"{name} needs this machine's runs; leave out --cluster")
-        return replace(row, arguments=needs.spelled_out(row.arguments, unsaid))
+    def portable(row: Row, arguments: dict[str, Any]) -> Row:
+        if name := next(filter(row.arguments.get, local), None):
+            return replace(row, problem=f"{name} is only on this machine; leave out --cluster")
+        return replace(row, arguments=arguments | dict.fromkeys(collections))
 
-    return [portable(row) for row in rows]
+    return list(map(portable, rows, needs.spelled_out(workflow, rows)))
 
 
 async def run_on_cluster(batch: Batch, address: str, concurrency: int) -> None:

@@ -3,19 +3,32 @@
 import inspect
 import os
 import sys
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
+from pydantic_core import to_jsonable_python
+
+from smallfolk.batch.rows import Row
 from smallfolk.errors import UsageError
 from smallfolk.library.folders import MAX_FILES, leads_to_hidden_file, survey
 from smallfolk.runs import Workflow
 from smallfolk.runs.scope import digest
+from smallfolk.runs.signatures import call_with
 
 
-def spelled_out(arguments: Mapping[str, Any], unsaid: Mapping[str, Any]) -> dict[str, Any]:
-    """The arguments, with the workflow's implicit ones for those that were left out."""
-    return {name: value or unsaid.get(name, value) for name, value in arguments.items()}
+def spelled_out(workflow: Workflow[..., Any], rows: Iterable[Row]) -> Iterator[dict[str, Any]]:
+    """Each row's arguments, with what the workflow takes from this machine for those that were left out."""
+    finders = {name: find for name in workflow.parameters if (find := workflow.declared(name).implicit)}
+    asks_for = {name: inspect.signature(find).parameters for name, find in finders.items()}
+    found: dict[str, Any] = {}
+    for row in rows:
+        arguments = dict(row.arguments)
+        for name in (name for name in finders if not (row.problem or arguments.get(name))):
+            if (key := repr([name, *map(arguments.get, asks_for[name])])) not in found:
+                found[key] = to_jsonable_python(call_with(finders[name], arguments))
+            arguments[name] = found[key]
+        yield arguments
 
 
 def paths_in(workflow: Workflow[..., Any], arguments: Mapping[str, Any]) -> list[str]:

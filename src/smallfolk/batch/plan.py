@@ -21,6 +21,7 @@ from smallfolk.batch.rows import MOST_RUNS, Row
 from smallfolk.batch.used_files import UsedFiles
 from smallfolk.errors import SmallfolkError, StoreError, UsageError
 from smallfolk.events import Event, Listener, progress
+from smallfolk.library import library_paths
 from smallfolk.runs import Workflow
 from smallfolk.runs.checks import check_seed
 from smallfolk.runs.journal import Journal, StoredRun
@@ -159,9 +160,10 @@ def _stamps(order: Order, roots: Iterable[str]) -> dict[str, str]:
 
 
 def _roots(order: Order) -> set[str]:
-    unsaid = order.workflow.implicit_arguments()
-    good = (needs.spelled_out(row.arguments, unsaid) for row in order.rows if not row.problem)
-    return {path for arguments in good for path in needs.paths_in(order.workflow, arguments)}
+    workflow, good = order.workflow, [row for row in order.rows if not row.problem]
+    named = {row.arguments.get(name) for name in workflow.parameters_of("collection") for row in good}
+    roots = {str(path) for collection in filter(None, named) for path in library_paths(collection)}
+    return roots.union(*(needs.paths_in(workflow, each) for each in needs.spelled_out(workflow, good)))
 
 
 def _jobs(order: Order, salt: str) -> Iterator[Job]:

@@ -116,11 +116,10 @@ def _inputs(
 ) -> Iterator[list[str]]:
     yield from inputs_of(None, {"file": file, "model": flags.model})
     # Rows differ mostly in texts, and what the workflow takes by itself is the same for all of one shape.
-    shapes = {}
+    shapes, decisive = {}, [*workflow.parameters_of("run"), *workflow.parameters_of("collection")]
     for row in rows:
         yield from inputs_of(None, row.arguments)
-        earlier = tuple(map(row.arguments.get, workflow.parameters_of("run")))
-        shapes[earlier, *map(bool, row.arguments.values())] = row.arguments
+        shapes[*map(row.arguments.get, decisive), *map(bool, row.arguments.values())] = row.arguments
     for arguments in filter(None, shapes.values()):
         yield from inputs_of(workflow, arguments)
 

@@ -48,7 +48,11 @@ class LlamaServer:
         return self.server.alive
 
     async def connect(self) -> None:
-        self.properties = await self.server.ask("props")
+        try:
+            self.properties = await self.server.ask("props")
+        except Refusal as refusal:
+            if refusal.status != 404:
+                raise
         if "total_slots" not in self.properties:
             raise ModelError(
                 f"{self.server} is not a llama-server with one model loaded. Try `openai:` for it."

@@ -14,7 +14,7 @@ from pydantic import (
     ValidationError,
 )
 from pydantic.fields import FieldInfo
-from pydantic_core import ErrorDetails, from_json, to_json, to_jsonable_python
+from pydantic_core import ErrorDetails, from_json, to_json
 
 from smallfolk.errors import ArgumentError, UsageError
 from smallfolk.runs.inputs import Input
@@ -131,11 +131,6 @@ class Workflow(Generic[P, T]):
 
     def parameters_of(self, kind: str) -> list[str]:
         return [name for name in self.parameters if self.declared(name).kind == kind]
-
-    def implicit_arguments(self) -> dict[str, Any]:
-        """What the workflow takes from this machine for arguments that are left out, as JSON values."""
-        finders = {name: self.declared(name).implicit for name in self.parameters}
-        return {name: to_jsonable_python(find()) for name, find in finders.items() if find}
 
     def check(self, arguments: Mapping[str, Any]) -> dict[str, Any]:
         """Validate arguments and fill in defaults. Paths become absolute, to hold from any folder."""

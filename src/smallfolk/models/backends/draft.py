@@ -4,17 +4,18 @@ import codecs
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any
 
 from smallfolk.models.backends.probabilities import ScoredToken
 from smallfolk.models.protocol import Message, OnText, Request
+from smallfolk.models.reasoning import CLOSE, OPEN, may_open_reasoning, split_reasoning
 from smallfolk.models.stops import cut_at_stop, safe_to_show
 
 REASONING_ROOM = 4096
 """Tokens that a model which cannot stop reasoning gets beyond the reply's own."""
 MAX_BELIEVABLE_COUNT = 100_000_000
 _TOKEN = re.compile(r"[A-Za-z]{1,7}|[^\W\d\x00-\x7f\u2e80-\U0010ffff]{1,2}|\n+|\S")
-_OPEN, _CLOSE = "<think>", "</think>"
 
 
 def estimate(text: str) -> int:
@@ -54,8 +55,9 @@ class Draft:
     cached_tokens: int = 0
     generated_tokens: int = 0
     scored: list[ScoredToken] = field(default_factory=list)
+    _raw: str = ""
+    _sent_apart: str = ""
     _shown: int = 0
-    _past_reasoning: bool = False
     # JSON can hold half of a surrogate pair. This joins the halves, and replaces one that stays alone.
     _decoder: codecs.IncrementalDecoder = field(default_factory=_utf16_decoder)
 
@@ -70,16 +72,15 @@ class Draft:
 
     def add(self, piece: str, reasoning: str = "") -> bool:
         """Take in more of the reply, and say whether that is enough."""
-        self.reasoning += reasoning.encode(errors="replace").decode()
-        self.text += self._decoder.decode(piece.encode("utf-16-le", "surrogatepass"))
+        self._sent_apart += reasoning.encode(errors="replace").decode()
+        self._raw += self._decoder.decode(piece.encode("utf-16-le", "surrogatepass"))
         # No token is this long, so the server has ignored the limit.
-        if len(self.text) + len(self.reasoning) > 64 * self.limit + 4000:
+        if len(self._raw) + len(self._sent_apart) > 64 * self.limit + 4000:
             self.cut_off = True
             return True
-        if self._is_reasoning():
+        if may_open_reasoning(self._raw):
             return False
-        self.text, stopped = cut_at_stop(self.text, self.request.stop)
-        if stopped:
+        if self._split(is_opened=self.begins_in_reasoning):
             return True
         if self.reasoning_room and not self.request.schema and estimate(self.text) > self.request.max_tokens:
             self.cut_off = True
@@ -88,31 +89,23 @@ class Draft:
 
     def finish(self) -> None:
         """No more will come."""
-        unclosed = self._opened() or (self.begins_in_reasoning and self.cut_off)
-        if unclosed and not self._past_reasoning:
-            self.reasoning += self.text.lstrip().removeprefix(_OPEN)
-            self.text = ""
-        self.text, _ = cut_at_stop(self.text, self.request.stop)
+        # A reply that ends by itself with no closing tag was no reasoning, whatever earlier ones were.
+        self._split(is_opened=self.begins_in_reasoning and (self.cut_off or CLOSE in self._raw))
         self._show(self.text)
 
-    def _opened(self) -> bool:
-        return self.text.lstrip().startswith(_OPEN)
+    def _split(self, *, is_opened: bool) -> bool:
+        """Set the reasoning and the text from what has come, and say whether the text has met a stop."""
+        has_tag = self._raw.lstrip().startswith(OPEN)
+        inline, text = split_reasoning(OPEN * (is_opened and not has_tag) + self._raw, self._prompt)
+        if inline and not (has_tag or self.begins_in_reasoning):
+            self.begins_in_reasoning, self._shown = True, 0
+        self.reasoning = self._sent_apart + inline
+        self.text, stopped = cut_at_stop(text, self.request.stop)
+        return stopped
 
-    def _is_reasoning(self) -> bool:
-        """Move reasoning that came as text out of it, and say whether the text may still be reasoning."""
-        if self._past_reasoning:
-            self.text = self.text.lstrip()
-            return False
-        # A closing tag alone ends reasoning too, unless the reply can be quoting it.
-        unopened = f"\n{_CLOSE}" in self.text and _OPEN not in self.text and _CLOSE not in self.request.text
-        self.begins_in_reasoning |= unopened
-        if not (self._opened() or self.begins_in_reasoning):
-            return _OPEN.startswith(self.text.lstrip())
-        thought, closed, answer = self.text.partition(_CLOSE)
-        if closed:
-            self.reasoning += thought.strip().removeprefix(_OPEN).strip()
-            self.text, self._past_reasoning, self._shown = answer.lstrip(), True, 0
-        return not closed
+    @cached_property
+    def _prompt(self) -> str:
+        return self.request.text
 
     def _show(self, ready: str) -> bool:
         new = ready[self._shown :]
