@@ -20,7 +20,7 @@ from tests.library.documents import pdf, word, zipped
         ("a.xlsx", lambda: b"\xd0\xcf\x11\xe0" + bytes(99), "encrypted"),
         ("a.ipynb", lambda: b"[" * 100_000, "damaged"),
         ("a.txt", lambda: bytes(range(256)) * 9, "not text"),
-        ("a.csv", lambda: bytes(20_000_001), "limit of 20 MB"),
+        ("a.txt", lambda: bytes(20_000_001), "limit of 20 MB"),
         ("a.csv", lambda: b"a," * 4000 + b"\n1,2" * 4000, "limit of 10,000,000 cells"),
         ("a.md", lambda: b"\n", "holds no text"),
         ("a.xls", lambda: b"x", "save it as XLSX"),
