@@ -13,8 +13,9 @@ if TYPE_CHECKING:
     from smallfolk.events import Question
     from smallfolk.models.protocol import Message
     from smallfolk.running import aresume, arun, resume, run
-    from smallfolk.runs.definition import workflow
+    from smallfolk.runs.definition import Workflow, workflow
     from smallfolk.runs.inputs import Input, Text
+    from smallfolk.runs.loading import load_workflow
     from smallfolk.runs.past import load_run
     from smallfolk.runs.runner import Run
     from smallfolk.runs.steps import (
@@ -48,6 +49,7 @@ __all__ = [
     "Toolbox",
     "UsageError",
     "WindowError",
+    "Workflow",
     "aresume",
     "arun",
     "ask_person",
@@ -60,6 +62,7 @@ __all__ = [
     "load_agents",
     "load_run",
     "load_team",
+    "load_workflow",
     "meter",
     "notice",
     "open_team",
@@ -73,39 +76,17 @@ __all__ = [
     "workflow",
 ]
 
-_MODULES = {
-    "agents.agent": ("Agent", "Decision"),
-    "agents.human": ("Human",),
-    "agents.markdown": ("Toolbox", "describe_agents", "load_agent", "load_agents", "load_team"),
-    "agents.team": ("Team",),
-    "agents.team_file": ("open_team", "read_team_file"),
-    "errors": ("ArgumentError", "ReplyError", "SmallfolkError", "UsageError", "WindowError"),
-    "events": ("Question",),
-    "models.protocol": ("Message",),
-    "runs.definition": ("workflow",),
-    "runs.inputs": ("Input", "Text"),
-    "runs.past": ("load_run",),
-    "running": ("aresume", "arun", "resume", "run"),
-    "runs.runner": ("Run",),
-    "runs.steps": (
-        "ask_person",
-        "attempt",
-        "emit",
-        "gather",
-        "keyed",
-        "meter",
-        "notice",
-        "rng",
-        "step",
-        "tell",
-    ),
-    "tools.tool": ("Tool", "tool"),
-}
+# From the lowest layer up, so that a name loads little that it does not need.
+_MODULES = (
+    *("errors", "events", "models.protocol", "runs.inputs", "runs.steps", "runs.definition", "runs.loading"),
+    *("runs.past", "runs.runner", "tools.tool", "agents.agent", "agents.human", "running", "agents.team"),
+    *("agents.markdown", "agents.team_file"),
+)
 
 
 def __getattr__(name: str) -> object:
     # Imported on first use, so that `smallfolk --help` loads none of it.
-    for module, names in _MODULES.items():
-        if name in names:
-            return getattr(import_module(f"smallfolk.{module}"), name)
+    for module in _MODULES if name in __all__ else ():
+        if found := vars(import_module(f"smallfolk.{module}")).get(name):
+            return found
     raise AttributeError(f"module 'smallfolk' has no attribute {name!r}")

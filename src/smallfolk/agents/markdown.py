@@ -2,7 +2,6 @@
 
 import logging
 import os
-import re
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -146,7 +145,7 @@ def build_agent(file: AgentFile, toolbox: Toolbox, notify: Notify) -> Agent:
 
 
 def _letters(name: str) -> str:
-    return re.sub(r"[\W_]", "", name.lower())
+    return plain_name(name).replace("_", "")
 
 
 def _markdown_files(folder: Path, problems: list[str]) -> Iterator[Path]:

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from smallfolk.errors import ModelError
-from smallfolk.models.grammar import Chars, Choice, Grammar, Repeat, Sequence, Text
+from smallfolk.models.grammar import Chars, Grammar, Text, rules_of
 from smallfolk.models.grammar_json import for_llguidance
 from smallfolk.models.schemas import Schema
 
@@ -20,6 +20,7 @@ _LIMITS = llguidance.LLParserLimits(
     precompute_large_lexemes=False,
     verbose_errors=False,
 )
+_NO_TEXT = r"/[^\s\S]/"
 
 
 class Constraint:
@@ -63,30 +64,12 @@ class Constraint:
 
 def to_lark(grammar: Grammar) -> str:
     """The grammar as one terminal. It has no recursion, and so the lexer has no ambiguity to settle."""
-    names: dict[int, str] = {}
-    rules: list[str] = []
-
-    def name(node: Grammar) -> str:
-        match node:
-            case Text(value):
-                return json.dumps(value, ensure_ascii=False).replace("\x7f", r"\u007f")
-            case Chars(members):
-                return f"/[{_class_members(members)}]/"
-            case _ if id(node) in names:
-                return names[id(node)]
-            case Sequence(parts):
-                body = " ".join(map(name, parts))
-            case Choice(options):
-                body = " | ".join(map(name, options)) or r"/[^\s\S]/"
-            case Repeat(item, least, most):
-                body = f"{name(item)}{{{least},{'' if most is None else most}}}"
-        names[id(node)] = f"T{len(rules)}"
-        rules.append(f"{names[id(node)]}: {body}")
-        return names[id(node)]
-
-    return "\n".join([f"start: {name(grammar)}", *rules])
+    return "\n".join(f"{name}: {body or _NO_TEXT}" for name, body in rules_of(grammar, _spell, "start", "T"))
 
 
-def _class_members(members: str) -> str:
-    """Escape what is plain in a character class of Python's, but not in one of Rust's or of Lark's."""
-    return re.sub(r"(\\.)|[\[&~/\x00-\x1f]", lambda found: found[1] or f"\\x{ord(found[0]):02x}", members)
+def _spell(leaf: Text | Chars) -> str:
+    if isinstance(leaf, Text):
+        return json.dumps(leaf.value, ensure_ascii=False).replace("\x7f", r"\u007f")
+    # Some characters are plain in a class of Python's, but not in one of Rust's or of Lark's.
+    members = re.sub(r"(\\.)|[\[&~/\x00-\x1f]", lambda c: c[1] or f"\\x{ord(c[0]):02x}", leaf.members)
+    return f"/[{members}]/"

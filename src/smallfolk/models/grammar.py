@@ -8,7 +8,7 @@ the depth that is needed.
 import json
 import random
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -191,28 +191,35 @@ def plain_options(grammar: Grammar) -> list[str] | None:
 
 
 def to_gbnf(grammar: Grammar) -> str:
-    names: dict[int, str] = {}
-    rules: list[str] = []
+    def spell(leaf: Text | Chars) -> str:
+        if isinstance(leaf, Chars):
+            return f"[{leaf.members}]"
+        return '"' + re.sub(r'[\x00-\x1f"\\]', lambda c: f"\\x{ord(c[0]):02x}", leaf.value) + '"'
+
+    return "\n".join(f"{name} ::= {body}" for name, body in rules_of(grammar, spell, "root", "r"))
+
+
+def rules_of(
+    grammar: Grammar, spell: Callable[[Text | Chars], str], root: str, prefix: str
+) -> list[tuple[str, str]]:
+    """Each rule's name and body, the root's first. GBNF and Lark differ only in names and in spelling."""
+    rules: dict[int, tuple[str, str]] = {}
 
     def name(node: Grammar) -> str:
         match node:
-            case Text(value):
-                return '"' + re.sub(r'[\x00-\x1f"\\]', lambda c: f"\\x{ord(c[0]):02x}", value) + '"'
-            case Chars(members):
-                return f"[{members}]"
-            case _ if id(node) in names:
-                return names[id(node)]
+            case Text() | Chars():
+                return spell(node)
+            case _ if id(node) in rules:
+                return rules[id(node)][0]
             case Sequence(parts):
                 body = " ".join(map(name, parts))
             case Choice(options):
                 body = " | ".join(map(name, options))
             case Repeat(item, least, most):
                 body = f"{name(item)}{{{least},{'' if most is None else most}}}"
-        names[id(node)] = f"r{len(rules)}"
-        rules.append(f"{names[id(node)]} ::= {body}")
-        return names[id(node)]
+        return rules.setdefault(id(node), (f"{prefix}{len(rules)}", body))[0]
 
-    return "\n".join([f"root ::= {name(grammar)}", *rules])
+    return [(root, name(grammar)), *rules.values()]
 
 
 def sample(grammar: Grammar, chance: random.Random) -> str:
