@@ -2,7 +2,8 @@
 
 import asyncio
 import logging
-from collections.abc import Awaitable, Callable, Coroutine, Mapping
+from collections.abc import AsyncIterator, Coroutine, Mapping
+from contextlib import asynccontextmanager
 from typing import Any, TypedDict, TypeVar, Unpack
 
 from smallfolk.engine.pool import ModelPool
@@ -54,38 +55,32 @@ async def arun(
     **options: Unpack[Options],
 ) -> Run[T]:
     """`run`, inside an event loop."""
-
-    async def prepare(models: ModelPool, listener: Listener) -> steering.Ready[T]:
-        model = options.get("model")
-        return await steering.start(
-            workflow, arguments or {}, models, model=model, seed=seed, download=listener
+    async with _view(options) as (models, listener, answerer):
+        ready = await steering.start(
+            workflow, arguments or {}, models, model=options.get("model"), seed=seed, download=listener
         )
-
-    return await _finish(prepare, options)
+        return await ready.finish(models, listener, answerer)
 
 
 async def aresume(
     run_id: str, workflow: Workflow[..., T] | None = None, **options: Unpack[Options]
 ) -> Run[T]:
     """`resume`, inside an event loop."""
-
-    async def prepare(_models: ModelPool, _listener: Listener) -> steering.Ready[T]:
+    async with _view(options) as (models, listener, answerer):
         with Journal() as journal:
             run = journal.find(run_id)
-        return await steering.resume(run, workflow or load_workflow(run.source), model=options.get("model"))
+        ready = await steering.resume(run, workflow or load_workflow(run.source), model=options.get("model"))
+        return await ready.finish(models, listener, answerer)
 
-    return await _finish(prepare, options)
 
-
-async def _finish(
-    prepare: Callable[[ModelPool, Listener], Awaitable[steering.Ready[T]]], options: Options
-) -> Run[T]:
+@asynccontextmanager
+async def _view(options: Options) -> AsyncIterator[tuple[ModelPool, Listener, Answerer | None]]:
+    """The options with their defaults. An error that leaves the block gets its remedies as notes."""
     stop_if_loading()
     try:
         async with ModelPool() as own:
-            models, listener = options.get("models", own), options.get("listener") or _logger()
-            ready = await prepare(models, listener)
-            return await ready.finish(models, listener, options.get("answerer", terminal_answerer()))
+            listener = options.get("listener") or _logger()
+            yield options.get("models", own), listener, options.get("answerer", terminal_answerer())
     except Exception as error:
         for line in advice(error):
             error.add_note(line)

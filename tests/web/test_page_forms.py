@@ -1,5 +1,7 @@
 """Forms: a mistake is named at its field, and nothing that was typed is lost."""
 
+import re
+
 from playwright.sync_api import expect
 
 from smallfolk.testing import ScriptedModel
@@ -19,7 +21,7 @@ def is_refused(page, label, words):
     problem = field(page, label).locator(".problem")
     expect(problem).to_contain_text(words)
     expect(problem).to_be_in_viewport()
-    assert not any(mark in problem.text_content() for mark in ("--", "`", "uploads"))
+    assert not re.search(r"--\w|`|uploads", problem.text_content())
 
 
 @on_phone

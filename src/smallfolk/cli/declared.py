@@ -13,10 +13,10 @@ from cyclopts import App, Parameter
 
 from smallfolk.cli.console import print_json, print_table
 from smallfolk.cli.output import OutputFile, check_output, inputs_of, inputs_of_run_named
-from smallfolk.cli.watching import RunFlags, print_markdown, print_own, run_watched
-from smallfolk.cli.workflow_command import flag_for, with_signature, workflow_command
+from smallfolk.cli.watching import RunFlags, print_result, run_watched
+from smallfolk.cli.workflow_command import RESERVED, flag_for, with_signature
 from smallfolk.engine.pool import ModelPool
-from smallfolk.errors import ReplyError, WindowError
+from smallfolk.errors import ReplyError, UsageError, WindowError
 from smallfolk.runs import Workflow, export, outputs, signatures
 from smallfolk.runs.signatures import call_with
 from smallfolk.terminal.questions import read_line
@@ -26,6 +26,9 @@ from smallfolk.text.tables import table_lines
 _NAMED = inspect.Parameter.KEYWORD_ONLY
 _Json = Annotated[bool, Parameter(help="Print JSON.", negative=(), show_default=False)]
 _Output = Annotated[OutputFile, Parameter(help="Write it to this file, in the form that its ending says.")]
+_Seed = Annotated[
+    int | None, Parameter(name="--rng-seed", group="For every run", help="Repeats the run's random choices.")
+]
 
 
 def command_for(workflow: Workflow[..., Any]) -> Callable[..., None] | App:
@@ -34,15 +37,17 @@ def command_for(workflow: Workflow[..., Any]) -> Callable[..., None] | App:
         if not name.startswith("--"):
             subcommands[name] = _subcommand(workflow, function)
     if not subcommands:
-        return _with_switches(workflow)
+        return _own_command(workflow)
     app = App(help=workflow.description)
-    app.default(_with_switches(workflow))
+    app.default(_own_command(workflow))
     for name, command in subcommands.items():
         app.command(command, name=name)
     return app
 
 
-def _with_switches(workflow: Workflow[..., Any]) -> Callable[..., None]:
+def _own_command(workflow: Workflow[..., Any]) -> Callable[..., None]:
+    if clash := next((name for name in workflow.parameters if name in RESERVED), None):
+        raise UsageError(f"{workflow.name} has a parameter `{clash}`, a flag that every run has. Rename it.")
     functions = {
         name.removeprefix("--").replace("-", "_"): function
         for name, function in workflow.commands.items()
@@ -54,7 +59,18 @@ def _with_switches(workflow: Workflow[..., Any]) -> Callable[..., None]:
             f"Ask for one {workflow.interactive} after another, with the model kept loaded."
         )
 
-    def act(given: dict[str, Any], flags: RunFlags, seed: int | None) -> None:
+    # A switch may do without the required parameters, so with any, it is the run that asks for those.
+    own = [flag_for(name, field, optional=bool(switches)) for name, field in workflow.parameters.items()]
+    for name, text in switches.items():
+        switch = Annotated[bool, Parameter(help=text, negative=(), show_default=False)]
+        own.append(inspect.Parameter(name, _NAMED, default=False, annotation=switch))
+    own.append(inspect.Parameter("_flags", _NAMED, default=None, annotation=RunFlags | None))
+    own.append(inspect.Parameter("rng_seed", _NAMED, default=None, annotation=_Seed))
+    signature = inspect.Signature(sorted(own, key=lambda p: (p.kind, p.kind != _NAMED and p.default is None)))
+
+    def command(*args: Any, **kwargs: Any) -> None:
+        given = signature.bind(*args, **kwargs).arguments
+        flags, seed = given.pop("_flags", None) or RunFlags(), given.pop("rng_seed", None)
         chosen = [name for name in switches if given.pop(name, False)]
         if not chosen:
             asyncio.run(run_watched(workflow, given, flags, seed))
@@ -65,7 +81,7 @@ def _with_switches(workflow: Workflow[..., Any]) -> Callable[..., None]:
         else:
             asyncio.run(_again_and_again(workflow, given, flags, seed))
 
-    return workflow_command(workflow, act, switches)
+    return with_signature(command, signature, workflow.description)
 
 
 async def _again_and_again(
@@ -121,12 +137,10 @@ def _show(result: object, as_json: bool, output: Path | None) -> None:
         outputs.save_result(output, result)
     elif as_json:
         print_json(export.as_json(result))
-    elif to_markdown := getattr(result, "to_markdown", None):
-        print_markdown(to_markdown())
-    elif rows := export.rows(result):
+    elif not hasattr(result, "to_markdown") and (rows := export.rows(result)):
         header, *lines = table_lines(rows)
         print_table(
             list(map(str, header)), (["" if cell is None else cell for cell in line] for line in lines)
         )
     elif result is not None:
-        print_own(for_terminal(export.render(result, "markdown")).removesuffix("\n") + "\n")
+        print_result(result)

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -15,6 +16,7 @@ from smallfolk.runs.export import will_have
 from smallfolk.runs.history import built_in_workflow
 from smallfolk.runs.journal import Journal, StoredRun
 from smallfolk.runs.outputs import OwnFiles, files_read, form_of, refuse_if_among
+from smallfolk.runs.signatures import call_with
 
 
 def _expanded(_type: object, tokens: Sequence[Token]) -> Path:
@@ -66,7 +68,8 @@ def inputs_of(workflow: Workflow[..., Any] | None, arguments: Mapping[str, Any])
         if name not in arguments and not field.is_required():
             yield list(_named(field.default))
         if declared.implicit and not value:
-            yield list(_named(declared.implicit()))
+            with suppress(UsageError):  # The run is about to say what is wrong with the arguments.
+                yield list(_named(call_with(declared.implicit, arguments)))
         elif declared.kind == "run" and value:
             yield from inputs_of_run_named(value, of=workflow.follows or workflow)
 

@@ -1,7 +1,6 @@
 """`smallfolk runs`: past runs."""
 
 import asyncio
-import json as jsonlib
 import sys
 from collections.abc import Awaitable, Callable
 from dataclasses import replace
@@ -14,7 +13,7 @@ from cyclopts import App, Parameter, validators
 from smallfolk.cli.console import print_json, print_table
 from smallfolk.cli.output import OutputFile, check_output, inputs_of_run
 from smallfolk.cli.watching import RunFlags, print_markdown, print_own, run_watched, watch
-from smallfolk.errors import UsageError
+from smallfolk.errors import UsageError, with_remedy
 from smallfolk.runs import export, outputs, steering
 from smallfolk.runs.history import built_in_workflow
 from smallfolk.runs.journal import Journal, StoredRun
@@ -141,24 +140,16 @@ def export_run(
     json: AsJson = False,
 ) -> None:
     """Export a run with all that was said in it."""
-    form = format or ("json" if json else outputs.form_of(output) if output else "markdown")
+    form: str = format or ("json" if json else outputs.form_of(output) if output else "markdown")
+    form = "markdown" if form == "md" else form
     if form == "xlsx" and not output:
         raise UsageError("A workbook cannot be printed. Name a file with --output.")
     with Journal() as journal:
         stored = journal.find(run)
         check_output(output, inputs_of_run(stored))
-        if form == "json":
-            content = (jsonlib.dumps(export.record(journal, stored), indent=2) + "\n").encode()
-        elif form in ("markdown", "md"):
-            content = export.transcript(journal, stored, _result(stored)).encode(errors="replace")
-        elif (result := _result(stored)) is not None:
-            content = export.file_content(result, form)
-        else:
-            raise UsageError(
-                f"Run {stored.id} has no result yet. Resume it, or export it as Markdown or JSON."
-            )
+        content = export.run_file(journal, stored, _result(stored), form)
     if output:
-        outputs.save(output, content, "markdown" if form == "md" else form)
+        outputs.save(output, content, form)
     else:
         print_own(for_terminal(content.decode("utf-8-sig")))
 
@@ -167,7 +158,7 @@ def export_run(
 def delete(*runs: RunName) -> None:
     """Delete runs for good, with their findings, ratings, indexes, fetched pages and uploads."""
     if not runs:
-        raise UsageError("Name the runs to delete. See `smallfolk runs list`.")
+        raise with_remedy(UsageError("Name the runs to delete."), "list", "runs")
     from smallfolk.library.deleting import delete_runs
 
     run_ids = list(dict.fromkeys(_find(run).id for run in runs))

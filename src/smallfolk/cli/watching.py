@@ -147,6 +147,13 @@ def print_markdown(text: str) -> None:
         print_own(for_terminal(text).rstrip() + "\n")
 
 
+def print_result(result: object) -> None:
+    if hasattr(result, "to_markdown"):
+        print_markdown(result.to_markdown())
+    else:
+        print_own(render(result, "markdown").removesuffix("\n") + "\n")
+
+
 def _summary(run_id: str) -> dict[str, Any]:
     with Journal() as journal:
         return summary(journal, journal.find(run_id))
@@ -158,10 +165,8 @@ def _deliver(finished: Run[Any], flags: RunFlags) -> None:
         print_own(json.dumps(facts, indent=2) + "\n")
     elif sys.stdout.isatty() and sys.stderr.isatty() and hasattr(result, "to_ending"):
         print_markdown(result.to_ending())
-    elif hasattr(result, "to_markdown"):
-        print_markdown(result.to_markdown())
     else:
-        print_own(for_terminal(render(result, "markdown")) + "\n")
+        print_result(result)
     sys.stdout.flush()
     closing = f"\n{describe_usage(finished.usage)}, on {finished.model}, run {finished.id}"
     errors = console(stderr=True)

@@ -176,6 +176,26 @@ def file_content(result: object, form: str) -> bytes:
     return (BOM + text if form == "csv" else text).encode(errors="replace")
 
 
+def run_file(journal: Journal, run: StoredRun, result: object, form: str) -> bytes:
+    """A run as a file: with all that was said in Markdown and JSON, and as its result in other forms."""
+    if form == "json":
+        return (json.dumps(_by_names(record(journal, run)), indent=2) + "\n").encode()
+    if form == "markdown":
+        return transcript(journal, run, result).encode(errors="replace")
+    if result is None:
+        raise UsageError(f"Run {run.id} has no result yet, so it has no {form.upper()} form. Use Markdown.")
+    return file_content(result, form)
+
+
+def _by_names(value: Any) -> Any:
+    """A JSON value with each upload by its name."""
+    if isinstance(value, dict):
+        return {_by_names(key): _by_names(item) for key, item in value.items()}
+    if isinstance(value, list):
+        return [_by_names(item) for item in value]
+    return without_upload_folders(value) if isinstance(value, str) else value
+
+
 def describe_usage(usage: Usage) -> str:
     return (
         f"{counted(usage.calls, 'call')}, {usage.prompt_tokens:,} prompt tokens "

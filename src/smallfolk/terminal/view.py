@@ -2,8 +2,6 @@
 
 import threading
 import time
-from collections.abc import Iterator
-from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Self
 
@@ -13,7 +11,7 @@ from rich.progress_bar import ProgressBar
 from rich.table import Table
 from rich.text import Text
 
-from smallfolk.events import Answer, Event, Question
+from smallfolk.events import PASSING, Answer, Event, InFlight, Question
 from smallfolk.terminal.questions import ask_at_terminal, highlighted
 from smallfolk.text.inert import for_terminal
 
@@ -28,15 +26,14 @@ def console(*, stderr: bool = False) -> Console:
 
 @dataclass
 class _Job:
-    """Something with a progress bar."""
+    """When a job was first heard of, how far it was then, and when its progress was last printed."""
 
-    latest: Event
     began: float
     done_before: float
     printed: float
 
-    def amount(self) -> str:
-        done, total, unit = (self.latest.data[name] for name in ("done", "total", "unit"))
+    def amount(self, latest: Event) -> str:
+        done, total, unit = (latest.data[name] for name in ("done", "total", "unit"))
         scale, unit = (1e6, "MB") if unit == "bytes" else (1, unit)
         text = f"{done / scale:,.0f}" + (f" of {total / scale:,.0f}" if total else "") + f" {unit}".rstrip()
         if not total or done <= self.done_before:
@@ -53,8 +50,7 @@ class TerminalView:
         self.console = console(stderr=True)
         self._show_all = show_all
         self._colours: dict[str, str] = {}
-        self._speaking: dict[str, tuple[str, str]] = {}
-        self._progress: dict[str, _Job] = {}
+        self._flight, self._jobs = InFlight(), dict[str, _Job]()
         self._lock = threading.RLock()
         self._held: list[Event] | None = None
         self._live = Live(
@@ -71,45 +67,28 @@ class TerminalView:
 
     def __call__(self, event: Event) -> None:
         with self._lock:
-            self._follow(event)
+            self._flight.follow(event)
+            if event.kind == "progress":
+                now = time.monotonic()
+                fresh = _Job(now, event.data["done"], now)
+                self._jobs = {name: self._jobs.get(name, fresh) for name in self._flight.jobs}
             if self._held is not None:
-                self._held.append(event)
+                self._held += [] if event.kind in PASSING else [event]
                 return
         if line := self._line(event):
             self.console.print(line, soft_wrap=isinstance(line, Text) and not self.console.is_terminal)
 
     async def ask(self, question: Question) -> Answer | None:
         """An answerer that keeps the screen still while the person types."""
-        with self._paused():
-            return await ask_at_terminal(question)
-
-    @contextmanager
-    def _paused(self) -> Iterator[None]:
         self._live.stop()
         held = self._held = []
         try:
-            yield
+            return await ask_at_terminal(question)
         finally:
             self._held = None
             for line in filter(None, map(self._line, held)):
                 self.console.print(line)
             self.__enter__()
-
-    def _follow(self, event: Event) -> None:
-        match event.kind:
-            case "speaking":
-                self._speaking[event.path] = (event.agent, "" if event.data.get("quiet") else event.text)
-            case "token" if event.path in self._speaking and not event.data.get("quiet"):
-                self._speaking[event.path] = (event.agent, self._speaking[event.path][1] + event.text)
-            case "reply":
-                self._speaking.pop(event.path, None)
-            case "progress" if _is_over(event):
-                self._progress.pop(event.text, None)
-            case "progress":
-                now = time.monotonic()
-                self._progress.setdefault(
-                    event.text, _Job(event, now, event.data["done"], now)
-                ).latest = event
 
     def _line(self, event: Event) -> RenderableType | None:
         """What stays on the screen of an event."""
@@ -119,14 +98,14 @@ class TerminalView:
         match event.kind:
             case "speaking" | "token" | "question" | "answer":
                 return None
-            case "progress" if _is_over(event):
-                return Text(f"{text}: done", "dim") if data.get("unit") == "bytes" else None
             case "progress":
-                job, now = self._progress.get(event.text), time.monotonic()
-                if self.console.is_interactive or not job or now - job.printed < PIPED_PROGRESS_SECONDS:
+                if not (job := self._jobs.get(event.text)):
+                    return Text(f"{text}: done", "dim") if data.get("unit") == "bytes" else None
+                now = time.monotonic()
+                if self.console.is_interactive or now - job.printed < PIPED_PROGRESS_SECONDS:
                     return None
                 job.printed = now
-                return Text(f"{text}: {job.amount()}")
+                return Text(f"{text}: {job.amount(event)}")
             case "started":
                 return Text(for_terminal(f"{text} on {data['model']}, run {data['run_id']}\n"), "dim")
             case "code":
@@ -148,9 +127,10 @@ class TerminalView:
     def _now(self) -> RenderableType:
         """Replies and jobs in flight, each in rows of its own."""
         with self._lock:
-            speaking = [(agent, text) for agent, text in self._speaking.values() if text]
-            waiting = [agent for agent, text in self._speaking.values() if not text]
-            jobs = list(self._progress.values())
+            replies = list(self._flight.speaking.values())
+            jobs = [_bar(event, self._jobs[name]) for name, event in self._flight.jobs.items()]
+        speaking = [(one.agent, one.text) for one in replies if one.text and not one.data.get("quiet")]
+        waiting = [one.agent for one in replies if not one.text or one.data.get("quiet")]
         rows: list[RenderableType] = []
         room = max(1, (self.console.height - len(jobs) - 3) // max(1, len(speaking)) - 1)
         for agent, text in speaking:
@@ -158,15 +138,11 @@ class TerminalView:
             rows += [self._name(agent), *lines[-room:]]
         if waiting:
             rows.append(Text(for_terminal(f"reading: {', '.join(waiting)}"), "dim", no_wrap=True))
-        return Group(*rows, *map(_bar, jobs))
+        return Group(*rows, *jobs)
 
 
-def _is_over(event: Event) -> bool:
-    return event.data["total"] is not None and bool(event.data["done"] >= event.data["total"])
-
-
-def _bar(job: _Job) -> Table:
-    event, row = job.latest, Table.grid(padding=(0, 1))
+def _bar(event: Event, job: _Job) -> Table:
+    row = Table.grid(padding=(0, 1))
     bar = ProgressBar(event.data["total"], event.data["done"], width=20)
-    row.add_row(Text(for_terminal(event.text)), bar, job.amount())
+    row.add_row(Text(for_terminal(event.text)), bar, job.amount(event))
     return row

@@ -8,7 +8,7 @@ from contextlib import contextmanager, suppress
 from typing import Any
 
 from smallfolk.engine.pool import ModelPool
-from smallfolk.events import Answer, Event, Listener, Question, ignore
+from smallfolk.events import Answer, Event, InFlight, Listener, Question, ignore
 from smallfolk.runs.export import without_upload_folders
 from smallfolk.runs.steering import Ready
 
@@ -23,36 +23,33 @@ class LiveRun:
     def __init__(self) -> None:
         self.notices: list[str] = []
         self._asking: asyncio.Future[Answer] | None = None
-        self._speaking: dict[str, dict[str, Any]] = {}
-        self._jobs: dict[str, dict[str, Any]] = {}
+        self._flight = InFlight()
         self._token_times: deque[float] = deque(maxlen=1000)
 
     def follow(self, event: Event) -> None:
-        match event.kind:
-            case "speaking":
-                reply = {"path": event.path, "agent": event.agent, "text": event.text}
-                self._speaking[event.path] = reply | {"quiet": event.data.get("quiet", False)}
-            case "token" if event.path in self._speaking:
-                self._speaking[event.path]["text"] += event.text
-                self._token_times.append(time.monotonic())
-            case "reply":
-                self._speaking.pop(event.path, None)
-            case "progress" if event.data["total"] is None or event.data["done"] < event.data["total"]:
-                self._jobs[event.text] = {"text": without_upload_folders(event.text), **event.data}
-            case "progress":
-                self._jobs.pop(event.text, None)
-            case "started":
-                self._jobs.clear()  # A download that gave way to another model never reaches its total.
-            case "notice" if not event.number:
-                self.notices.append(without_upload_folders(event.text))
+        self._flight.follow(event)
+        if event.kind == "token":
+            self._token_times.append(time.monotonic())
+        elif event.kind == "notice" and not event.number:
+            self.notices.append(without_upload_folders(event.text))
 
     def snapshot(self) -> dict[str, Any]:
         """All of it each time, so that a viewer who missed one has missed nothing."""
         recent = [when for when in self._token_times if when > time.monotonic() - _RATE_SECONDS]
         span = recent[-1] - recent[0] if recent else 0
         return {
-            "speaking": list(self._speaking.values()),
-            "jobs": list(self._jobs.values()),
+            "speaking": [
+                {
+                    "path": one.path,
+                    "agent": one.agent,
+                    "text": one.text,
+                    "quiet": one.data.get("quiet", False),
+                }
+                for one in self._flight.speaking.values()
+            ],
+            "jobs": [
+                {"text": without_upload_folders(name), **job.data} for name, job in self._flight.jobs.items()
+            ],
             "notices": self.notices,
             "tokens_per_second": round((len(recent) - 1) / span, 1) if span > 0.5 else None,
         }

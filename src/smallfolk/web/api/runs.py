@@ -1,6 +1,5 @@
 """Starting, watching and steering runs."""
 
-import json
 from collections.abc import Mapping
 from itertools import islice
 from typing import Annotated, Any, Literal
@@ -88,8 +87,10 @@ async def start_run(start: Start, active: Active, served: Served) -> Started:
 def show_run(run: TheRun, active: Active, served: Served) -> Json:
     """What `--json` prints, with the result as a `document` to show, and what can be done with it."""
     with History() as history:
-        summary = _summary(active, history, run, served.threads(history))
-    result, workflow, shown = served.result(run), served.of(run), None
+        summary, workflow = _summary(active, history, run, served.threads(history)), served.of(run)
+        earlier = [run.arguments.get(name) for name in workflow.parameters_of("run")] if workflow else []
+        deleted = [run_id for run_id in (run.forked_from, *earlier) if run_id and not history.get(run_id)]
+    result, shown = served.result(run), None
     citations = getattr(result, "citations", ())
     write = getattr(result, "to_ending", None) or getattr(result, "to_markdown", None)
     if citations or (write and run.status == "done"):
@@ -104,6 +105,7 @@ def show_run(run: TheRun, active: Active, served: Served) -> Json:
         "source": run.source,
         "offered": bool(workflow),
         "form": served.name_of(run),
+        "deleted": deleted,
     }
     return Json(summary | more)
 
@@ -132,7 +134,7 @@ async def stop_run(run: TheRun, active: Active) -> None:
 async def resume_run(run: TheRun, active: Active, served: Served, resume: Resume | None = None) -> None:
     """Go on with a run. No finished call is repeated."""
     _refuse_if_elsewhere(run, active)
-    ready = await steering.resume(run, _workflow(run, served), model=resume and resume.model)
+    ready = await steering.resume(run, _workflow(run, served), model=resume.model if resume else None)
     if run.id not in active.live:
         active.work_on(ready)
 
@@ -171,18 +173,13 @@ def export_run(
     thread: Annotated[bool, Query(description="For Markdown: the results of its whole thread.")] = False,
 ) -> Response:
     """A file to save. Only some results have `html`, `csv` and `xlsx`."""
-    result = served.result(run)
     with History() as history:
-        if format == "json":
-            content = json.dumps(_by_names(export.record(history, run)), indent=2).encode()
-        elif format == "markdown" and thread:
+        if format == "markdown" and thread:
             results = filter(None, map(served.result, _thread_of(run, history, served)))
             text = "\n\n".join(export.render(one, "markdown").strip() for one in results)
             content = f"{export.without_upload_folders(text)}\n".encode(errors="replace")
-        elif format == "markdown":
-            content = export.transcript(history, run, result).encode(errors="replace")
         else:
-            content = export.file_content(result, format)
+            content = export.run_file(history, run, served.result(run), format)
     content = outputs.as_own(content, format)
     # Never a page of this origin: a workflow's own HTML is not ours to trust.
     saved = {"content-disposition": f'attachment; filename="smallfolk-{run.id}.{export.ENDINGS[format]}"'}
@@ -215,15 +212,6 @@ def _summary(
 
 def _thread_of(run: StoredRun, history: History, served: ServedWorkflows) -> list[StoredRun]:
     return [history.find(run_id) for run_id in served.threads(history).get(run.id, [run.id])]
-
-
-def _by_names(value: Any) -> Any:
-    """A JSON value with each upload by its name."""
-    if isinstance(value, dict):
-        return {_by_names(key): _by_names(item) for key, item in value.items()}
-    if isinstance(value, list):
-        return [_by_names(item) for item in value]
-    return export.without_upload_folders(value) if isinstance(value, str) else value
 
 
 def _refuse_if_elsewhere(run: StoredRun, active: ActiveRuns) -> None:

@@ -33,6 +33,7 @@ export async function deleteRun(run, { thread = false } = {}) {
 }
 
 export function editAgain(run, { short = false } = {}) {
+  if (Object.values(run.arguments).some((value) => run.deleted.includes(value))) return null;
   const [href, text] = [`#/new/${encodeURIComponent(run.form)}?again=${run.run_id}`, "Edit and start again"];
   if (short) return h("a.button.plain", { href, title: text, "aria-label": text }, icon("edit"));
   return h("a.button", { href }, icon("edit"), text);

@@ -79,6 +79,7 @@ export async function runScreen({ name, query, signal }) {
   );
 
   let origin;
+  const earlier = (id, text) => id && !run.deleted.includes(id) && h("a", { href: `#/run/${id}` }, text);
   const showFacts = whenChanged(facts, () => [
     status(run),
     h(
@@ -88,8 +89,9 @@ export async function runScreen({ name, query, signal }) {
         .join(" · "),
     ),
     run.thread && h("a", { href: `#/run/${run.run_id}` }, "See the conversation"),
-    origin && h("a", { href: `#/run/${origin}` }, "See where it came from"),
-    run.forked_from && h("a", { href: `#/run/${run.forked_from}` }, "See the original"),
+    earlier(origin, "See where it came from"),
+    earlier(run.forked_from, "See the original"),
+    run.deleted.length > 0 && h("span", "Its original was deleted"),
   ]);
   const showSteering = whenChanged(steering, () => stopOrResume(run, lookAgain));
   const showNumbers = whenChanged(numbers, (now) =>
