@@ -188,7 +188,7 @@ def test_a_long_file_name_widens_no_screen(page):
         )
 
     name = "Ferry_timetable_" * 10 + "final.md"
-    with visiting(page, ScriptedModel(reply), to="new/research") as api:
+    with visiting(page, ScriptedModel(reply), ScriptedModel(name="clerk"), to="new/research") as api:
         page.get_by_label("Question").fill("When does the ferry to Holm leave?")
         page.get_by_label("Upload files").set_input_files([file(name, ISLAND), file(f"{name}.pdf", "no PDF")])
         expect(page.locator(".chips li")).to_have_count(2)
@@ -203,7 +203,7 @@ def test_a_long_file_name_widens_no_screen(page):
         page.get_by_role("link", name="Steps").click()
         expect(page.locator(".team summary")).to_be_visible()
         assert fits()
-        show(page, api.start("extract", paths=[upload(api, name, ISLAND)], field=["fare"]))
+        show(page, api.start("extract", "clerk", paths=[upload(api, name, ISLAND)], field=["fare"]))
         expect(page.get_by_role("region", name="The table")).to_contain_text(name)
         assert fits()
         for screen in ("History", "Library"):
