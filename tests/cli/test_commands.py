@@ -1,3 +1,4 @@
+import io
 import json
 import os
 import re
@@ -11,6 +12,8 @@ import pytest
 from rich.console import Console
 
 from smallfolk.cli import watching
+from smallfolk.events import Event, progress
+from smallfolk.terminal import view
 from smallfolk.workflows.registry import BUILT_IN, find_workflow
 
 FLOW = '''
@@ -219,3 +222,20 @@ def test_a_terminal_shows_signs_that_only_look_like_emphasis(monkeypatch):
     with screen.capture() as shown:
         watching.print_markdown("**So** 2*3*4 = 24 in __init__")
     assert "2*3*4 = 24 in __init__" in shown.get() and "**" not in shown.get()
+
+
+def test_a_terminal_shows_replies_and_downloads_as_they_grow_but_no_quiet_words(monkeypatch):
+    screen = Console(force_terminal=True, force_interactive=True, width=80, file=io.StringIO())
+    monkeypatch.setattr(view, "console", lambda stderr: screen)
+    with view.TerminalView() as show:
+        for path, agent, quiet in (("1", "Ann", False), ("2", "Bo", True)):
+            show(Event("speaking", "", agent, {"quiet": quiet}, path))
+            for word in (agent, " likes", " tea"):
+                show(Event("token", word, agent, {"quiet": quiet}, path))
+        show(progress("Fetching", 1e6, 9e6, unit="bytes"))
+        show(progress("Fetching", 4e6, 9e6, unit="bytes"))
+    shown = screen.file.getvalue()
+    assert all(words in shown for words in ("Ann likes tea", "reading: Bo", "4 of 9 MB, about"))
+    assert "Bo likes" not in shown
+    show(progress("Fetching", 9e6, 9e6, unit="bytes"))
+    assert "Fetching: done" in screen.file.getvalue()

@@ -35,8 +35,10 @@ def later_turns(
         run = history.find(run_id)
         arguments = dict(run.arguments)
         while earlier in deleted:
-            for name in workflow.parameters_of("documents"):  # A turn that names none reads those before.
-                arguments[name] = arguments.get(name) or history.find(earlier).arguments.get(name, [])
+            sources = history.find(earlier).arguments  # A turn that names none reads those before.
+            for name in (*workflow.parameters_of("documents"), *workflow.parameters_of("collection")):
+                if sources.get(name) and not arguments.get(name):
+                    arguments[name] = sources[name]
             if before.get(earlier) not in before:  # The first turn goes, and this one takes its place.
                 before[earlier], earlier = run_id, None
             else:

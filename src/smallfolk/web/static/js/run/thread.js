@@ -10,6 +10,7 @@ import { questionCard } from "./question.js";
 import { resultCard } from "./result.js";
 import { offlineNote, troubleIn } from "./trouble.js";
 
+const picked = (given, keys) => Object.fromEntries(keys.map((key) => [key, given[key]]));
 const isAtEnd = () => scrollY + innerHeight > document.documentElement.scrollHeight - 80;
 
 /** One question and its answer. `run` is kept up to date in place. */
@@ -146,7 +147,7 @@ export async function threadScreen(opened, signal) {
   async function askAsTyped(run) {
     if (run.status === "running") await post(`/runs/${run.run_id}/stop`);
     const now = await get(`/runs/${run.run_id}`);
-    await start({ ...now.arguments, [AS_TYPED]: true }, now.model, run);
+    await start({ ...picked(now.arguments, keys), [AS_TYPED]: true }, now.model, run);
   }
 
   const connected = (is) => (offline.hidden = is);
@@ -182,8 +183,7 @@ export async function threadScreen(opened, signal) {
   function ask() {
     const earlier = answered().at(-1);
     const { arguments: before, model } = earlier ?? runs.at(-1);
-    const kept = Object.fromEntries(options.map((key) => [key, before[key]]));
-    return start({ ...kept, [questionKey]: box.value, [runKey]: earlier?.run_id }, model);
+    return start({ ...picked(before, options), [questionKey]: box.value, [runKey]: earlier?.run_id }, model);
   }
 
   const whole = exportLink(runs[0], { format: "markdown", thread: true });
