@@ -2,11 +2,13 @@
 
 import json
 import os
+import random
 
 import pytest
 
 from smallfolk import UsageError
-from smallfolk.library import Library, reading
+from smallfolk.library import Library, reading, vectors
+from tests.stores.test_failures import damage
 
 SECRET = "The quokka is fed at ten."
 
@@ -64,6 +66,40 @@ def test_old_words_are_erased_once_any_collection_sees_the_change(notes, cli, ho
     assert found("quokka", "work") == []
     assert not is_stored(home, "quokka")
     assert found("zoo", "home") == found("zoo", "work")
+
+
+def test_after_any_changes_a_collection_has_just_its_own_and_the_disk_only_what_some_has(tmp_path, home):
+    chance, held = random.Random(1), {"work": set(), "home": set()}
+    files = {animal: tmp_path / f"{animal}.txt" for animal in ("quokka", "wombat", "numbat")}
+    for animal, file in files.items():
+        file.write_text(f"The {animal} sleeps.")
+    for _ in range(20):
+        name, animal = chance.choice(list(held)), chance.choice(list(files))
+        with Library(collection=name) as library:
+            (library.remove if animal in held[name] else library.add)([files[animal]])
+            held[name] ^= {animal}
+            assert {hit.passage.text.split()[1] for hit in library.search("sleeps")} == held[name]
+        assert {one for one in files if is_stored(home, f"{one} sleeps")} == held["work"] | held["home"]
+
+
+@pytest.mark.real
+def test_a_shared_file_is_embedded_once_and_meaning_finds_only_a_collections_own(notes, monkeypatch):
+    with Library(collection="work") as library:
+        library.add([notes])
+    with monkeypatch.context() as patched, Library(collection="home") as library:
+        patched.setattr(vectors, "embed", None)
+        library.add([notes / "bees.txt"])
+    assert found("insects in spring", "home") == ["Bees swarm in May."]
+    assert SECRET in found("animal feeding time", "work")
+    assert SECRET not in found("animal feeding time", "home")
+
+
+def test_a_damaged_library_is_made_again_with_all_its_collections(notes, cli, home):
+    cli("library", "add", notes / "zoo.txt", "--collection", "work")
+    cli("library", "add", notes / "bees.txt", "--collection", "home")
+    damage(home / "library.db", "passages")
+    assert found("quokka bees", "work") == [SECRET]
+    assert found("quokka bees", "home") == ["Bees swarm in May."]
 
 
 def test_a_large_collection_does_not_crowd_out_a_small_one(notes, tmp_path, cli, monkeypatch):

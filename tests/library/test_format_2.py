@@ -2,6 +2,9 @@ import sqlite3
 from contextlib import closing
 from pathlib import Path
 
+import pytest
+
+from smallfolk import library as package
 from smallfolk.library import Library
 
 PAGE = "<style>.a{display:none}</style><script type=application/json></script>"
@@ -10,11 +13,15 @@ MAIL = "From a@b Tue Mar 5 10:00:00 2024\nSubject: Tide\n\nIt turns at six.\n\n"
 MAIL += "From a@b Tue Mar 5 11:00:00 2024\nSubject: Ferry\n\nIt leaves at nine.\n"
 
 
-def test_a_library_of_format_2_opens_whole_and_reads_its_files_again(home, tmp_path):
+@pytest.mark.parametrize("version", [2, 3])
+def test_an_older_library_opens_whole_and_reads_its_files_again(home, tmp_path, version):
     (folder := tmp_path / "Mill_Lane").mkdir()
     with closing(sqlite3.connect(home / "library.db")) as db, db:
         dump = Path(__file__).with_name("format-2.sql").read_text("utf-8")
         db.executescript(dump.replace("/released", tmp_path.as_posix()))
+        if version == 3:
+            step = Path(package.__file__).with_name("schema") / "3-library.sql"
+            db.executescript(step.read_text("utf-8") + "PRAGMA user_version = 3;")
         for name, text in ("bill.html", PAGE), ("post.mbox", MAIL), ("diary.txt", "It was removed."):
             (file := folder / name).write_text(text)
             state = file.stat()  # As if the file had not been touched.

@@ -5,6 +5,7 @@ from contextlib import closing
 
 import pytest
 from mcp import Client
+from playwright.sync_api import expect
 
 from smallfolk.engine.pool import ModelPool
 from smallfolk.library import Library, memory
@@ -12,6 +13,7 @@ from smallfolk.mcp_server import Service
 from smallfolk.runs.export import record
 from smallfolk.runs.journal import Journal
 from smallfolk.store import open_store
+from tests.web.browsing import on_desktop, press, visiting
 from tests.web.serving import serving
 
 WHEN, AGAIN = "When does the office open?", "And when does the office open on Fridays?"
@@ -88,3 +90,19 @@ def test_through_the_endpoint_when_one_talk_changes_its_model():
             assert FACTS[name] in reply["content"]
             messages.append(reply)
     assert turns() == [("home", 0), ("work", 0), ("work", 1), ("home", 1)]
+
+
+@on_desktop
+def test_through_the_page(page):
+    with visiting(page, to="library"):
+        for name in ("home", "work"):
+            page.get_by_role("link", name="Library", exact=True).click()
+            page.get_by_role("group", name="Collections").get_by_role("link", name=name).click()
+            page.get_by_role("link", name=f"Ask {name}").click()
+            page.get_by_label("Question").fill(WHEN)
+            press(page, "Start")
+            expect(page.locator(".turn .result")).to_have_count(1)
+        page.get_by_label("Ask a follow-up").fill(AGAIN)
+        press(page, "Ask")
+        expect(page.locator(".turn .result")).to_have_count(2)
+    assert turns() == [("home", 0), ("work", 0), ("work", 1)]
