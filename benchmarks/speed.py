@@ -59,7 +59,9 @@ async def record(folder, model_name, name, most):
         replayed = [
             Replayed(
                 # With its seed, our engine alone would write the recorded words and have them cached.
-                replace(call.request, max_tokens=max(1, call.generated), seed=call.request.seed + 1),
+                replace(
+                    call.request, max_tokens=call.generated or 1, spare_tokens=0, seed=call.request.seed + 1
+                ),
                 await model.prompt(call.request.messages, call.request.opening),
                 [number for number, other in enumerate(calls) if other.ended <= call.asked],
             )
