@@ -1,12 +1,16 @@
 import enum
 import json
 import random
+import re
 from typing import Annotated, Any, Literal
 
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 from llguidance import LLMatcher, LLTokenizer
 from pydantic import UUID4, BaseModel, Field, HttpUrl, TypeAdapter
 
+from smallfolk.models.grammar import chars, one_of, repeat
 from smallfolk.models.grammar_json import for_llama_server, for_llguidance, held, sample_json
 
 
@@ -92,3 +96,36 @@ def test_a_pattern_that_no_grammar_holds_is_left_to_validation():
 )
 def test_a_llama_server_gets_only_patterns_that_it_takes(pattern, sent):
     assert for_llama_server({"type": "string", "pattern": pattern}).get("pattern") == sent
+
+
+def test_a_llama_server_gets_a_score_as_a_choice_of_its_values():
+    values = for_llama_server(schema_of(Annotated[float, Field(gt=0, le=1)]))["enum"]
+    assert (values[0], values[-1], len(values)) == (0.01, 1, 100)
+    assert for_llama_server(schema_of(Annotated[int, Field(ge=7, le=21, multiple_of=5)])) == {
+        "enum": [10, 15, 20]
+    }
+    assert "enum" not in for_llama_server(schema_of(Annotated[float, Field(ge=0, le=5000)]))
+
+
+PARTS = st.recursive(
+    st.sampled_from([(one_of(["a"]), "a"), (one_of(["ab", ""]), "(ab|)"), (chars("ab"), "[ab]")]),
+    lambda part: st.one_of(
+        st.builds(lambda x, y: (x[0] + y[0], x[1] + y[1]), part, part),
+        st.builds(lambda x, y: (x[0] | y[0], f"({x[1]}|{y[1]})"), part, part),
+        st.builds(lambda x, n: (repeat(x[0], n, n + 2), f"({x[1]}){{{n},{n + 2}}}"), part, st.integers(0, 2)),
+        st.builds(lambda x: (repeat(x[0]), f"({x[1]})*"), part),
+    ),
+    max_leaves=4,
+)
+
+
+@given(PARTS, st.text("ab", max_size=5))
+def test_a_grammar_matches_what_the_same_regular_expression_does(part, text):
+    grammar, pattern = part
+    assert grammar.matches(text) == bool(re.fullmatch(pattern, text))
+
+
+def test_a_text_that_does_not_fit_is_told_where_and_why():
+    grammar = repeat(chars("0-9"), 1, 2) + one_of([" + ", " - "]) + chars("0-9")
+    assert grammar.misfit("12 * 3") == 'after "12" it needs " + " or " - "'
+    assert grammar.misfit("1 + 34") == 'after "1 + 3" it needs its end'

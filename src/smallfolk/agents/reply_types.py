@@ -113,18 +113,9 @@ def _of_grammar(grammar: Grammar) -> ReplyType:
         for candidate in (reply, reply.strip(), reply.strip() + "\n"):
             if grammar.matches(candidate):
                 return candidate
-        raise ValueError(_misfit(grammar, reply.strip()))
+        raise ValueError(grammar.misfit(reply.strip()))
 
     return ReplyType(read, to_gbnf(grammar), grammar=grammar)
-
-
-def _misfit(grammar: Grammar, reply: str) -> str:
-    """Where a reply leaves its grammar, and what could stand there."""
-    fitting, rest = 0, grammar
-    while fitting < len(reply) and (after := rest.after(reply[fitting])) is not NOTHING:
-        fitting, rest = fitting + 1, after
-    where = f"after {json.dumps(reply[:fitting][-40:], ensure_ascii=False)}" if fitting else "at its start"
-    return f"{where} it needs {rest.expected()}"
 
 
 class _ZonedSchema(GenerateJsonSchema):

@@ -8,9 +8,10 @@ the depth that is needed.
 import json
 import random
 import re
-from collections.abc import Callable, Iterable, Iterator
+from collections import defaultdict
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, reduce
 
 MOST_NAMED = 8
 
@@ -26,20 +27,6 @@ class Grammar:
         return one_of([self, other])
 
     @cached_property
-    def may_end(self) -> bool:
-        """Whether the empty text fits."""
-        match self:
-            case Text(value):
-                return not value
-            case Sequence(parts):
-                return all(part.may_end for part in parts)
-            case Choice(options):
-                return any(option.may_end for option in options)
-            case Repeat(item, least):
-                return least == 0 or item.may_end
-        return False
-
-    @cached_property
     def bounded(self) -> bool:
         """Whether there is a longest fitting text."""
         match self:
@@ -49,23 +36,46 @@ class Grammar:
                 return most is not None and item.bounded
         return True
 
-    def after(self, written: str) -> "Grammar":
-        """What may follow `written`; NOTHING if no fitting text starts so."""
-        rest = self
-        for character in written:
-            if (rest := _step(rest, character)) is NOTHING:
-                break
-        return rest
-
     def matches(self, written: str) -> bool:
-        return self.after(written).may_end
+        return not self.misfit(written)
 
-    def expected(self) -> str:
-        """What a fitting text starts with, in words."""
-        starts = list(dict.fromkeys(_starts(self)))
-        if len(starts) > MOST_NAMED:
-            starts[MOST_NAMED:] = ["the like"]
-        return " or ".join([*starts, "its end"] if self.may_end else starts)
+    def misfit(self, written: str) -> str:
+        """Where a text leaves this grammar, and what could stand there. Empty if it fits."""
+        wanted: defaultdict[int, dict[str, None]] = defaultdict(dict)
+
+        def ends(node: Grammar, starts: set[int]) -> set[int]:
+            """Where a text of this node may end, if it begins at one of these places."""
+            match node:
+                case _ if not starts:
+                    return starts
+                case Text(value):
+                    for start in starts:
+                        wanted[start][_quoted(value[:40])] = None
+                    return {start + len(value) for start in starts if written.startswith(value, start)}
+                case Chars(members):
+                    for start in starts:
+                        wanted[start]["text" if members.startswith("^") else f"one of [{members}]"] = None
+                    return {at + 1 for at in starts if re.match(f"[{members}]", written[at : at + 1])}
+                case Choice(options):
+                    return {end for option in options for end in ends(option, starts)}
+                case Sequence(parts):
+                    return reduce(lambda places, part: ends(part, places), parts, starts)
+                case Repeat(item, least, most):
+                    newest = reached = set(ends(Sequence((item,) * least), starts))
+                    while newest and least != most:
+                        newest, least = ends(item, newest) - reached, least + 1
+                        reached |= newest
+                    return reached
+            raise TypeError(node)
+
+        if len(written) in (found := ends(self, {0})):
+            return ""
+        for end in found:
+            wanted[end]["its end"] = None
+        at = max(wanted, default=0)
+        names = [*wanted[at]][:MOST_NAMED] + ["the like"] * (len(wanted[at]) > MOST_NAMED)
+        where = f"after {_quoted(written[:at][-40:])}" if at else "at its start"
+        return f"{where} it needs {' or '.join(names)}"
 
 
 @dataclass(frozen=True)
@@ -145,42 +155,8 @@ def optional(item: Grammar | str) -> Grammar:
     return repeat(item, 0, 1)
 
 
-def _step(grammar: Grammar, character: str) -> Grammar:
-    match grammar:
-        case Text(value):
-            return Text(value[1:]) if value[:1] == character else NOTHING
-        case Chars(members):
-            return EMPTY if re.match(f"[{members}]", character) else NOTHING
-        case Choice(options):
-            return one_of(_step(option, character) for option in options)
-        case Repeat(item, least, most):
-            return sequence(_step(item, character), repeat(item, max(0, least - 1), most and most - 1))
-        case Sequence(parts):
-            ways = []
-            for index, part in enumerate(parts):
-                ways.append(sequence(_step(part, character), *parts[index + 1 :]))
-                if not part.may_end:
-                    break
-            return one_of(ways)
-    raise TypeError(grammar)
-
-
-def _starts(grammar: Grammar) -> Iterator[str]:
-    match grammar:
-        case Text(value) if value:
-            yield json.dumps(value[:40], ensure_ascii=False)
-        case Chars(members):
-            yield "text" if members.startswith("^") else f"one of [{members}]"
-        case Repeat(item):
-            yield from _starts(item)
-        case Choice(options):
-            for option in options:
-                yield from _starts(option)
-        case Sequence(parts):
-            for part in parts:
-                yield from _starts(part)
-                if not part.may_end:
-                    break
+def _quoted(text: str) -> str:
+    return json.dumps(text, ensure_ascii=False)
 
 
 def plain_options(grammar: Grammar) -> list[str] | None:

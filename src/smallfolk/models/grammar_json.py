@@ -1,6 +1,7 @@
 """Holding a reply to a JSON Schema. llguidance or a llama-server makes the grammar of it."""
 
 import json
+import math
 import random
 import re
 
@@ -72,17 +73,31 @@ def for_llguidance(schema: Schema, lead: str = "") -> str:
 
 
 def for_llama_server(schema: Schema) -> Schema:
-    """A `held` schema without the patterns that llama.cpp refuses: it knows few escapes, and no flags."""
+    """A `held` schema as llama.cpp can hold it. It knows few escapes, and bounds only on whole numbers."""
 
     def digits(found: re.Match[str]) -> str:
         return "[0-9]" if found[0] == r"\d" else found[0].replace(r"\d", "0-9")
 
     def change(node: Schema) -> Schema:
+        if node.get("type") in ("number", "integer") and (values := _few_numbers(node)):
+            return {"enum": values}
         pattern = re.sub(r"\[.*?\]|\\d", digits, node.pop("pattern", ""))
         is_plain = re.fullmatch(r"\^(?:[^\\^$]|(?<=\[)\^|\\[\\n.])*\$", pattern) and "(?" not in pattern
         return node | {"pattern": pattern} if is_plain else node
 
     return rewrite(schema, change)
+
+
+def _few_numbers(node: Schema) -> list[float]:
+    """A narrow range, such as a score's, as its values to two places. Empty if there are too many."""
+    low: float = node.get("minimum", node.get("exclusiveMinimum", -math.inf))
+    high: float = node.get("maximum", node.get("exclusiveMaximum", math.inf))
+    step = node.get("multipleOf", 0.01 if node["type"] == "number" else 0)
+    if not step or not 0.5 <= high - low <= 1000 * step:
+        return []
+    values = (round(count * step, 6) for count in range(math.floor(low / step), math.ceil(high / step) + 1))
+    barred = (node.get("exclusiveMinimum"), node.get("exclusiveMaximum"))
+    return [value for value in values if low <= value <= high and value not in barred]
 
 
 def sample_json(schema: Schema, chance: random.Random) -> str:
