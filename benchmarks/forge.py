@@ -26,7 +26,7 @@ async def planned(task, model, pool):
     arguments = {"task": task["task"], "agents_dir": BUNDLED}
     run = await arun(forge, arguments, model=model, models=pool, answerer=quit_at_once, seed=1)
     code = run.result.actions[0].code
-    called = set(re.findall(r"(\w+)\(", code)) & {file.stem for file in BUNDLED.iterdir()}
+    called = set(re.findall(r"(\w+)\((?:task|\")", code)) & {file.stem for file in BUNDLED.iterdir()}
     print(f"{task['task']} {task['agents']}\n{code}\n", flush=True)
     return {**task, "right": called == set(task["agents"]), "covered": called >= set(task["agents"])}
 

@@ -13,6 +13,8 @@ from smallfolk.workflows.forge.functions import Member
 
 MOST_CALLS = 8
 _STRING = '"' + repeat(chars(r'^"\\\x00-\x1f') | "\\n" | '\\"', 1, 300) + '"'
+# A model that first names the pieces of work misses fewer of them, and picks better agents.
+_COMMENT = repeat("# " + repeat(chars(r"^\x00-\x1f"), 1, 400) + "\n", 0, 1)
 _REQUEST = re.compile(r'\("(?:[^"\\]|\\.)*", task')
 
 
@@ -62,17 +64,18 @@ def plan_grammar(
     rest = ending(MOST_CALLS)
     for made in reversed(range(1, MOST_CALLS)):
         rest = ending(made) | line(made) + rest
-    if not earlier:
-        return line(0) + rest
-    return (
-        line(0) + rest
-        | "final_answer(" + one_of(earlier) + repeat(", " + one_of(earlier), 0, len(earlier)) + ")"
-    )
+    plans = [line(0) + rest]
+    if earlier:
+        plans.append(
+            "final_answer(" + one_of(earlier) + repeat(", " + one_of(earlier), 0, len(earlier)) + ")"
+        )
+    return _COMMENT + one_of(plans)
 
 
 def laid_out(plan: str, members: Mapping[str, Member], *, may_pass_whole_task: bool) -> str:
     """The plan with the whole task for a lone agent, and one `gather` for agents that need no result."""
     *lines, ending = plan.strip().split("\n")
+    comment = [lines.pop(0)] if plan.startswith("#") else []
     calls = dict(line.split(" = await ", 1) for line in lines)
     if any(isinstance(members[call.partition("(")[0]], Tool) for call in calls.values()):
         return plan  # A tool may act on the world, so the order stands.
@@ -83,4 +86,4 @@ def laid_out(plan: str, members: Mapping[str, Member], *, may_pass_whole_task: b
         return plan
     at_once = f"{', '.join(independent)} = await gather({', '.join(calls[result] for result in independent)})"
     later = [f"{result} = await {call}" for result, call in calls.items() if result not in independent]
-    return "\n".join([at_once, *later, ending])
+    return "\n".join([*comment, at_once, *later, ending])
