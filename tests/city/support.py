@@ -4,6 +4,7 @@ from smallfolk.models.grammar import plain_options
 from smallfolk.testing import ScriptedModel
 from smallfolk.workflows.city import city
 
+CHAT = "something else"
 PAIR = """
 [[citizens]]
 name = "Ann"
@@ -27,12 +28,16 @@ def options(request):
     return (request.grammar and plain_options(request.grammar)) or []
 
 
+def first_of(preferred, offered):
+    return next((option for start in preferred for option in offered if option.startswith(start)), None)
+
+
 def choosing(*preferred, says=None):
-    """A model that takes the first of these that is on offer, and otherwise replies at random."""
+    """A model that takes the first option that starts with one of these, and otherwise replies at random."""
 
     def reply(request):
         if request.grammar or request.schema:
-            return next((choice for choice in preferred if choice in options(request)), None)
+            return first_of(preferred, options(request))
         return says(request) if says else None
 
     return ScriptedModel(reply)
@@ -45,7 +50,7 @@ def playing(*preferred, typed=()):
     async def answer(question):
         if not question.choices:
             return Answer(next(lines, ""))
-        return Answer(choice=next(one for one in (*preferred, *question.choices) if one in question.choices))
+        return Answer(choice=first_of(preferred, question.choices) or question.choices[0])
 
     return answer
 

@@ -20,7 +20,7 @@ from smallfolk.workflows.city import (
     load_village,
     read_world,
 )
-from tests.city.support import PAIR, assert_sound_books, choosing, options, playing, village
+from tests.city.support import CHAT, PAIR, assert_sound_books, choosing, first_of, options, playing, village
 
 QUICK = ("--model", "scripted", "--hours", 1)
 
@@ -104,14 +104,15 @@ def test_a_made_up_world_can_be_written_out(cli, tmp_path):
 
 def test_continuing_needs_no_old_prompt_and_no_old_run(cli, monkeypatch):
     first = run(city, {"days": 2, "hours": 2}, model=ScriptedModel(), seed=1)
-    monkeypatch.setattr("smallfolk.workflows.city.talk.CHAT", "natter")
+    monkeypatch.setattr("smallfolk.workflows.city.today.GROUNDED", "Be truthful.")
     second = Chronicle(**result(cli("city", "continue", first.id, "--json")))
     cli("runs", "delete", first.id)
     model = ScriptedModel()
     third = run(continue_city, {"run": "last", "days": 2}, model=model).result
     assert [day.day for day in third.days] == [1, 2, 3, 4, 5]
     assert (third.days[:3], second.days[:2]) == (second.days, first.result.days)
-    assert all(memory.text in model.requests[0].text for memory in second.states[3].citizens["Rosa"].memories)
+    first_asked = model.requests[0]
+    assert all(one.text in first_asked.text for one in second.states[3].citizens[first_asked.agent].memories)
     assert_sound_books(third)
 
 
@@ -140,7 +141,11 @@ def test_wrong_arguments_are_refused_before_a_run_exists(cli, tmp_path):
 
 def test_more_days_remember_the_player_and_keep_earlier_days_as_they_were_shown():
     def days_of(flow, **arguments):
-        events, model, answer = [], choosing("Luna", "Marco"), playing("nobody", "work")
+        events, model, answer = (
+            [],
+            choosing("Luna", "Marco", "Elena", "Viktor", "Sombra"),
+            playing("nobody", "work"),
+        )
         run(flow, arguments, model=model, answerer=answer, listener=events.append, seed=1)
         start = next(event.data for event in events if event.kind == "village")
         shown = [
@@ -181,9 +186,9 @@ def test_a_fork_shares_the_past_and_compares_the_outcomes():
     original = run(city, {"days": 3, "hours": 1}, model=ScriptedModel(), seed=1)
 
     def reply(request):
-        if "What must a villager buy" in request.text:
-            return '"a bucket"'
-        return next((one for one in ("bad", "savings") if one in options(request)), None)
+        if request.agent == "Narrator":
+            return {"news": "bad", "changes_most": "money", "everyone_must_buy": "a bucket"}
+        return None
 
     model = ScriptedModel(reply)
     fork = run(fork_city, {"run": original.id, "day": 2, "event": "the well runs dry"}, model=model).result
@@ -198,7 +203,7 @@ def test_a_fork_shares_the_past_and_compares_the_outcomes():
     for name in fork.citizens:
         assert fork.comparison.original[name].balance == original.result.balances[name]
         assert fork.comparison.fork[name].balance == fork.balances[name]
-    assert f"Compared with run {original.id}" in fork.to_markdown()
+    assert re.findall("## .*", fork.to_markdown())[0] == "## What changed, by the end of day 3"
     assert_sound_books(fork)
 
 
@@ -217,6 +222,21 @@ def test_a_citizen_is_interviewed_on_what_they_know(cli, tmp_path):
     )
 
 
+def test_an_interview_after_a_stop_knows_the_unfinished_day_and_goes_on_from_another(tmp_path):
+    def reply(request):
+        if "alone in bed" in request.text:
+            return ModelError("Gone.")
+        return first_of(("Ann", "Bob", CHAT, "work"), options(request))
+
+    with pytest.raises(ModelError):
+        village(tmp_path, ScriptedModel(reply))
+    model, asked = ScriptedModel(["Fifty.", "Quite."]), {"run": load_village("last").run_id, "citizen": "Ann"}
+    first = run(interview, {**asked, "question": ["Rich?"]}, model=model)
+    second = run(interview, {**asked, "question": ["Sure?"], "after": first.id}, model=model).result
+    assert all(text in model.requests[1].text for text in ("You have $50.", "Bob said to Ann: ", "Fifty."))
+    assert [one.answer for one in second.exchanges] == ["Fifty.", "Quite."]
+
+
 def test_a_village_stored_in_format_1_opens_whole_and_goes_on():
     stored = json.loads(Path(__file__).with_name("format-1.json").read_text("utf-8"))
 
@@ -233,20 +253,20 @@ def test_a_village_stored_in_format_1_opens_whole_and_goes_on():
 
 def test_a_village_from_a_later_release_is_refused(monkeypatch):
     run(city, {"hours": 1, "citizens": 2}, model=ScriptedModel())
-    monkeypatch.setattr("smallfolk.workflows.city.chronicle.FORMAT", 0)
+    monkeypatch.setattr("smallfolk.workflows.city.stored.FORMAT", 0)
     with pytest.raises(SmallfolkError, match="newer smallfolk"):
         load_village("last")
 
 
 def test_exports_keep_outside_text_as_text(cli, tmp_path):
     name = "=1|<script>x</script>"
-    model = choosing("Bob", name, "work", "chat", says=lambda r: f" ![a](http://a.example/{r.seed}) <img>.")
+    model = choosing("Bob", name, "work", CHAT, says=lambda r: f" ![a](http://a.example/{r.seed}) <img>.")
     village(tmp_path, model, PAIR.replace('"Ann"', f'"{name}"'), days=2)
     for form in ("html", "csv", "md"):
         assert cli("city", "export", "last", "--output", tmp_path / f"out.{form}").returncode == 0
     page = (tmp_path / "out.html").read_text("utf-8")
-    assert not re.search("<script|<img|<a ", page)
-    assert (page.count("<polyline"), page.count("<circle"), page.count("<td>")) == (2, 2, 10)
+    assert re.findall("<script[^>]*>|<img|<a ", page) == ['<script type="module">']
+    assert page.count("<td>") == 10
     assert not re.search(r"(?<!\\)[<\[]", (tmp_path / "out.md").read_text("utf-8").rpartition("<!--")[0])
     rows = list(csv.DictReader((tmp_path / "out.csv").read_text("utf-8-sig").splitlines()))
     assert [(row["payee"], int(row["amount"])) for row in rows] == [(f"'{name}", 10)] * 2

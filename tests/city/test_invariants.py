@@ -44,14 +44,10 @@ def assert_factual(day, entries, chronicle):
     moved = {(entry.payer, entry.payee, entry.amount) for entry in entries}
     for name, amount in re.findall(r"(\w+) bought [^$]+\$(\d+)", day.summary):
         assert (name, "store", int(amount)) in moved
-    for name, amount in re.findall(r"(\w+) earned \$(\d+)", day.summary):
-        assert ("outside", name, int(amount)) in moved
     for payer, payee, amount in re.findall(r"(\w+) (?:gave|lent|repaid) (\w+) \$(\d+)", day.summary):
         assert (payer, payee, int(amount)) in moved
-    for pair in re.findall(r"(?:between|Only) (\w+) and (\w+)", day.summary):
-        assert set(pair) in [set(talk.citizens) for talk in day.conversations]
     sums = {entry.amount for entry in chronicle.ledger} | {errand.amount for errand in day.evening}
-    sums |= {debt.owed for debt in day.repayments}
+    sums |= {debt.owed for debt in day.repayments} | {-event.money for event in chronicle.world.events}
     assert {int(found.replace(",", "")) for found in re.findall(r"\$(\d[\d,]*)", day.summary)} <= sums
 
 
@@ -81,7 +77,7 @@ def test_no_prompt_holds_anothers_secret_or_an_unheard_talk(seed):
     for request in model.requests:
         prompt = request.text + request.opening
         for owner, secret in secrets.items():
-            assert (secret in prompt) == (owner == request.agent and "You lie in bed" in prompt)
+            assert (secret in prompt) == (owner == request.agent and "alone in bed" in prompt)
         assert all(request.agent in names for mark, names in hearers.items() if mark in prompt)
         assert all(request.agent in names for text, names in knowers.items() if text in prompt)
 

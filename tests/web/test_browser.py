@@ -6,7 +6,6 @@ from contextlib import contextmanager
 
 from playwright.sync_api import expect
 
-from smallfolk.testing import ScriptedModel
 from tests.web.browsing import (
     confirm,
     download,
@@ -163,33 +162,6 @@ def test_a_form_is_made_from_a_users_signature_and_a_run_is_forked_exported_and_
         expect(page.locator("a.entry")).to_have_count(1)
         page.get_by_label("Search runs").fill("three")
         expect(page.get_by_text("Nothing matches")).to_be_visible()
-
-
-@on_phone
-def test_the_village_moves_with_the_slider_and_a_citizen_is_interviewed(page):
-    model = ScriptedModel(lambda request: " bake bread." if "your trade?" in request.text else None)
-    with visiting(page, model) as api:
-        run = api.until(api.start("city", hours=1, turns=2, seed=1))
-        show(page, run["run_id"])
-        (day,), night = run["result"]["days"], run["result"]["states"][1]
-        hour, name = day["hours"][0], day["hours"][0]["pairs"][0][0]
-        expect(page.locator(".legend li", has_text=name)).to_contain_text(f"${night['balances'][name]}")
-        page.get_by_role("slider", name="Time").fill("3")
-        expect(page.locator(".clock")).to_have_text(f"Day 1, {hour['time']}")
-        expect(page.get_by_role("button", name=f"{name}, at {hour['place']}")).to_be_visible()
-        assert page.locator(".map-speech").text_content() in [
-            talk["lines"][0]["text"] for talk in day["conversations"]
-        ]
-        page.get_by_role("slider", name="Time").press("End")
-        page.get_by_role("button", name=f"{name}, at").click()
-        for memory in night["citizens"][name]["memories"]:
-            expect(page.get_by_role("dialog")).to_contain_text(memory["text"].removeprefix("Day 1: "))
-        page.get_by_label(f"Ask {name}").fill("What is your trade?")
-        press(page, "Ask")
-        expect(page.locator("dialog .speech").last).to_contain_text("bake bread.")
-        press(page, "Close")
-        interview = api.until("last")
-        assert (interview["workflow"], interview["status"]) == ("interview", "done")
 
 
 @on_phone

@@ -1,17 +1,35 @@
-"""A village's whole history, which is a run's result, and finding it again in a stored run."""
+"""A village's whole history, which is a run's result."""
 
+from collections import defaultdict
 from typing import Any, Self
 
-from pydantic import BaseModel
+from pydantic import BaseModel, computed_field
 
-from smallfolk import SmallfolkError, UsageError, load_run
-from smallfolk.workflows.city import exports, page
-from smallfolk.workflows.city.history import FORMAT, History
+from smallfolk.workflows.city import exports
 from smallfolk.workflows.city.ledger import Entry
-from smallfolk.workflows.city.records import Day
+from smallfolk.workflows.city.records import Day, Rules
 from smallfolk.workflows.city.village import Village
+from smallfolk.workflows.city.world import World
 
-VILLAGE_WORKFLOWS = ("city", "continue_city", "fork_city")
+FORMAT = 1
+
+
+class Outcome(BaseModel):
+    balance: int
+    inventory: list[str]
+    achieved: list[str]
+    feelings: dict[str, int]
+
+
+class Comparison(BaseModel):
+    """A fork beside the run that it came from, both at the end of the day `until`."""
+
+    run_id: str
+    day: int
+    until: int
+    replaced_event: str
+    original: dict[str, Outcome]
+    fork: dict[str, Outcome]
 
 
 class Night(BaseModel):
@@ -22,7 +40,47 @@ class Night(BaseModel):
     state: Village
 
 
-class Chronicle(History):
+class Chronicle(BaseModel):
+    format: int = FORMAT
+    world: World
+    rules: Rules
+    days: list[Day] = []
+    ledger: list[Entry] = []
+    states: list[Village]
+    """The village at its start, and after each day."""
+    comparison: Comparison | None = None
+
+    @computed_field  # type: ignore[prop-decorator]
+    @property
+    def citizens(self) -> list[str]:
+        return list(self.states[-1].citizens)
+
+    @computed_field  # type: ignore[prop-decorator]
+    @property
+    def starting_balances(self) -> dict[str, int]:
+        """A newcomer starts at 0: their savings arrive through the ledger."""
+        return dict.fromkeys(self.balances, 0) | self.states[0].balances
+
+    @computed_field  # type: ignore[prop-decorator]
+    @property
+    def balances(self) -> dict[str, int]:
+        return self.states[-1].balances
+
+    def outcomes(self, day: int) -> dict[str, Outcome]:
+        """How each citizen stood when that day had ended."""
+        village, achieved = self.states[day], defaultdict(list)
+        for achievement in (done for record in self.days[:day] for done in record.achievements):
+            achieved[achievement.citizen].append(achievement.aim)
+        return {
+            name: Outcome(
+                balance=village.balances[name],
+                inventory=citizen.inventory,
+                achieved=achieved[name],
+                feelings=citizen.feelings,
+            )
+            for name, citizen in village.citizens.items()
+        }
+
     def add(self, night: Night) -> None:
         self.days.append(night.record)
         self.ledger += night.ledger
@@ -42,7 +100,7 @@ class Chronicle(History):
         )
 
     def to_markdown(self) -> str:
-        return exports.chronicle(self)
+        return exports.markdown(self)
 
     def to_ending(self) -> str:
         return exports.ending(self)
@@ -51,67 +109,4 @@ class Chronicle(History):
         return [entry.model_dump() for entry in self.ledger]
 
     def to_html(self) -> str:
-        return page.page(self)
-
-
-class Moment(BaseModel):
-    """An event of one of a village's days, as its run showed it."""
-
-    kind: str
-    text: str
-    agent: str
-    data: dict[str, Any]
-
-
-class StoredVillage(BaseModel):
-    run_id: str
-    chronicle: Chronicle
-    player: str | None = None
-    moments: list[Moment] = []
-    """Those of its whole days, so that a run that goes on from it can show them as they were."""
-    origins: dict[str, int] = {}
-    """The runs that it goes on from, oldest first, each with the last day that it shares."""
-
-    @property
-    def lineage(self) -> dict[str, int]:
-        """The `origins` of a run that goes on from this one."""
-        last = len(self.chronicle.days)
-        return {run: min(day, last) for run, day in self.origins.items()} | {self.run_id: last}
-
-    def until(self, day: int) -> Self:
-        moments = [moment for moment in self.moments if moment.data["day"] <= day]
-        return self.model_copy(update={"chronicle": self.chronicle.until(day), "moments": moments})
-
-
-def load_village(run: str) -> StoredVillage:
-    """The whole days of a run, finished or not. `last` is the newest run of a village."""
-    past = load_run(run, of=VILLAGE_WORKFLOWS if run.strip().lower() == "last" else ())
-    if past.workflow == "interview":
-        return load_village(past.arguments["run"])
-    if not (village := village_in(past)):
-        raise UsageError(f"Run {past.id} holds no village.")
-    return village
-
-
-def village_in(run: Any) -> StoredVillage | None:
-    """It comes from stored events and not from replaying the run, so it outlives any change to a prompt."""
-    village, moments = None, []
-    for event in run.events:
-        if event.kind == "village" and "chronicle" in event.data:
-            if event.data["chronicle"]["format"] > FORMAT:
-                raise SmallfolkError(f"A newer smallfolk wrote the village of run {run.id}. Upgrade.")
-            village = StoredVillage(
-                run_id=run.id,
-                chronicle=event.data["chronicle"],
-                player=event.data.get("player"),
-                moments=event.data.get("earlier", []),
-                origins=event.data.get("origins", {}),
-            )
-        elif village and ("day" in event.data or event.kind in ("answer", "notice")):
-            data = {"day": len(village.chronicle.days) + 1, **event.data}
-            moments.append(Moment(kind=event.kind, text=event.text, agent=event.agent, data=data))
-            if event.kind == "night":
-                village.chronicle.add(Night.model_validate(event.data))
-                village.moments += moments
-                moments = []
-    return village
+        return exports.page(self)

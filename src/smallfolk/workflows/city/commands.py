@@ -7,7 +7,8 @@ from pydantic import Field
 
 from smallfolk import UsageError
 from smallfolk.text import write_text
-from smallfolk.workflows.city.chronicle import Chronicle, load_village
+from smallfolk.workflows.city.chronicle import Chronicle
+from smallfolk.workflows.city.stored import load_village
 from smallfolk.workflows.city.workflows import VillageRun, city
 from smallfolk.workflows.city.world_file import world_text
 

@@ -1,7 +1,5 @@
 """Gifts, loans and trades. Only what both sides can honour is ever proposed."""
 
-import random
-
 from smallfolk.workflows.city.narrator import describe_deal, describe_repayment
 from smallfolk.workflows.city.records import Deal, DealKind, Repayment
 from smallfolk.workflows.city.today import Today
@@ -15,69 +13,50 @@ UNPRICED = 30
 _GRATITUDE = {"gift": 2, "loan": 1, "trade": 1}
 
 
-def offers(today: Today, name: str, other: str, chance: random.Random) -> dict[str, Deal]:
-    """What one citizen could propose to another, by its verb. A model's citizen proposes once a day."""
-    playing = name == today.player
-    if not playing and name in today.proposers:
-        return {}
+def offers(today: Today, name: str, other: str) -> list[Deal]:
+    """What one citizen could propose to another. A model's citizen proposes once a day."""
     me, them, money = today.citizens[name], today.citizens[other], today.balances
-    found: dict[str, Deal] = {}
+    playing = today.is_played(name)
+    if not playing and any(talk.deal and talk.deal.proposer == name for talk in today.record.conversations):
+        return []
+    found: dict[tuple[DealKind, str], Deal] = {}
 
-    def offer(verb: str, kind: DealKind, payer: str, amount: int, item: str | None = None) -> None:
-        if 0 < amount <= money[payer] and verb not in found:
+    def offer(kind: DealKind, payer: str, amount: int, item: str | None = None) -> None:
+        if 0 < amount <= money[payer]:
             payee = other if payer == name else name
-            found[verb] = Deal(kind=kind, proposer=name, payer=payer, payee=payee, amount=amount, item=item)
+            deal = Deal(kind=kind, proposer=name, payer=payer, payee=payee, amount=amount, item=item)
+            found.setdefault((kind, payer), deal)
 
     def second_hand(item: str) -> int:
         return max(1, int((today.price(item) or UNPRICED) * SECOND_HAND))
 
     for item in filter(me.wants, them.spare):
-        offer("buy", "trade", name, second_hand(item), item)
+        offer("trade", name, second_hand(item), item)
     if not any(loan.borrower == name for loan in today.village.loans):
         for item in me.needs:
-            offer("borrow", "loan", other, (today.price(item) or 0) - money[name], item)
+            offer("loan", other, (today.price(item) or 0) - money[name], item)
     for item in sorted(me.spare, key=lambda item: not them.wants(item)):
         if not them.owns(item) and (playing or them.wants(item) or money[name] < money[other] / 2):
-            offer("sell", "trade", other, second_hand(item), item)
+            offer("trade", other, second_hand(item), item)
     if playing or (me.feelings.get(other, 0) >= 2 and money[name] > 2 * money[other]):
-        offer("give", "gift", name, min(money[name] // 4, chance.choice((5, 10, 15, 20))))
-    return found if playing else dict(list(found.items())[:2])
+        offer("gift", name, min(money[name] // 4, today.chance("gift", name, other).choice((5, 10, 15, 20))))
+    return list(found.values())[: None if playing else 2]
 
 
-def as_option(deal: Deal) -> str:
-    amount = dollars(deal.amount)
-    if deal.kind == "trade":
-        return f"{'buy' if deal.proposer == deal.payer else 'sell'} {deal.item} for {amount}"
-    return f"give {amount}" if deal.kind == "gift" else f"borrow {amount}"
-
-
-def proposal(deal: Deal, other: str) -> str:
-    """What the proposer does, to follow "You"."""
+def terms(deal: Deal, other: str) -> str:
+    """What the proposer wants to do, to follow "to"."""
     amount = dollars(deal.amount)
     if deal.kind == "gift":
-        return f"offer {other} {amount} as a gift"
+        return f"give {other} {amount}"
     if deal.kind == "loan":
-        return f"ask {other} to lend you {amount} for {deal.item}"
+        return f"borrow {amount} from {other} for {deal.item}"
     if deal.proposer == deal.payer:
-        return f"ask {other} to sell you {deal.item} for {amount}"
-    return f"offer to sell {other} {deal.item} for {amount}"
-
-
-def terms(deal: Deal) -> str:
-    """The deal as the other is asked about it. These terms count, whatever the proposer said."""
-    name, amount = deal.proposer, dollars(deal.amount)
-    if deal.kind == "gift":
-        return f"{name} offers you {amount} as a gift."
-    if deal.kind == "loan":
-        return f"{name} asks to borrow {amount} for {LOAN_DAYS} days."
-    if name == deal.payer:
-        return f"{name} offers {amount} if you sell {deal.item}."
-    return f"{name} offers to sell you {deal.item} for {amount}."
+        return f"buy {deal.item} from {other} for {amount}"
+    return f"sell {other} {deal.item} for {amount}"
 
 
 def settle(today: Today, deal: Deal, around: list[str]) -> None:
     payer, payee, text = today.citizens[deal.payer], today.citizens[deal.payee], describe_deal(deal)
-    today.proposers.add(deal.proposer)
     for name in (deal.payer, deal.payee):
         today.remember(name, text, WEIGHTY if deal.agreed else NOTABLE)
     if not deal.agreed:

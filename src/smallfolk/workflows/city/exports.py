@@ -1,47 +1,61 @@
-"""A chronicle as Markdown."""
+"""A chronicle as Markdown, and as a web page."""
 
+import re
 from collections.abc import Iterable, Iterator
+from html import escape
+from importlib.resources import files
+from typing import TYPE_CHECKING
 
-from smallfolk.text import for_markdown
-from smallfolk.workflows.city.history import Comparison, History, Outcome
+from smallfolk.text import for_markdown, html_page
 from smallfolk.workflows.city.narrator import describe_errand, describe_talk
 from smallfolk.workflows.city.records import Day
 from smallfolk.workflows.city.wording import dollars, listing, sentence
-from smallfolk.workflows.city.world import KEEPER
+
+if TYPE_CHECKING:
+    from smallfolk.workflows.city.chronicle import Chronicle, Outcome
 
 MOST_SHIFTS = 5
+_STYLES = ("css/base.css", "css/city.css")
+_SCRIPTS = ("js/dom.js", "js/city/timeline.js", "js/city/charts.js", "js/city/export.js")
 
 
-def chronicle(history: History) -> str:
-    world = history.world
+def markdown(chronicle: "Chronicle") -> str:
+    world = chronicle.world
     cast = (
         f"- **{person.name}**, {person.role}. {sentence(person.personality)}"
         + (f" Secret: “{person.secret}”" if person.secret else "")
         for person in world.citizens
     )
-    days = (part for day in history.days for part in _day(day))
-    return _document([f"# The chronicle of {world.name}", world.premise, "\n".join(cast), *days], history)
+    days = (part for day in chronicle.days for part in _day(day))
+    top = [f"# The chronicle of {world.name}", world.premise, *_comparison(chronicle)]
+    return _document([*top, "## The cast", "\n".join(cast), *days, *_standings(chronicle)])
 
 
-def ending(history: History) -> str:
+def ending(chronicle: "Chronicle") -> str:
     """What is left to say to someone who has watched the days go by."""
-    return _document([], history)
+    return _document([*_comparison(chronicle)] or _standings(chronicle))
 
 
-def _document(parts: list[str], history: History) -> str:
+def page(chronicle: "Chronicle") -> str:
+    """One file that loads nothing. Its charts are drawn by the web page's own code."""
+    from markdown_it import MarkdownIt
+
+    story = MarkdownIt("commonmark", {"html": False}).enable("table").disable(["link", "image", "autolink"])
+    heading, _, rest = story.render(markdown(chronicle)).partition("\n")
+    data = chronicle.model_dump_json(include={"starting_balances": True, "ledger": True, "states": {-1}})
+    charts = f'<div class="charts" data-village="{escape(data)}"></div>'
+    body = f'<article class="chronicle">{heading}{charts}{rest}</article>'
+    script = re.sub(r"(?m)^import [^;]*;", "", _static(_SCRIPTS))
+    return html_page(chronicle.world.name, _static(_STYLES), body, script)
+
+
+def _static(names: Iterable[str]) -> str:
+    return "\n".join((files("smallfolk") / "web/static" / name).read_text("utf-8") for name in names)
+
+
+def _document(parts: Iterable[str]) -> str:
     """Escapes all the text at once: the chronicle's own marks are not among those that are escaped."""
-    start = history.starting_balances
-    rows = (
-        (name, dollars(start[name]), dollars(now.balance), ", ".join(now.inventory), "; ".join(now.achieved))
-        for name, now in history.outcomes(len(history.days)).items()
-    )
-    standings = _table(("Citizen", "Began with", "Has", "Owns", "Can now"), rows)
-    debts = " ".join(
-        f"{loan.borrower} owes {loan.lender} {dollars(loan.owed)}." for loan in history.states[-1].loans
-    )
-    closing = [f"## After day {len(history.days)}", standings, debts]
-    closing += _comparison(history.comparison) if history.comparison else ()
-    return for_markdown("\n\n".join(filter(None, (*parts, *closing)))) + "\n"
+    return for_markdown("\n\n".join(filter(None, parts))) + "\n"
 
 
 def _day(day: Day) -> Iterator[str]:
@@ -54,10 +68,7 @@ def _day(day: Day) -> Iterator[str]:
         if outcome := describe_talk(talk):
             yield f"*{outcome}*"
     yield "### Evening"
-    yield "\n".join(
-        f"- {describe_errand(errand)}" + (f" {KEEPER}: “{errand.remark}”" if errand.remark else "")
-        for errand in day.evening
-    )
+    yield "\n".join(f"- {describe_errand(errand)}" for errand in day.evening)
     yield "### The narrator"
     yield day.summary
     yield "### Night"
@@ -65,40 +76,45 @@ def _day(day: Day) -> Iterator[str]:
     yield " ".join(day.resolutions)
 
 
-def _comparison(comparison: Comparison) -> Iterator[str]:
-    both = [
-        (name, was, now) for name, was in comparison.original.items() if (now := comparison.fork.get(name))
-    ]
-    yield f"## Compared with run {comparison.run_id}, after day {comparison.until}"
-    yield (
-        f"There, day {comparison.day} began otherwise: {comparison.replaced_event} Both drew the same lots, "
-        "but the model chose afresh, so not every difference is the event's doing."
-    )
+def _standings(chronicle: "Chronicle") -> Iterator[str]:
+    start, loans = chronicle.starting_balances, chronicle.states[-1].loans
     rows = (
-        (
-            name,
-            *map(dollars, (was.balance, now.balance, now.balance - was.balance)),
-            _only(was, now),
-            _only(now, was),
-        )
-        for name, was, now in both
+        (name, dollars(start[name]), dollars(now.balance), ", ".join(now.inventory), "; ".join(now.achieved))
+        for name, now in chronicle.outcomes(len(chronicle.days)).items()
     )
-    yield _table(("Citizen", "There", "Here", "Change", "Only there", "Only here"), rows)
+    yield f"## After day {len(chronicle.days)}"
+    yield _table(("Citizen", "Began with", "Has", "Owns", "Can now"), rows)
+    yield " ".join(f"{loan.borrower} owes {loan.lender} {dollars(loan.owed)}." for loan in loans)
+
+
+def _comparison(chronicle: "Chronicle") -> Iterator[str]:
+    if not (compared := chronicle.comparison):
+        return
+    both = [(name, was, now) for name, was in compared.original.items() if (now := compared.fork.get(name))]
+    yield f"## What changed, by the end of day {compared.until}"
+    yield (
+        f"Here, day {compared.day} began with “{chronicle.days[compared.day - 1].event}” In the original, it "
+        f"was “{compared.replaced_event}” The model chose afresh, so some differences are chance."
+    )
+    rows = ((name, _apart(now, was), _apart(was, now)) for name, was, now in both)
+    yield _table(("Citizen", "Here", "In the original"), rows)
     feelings = [
         (name, other, was.feelings.get(other, 0), now.feelings.get(other, 0))
         for name, was, now in both
         for other in was.feelings | now.feelings
     ]
     yield "\n".join(
-        f"- {name} feels {now:+} about {other} here, and {was:+} there."
+        f"- {name} feels {now:+} about {other} here, and {was:+} in the original."
         for name, other, was, now in sorted(feelings, key=lambda tie: -abs(tie[2] - tie[3]))[:MOST_SHIFTS]
         if was != now
     )
 
 
-def _only(one: Outcome, other: Outcome) -> str:
+def _apart(one: "Outcome", other: "Outcome") -> str:
+    """The money of one outcome, and what only it has."""
     owns = [f"owns {item}" for item in one.inventory if item not in other.inventory]
-    return "; ".join([*owns, *(f"can {aim}" for aim in one.achieved if aim not in other.achieved)])
+    can = [f"can {aim}" for aim in one.achieved if aim not in other.achieved]
+    return "; ".join([dollars(one.balance), *owns, *can])
 
 
 def _table(header: tuple[str, ...], rows: Iterable[tuple[str, ...]]) -> str:

@@ -2,32 +2,57 @@
 
 import random
 import tomllib
-from collections.abc import Iterable
 from functools import cache
 from itertools import cycle, pairwise, product
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
-from pydantic import Field
+from pydantic import BaseModel, Field
 
 from smallfolk import gather, notice
-from smallfolk.workflows.city.evening import make_up_price
 from smallfolk.workflows.city.minds import Mind
-from smallfolk.workflows.city.night import imagine_aim
+from smallfolk.workflows.city.night import goal_for
 from smallfolk.workflows.city.records import Rules
 from smallfolk.workflows.city.wording import bare, item_key, mid_sentence, sentence
-from smallfolk.workflows.city.world import EVERYONE, RESERVED, SOMEONE, Goal, Happening, Label, Person, World
+from smallfolk.workflows.city.world import (
+    EVERYONE,
+    RESERVED,
+    SOMEONE,
+    Goal,
+    Happening,
+    Label,
+    Person,
+    Relationship,
+    Sentence,
+    World,
+)
 
-PLACES, GOODS, ROLES = 5, 6, 12
 FRIENDLY, HOSTILE = 3, -2
-# How an event begins decides what it does, so its words and its effects agree.
-_EVENTS: dict[str, dict[str, Any]] = {
-    "Prices have soared because": {"prices": 40},
-    "Work has all but stopped because": {"wages": -50},
-    "Everyone must pay to repair": {"who": EVERYONE, "money": -15},
-    "Everyone has been rewarded for": {"who": EVERYONE, "money": 20},
-    "There is extra work for all because": {"wages": 50},
+_EFFECTS: dict[str, dict[str, Any]] = {
+    "prices rise": {"prices": 40},
+    "wages fall": {"wages": -50},
+    "wages rise": {"wages": 50},
+    "everyone pays": {"who": EVERYONE, "money": -15},
+    "everyone is paid": {"who": EVERYONE, "money": 20},
 }
+
+
+class _Good(BaseModel):
+    thing: Label
+    dollars: Annotated[int, Field(ge=1, le=9999)]
+
+
+class _News(BaseModel):
+    effect: Literal["prices rise", "wages fall", "wages rise", "everyone pays", "everyone is paid"]
+    what_happened: Sentence
+
+
+class _Setting(BaseModel):
+    name: Label
+    meeting_places: Annotated[list[Label], Field(min_length=5, max_length=5)]
+    jobs: Annotated[list[Label], Field(min_length=6, max_length=12)]
+    for_sale: Annotated[list[_Good], Field(min_length=6, max_length=6)]
+    news: Annotated[list[_News], Field(min_length=4, max_length=5)]
 
 
 @cache
@@ -41,22 +66,32 @@ async def found(base: World, rules: Rules, count: int, premise: str | None) -> W
     chance, fields = random.Random(rules.seed), dict(base)
     names, roles = (chance.sample(_stock()[kind], len(_stock()[kind])) for kind in ("names", "roles"))
     if premise:
-        premise = " ".join(premise.split())
         author = Mind("Founder", f"You are writing a story. Its setting: {premise}", rules)
-        fields |= await _setting(author, base) | {"premise": f"The setting: {sentence(premise)}"[:500]}
-        roles = await _several(author, "jobs that people have there", min(count, ROLES), roles)
-        names = await _several(author, "first names for its people", count, names)
+        fields["premise"] = f"The setting: {sentence(premise)}"[:500]
+        asked = 'Make up its village. Begin each place with "the", and each thing for sale with "a".'
+        if setting := await author.invent(asked, _Setting):
+            fields, roles = fields | _parts_of(setting, base), setting.jobs
+        else:
+            await notice("The model made up no places, goods or events. Stock ones fill the gap.")
+        names = await _names(author, count, names)
     else:
         fields["events"] = [_for_any_cast(event, base) for event in base.events]
     draft, names = World.model_construct(**fields), names[:count]
     ties = _ties(names, chance)
     characters = chance.sample(list(product(_stock()["tempers"], _stock()["quirks"])), count)
     cast = [
-        _dealt(draft, name, bare(role), " and ".join(character), ties[name], chance)
+        Person(
+            name=name,
+            role=bare(role),
+            personality=" and ".join(character),
+            money=chance.randrange(20, 301, 10),
+            income=chance.randrange(10, 51, 5),
+            place=chance.choice(draft.schedule).place,
+            relationships=ties[name],
+        )
         for name, role, character in zip(names, cycle(roles), characters)
     ]
-    wants = [chance.choice(list(draft.goods) or ["a new hat"]) for _ in cast]
-    people = await gather(*(_imagine(draft, one, want, rules) for one, want in zip(cast, wants, strict=True)))
+    people = await gather(*(_imagine(draft, person, rules) for person in cast))
     return World.model_validate(fields | {"citizens": people})
 
 
@@ -67,89 +102,47 @@ def _for_any_cast(event: Happening, world: World) -> Happening:
     return event.model_copy(update={"who": who, "goal": goal})
 
 
-def _ties(names: list[str], chance: random.Random) -> dict[str, dict[str, dict[str, Any]]]:
+def _ties(names: list[str], chance: random.Random) -> dict[str, dict[str, Relationship]]:
     """Each citizen's relationships. Neighbours in the list are friends and foes in turn, on both sides."""
-    ties: dict[str, dict[str, dict[str, Any]]] = {name: {} for name in names}
+    ties: dict[str, dict[str, Relationship]] = {name: {} for name in names}
     kinds = cycle([("friends", FRIENDLY), ("foes", HOSTILE)])
     for (one, other), (kind, feeling) in zip(pairwise(names), kinds, strict=False):
-        ties[one][other] = ties[other][one] = {"feeling": feeling, "note": chance.choice(_stock()[kind])}
+        ties[one][other] = ties[other][one] = Relationship(
+            feeling=feeling, note=chance.choice(_stock()[kind])
+        )
     return ties
 
 
-def _dealt(
-    world: World,
-    name: str,
-    role: str,
-    personality: str,
-    ties: dict[str, dict[str, Any]],
-    chance: random.Random,
-) -> Person:
-    foes = [other for other, tie in ties.items() if tie["feeling"] == HOSTILE]
-    return Person.model_validate(
-        {
-            "name": name,
-            "role": role,
-            "personality": personality,
-            "money": chance.randrange(20, 301, 10),
-            "income": chance.randrange(10, 51, 5),
-            "place": chance.choice(world.schedule).place,
-            "inventory": chance.sample(list(world.goods), min(1, len(world.goods) // 2)),
-            "goals": [{"aim": f"make peace with {foe}", "friend": foe} for foe in foes],
-            "relationships": ties,
-        }
-    )
-
-
-async def _imagine(world: World, person: Person, want: str, rules: Rules) -> Person:
-    """The person with a secret, and with a reason for what they want."""
-    who = f"You are {person.name}, the {person.role}: {person.personality}."
-    mind = Mind(person.name, f"{world.premise}\n{who}".strip(), rules)
-    secret, aim = await gather(
-        mind.complete("Confess your most embarrassing secret.", "I once"), imagine_aim(mind, want)
-    )
-    goals = [Goal(aim=aim, needs=want)] if aim else []
+async def _imagine(world: World, person: Person, rules: Rules) -> Person:
+    """The person with a secret, a thing that they own, and a reason to want another."""
+    goods = list(world.goods) or ["a new hat"]
+    want, *owned = random.Random(f"{rules.seed} {person.name}").sample(goods, min(2, len(goods)))
+    who = f"{world.premise} You are {person.name}, the {person.role}: {person.personality}."
+    mind = Mind(person.name, who.strip(), rules)
+    secret = await mind.complete("Confess your most embarrassing secret.", "I once")
+    foes = [other for other, tie in person.relationships.items() if tie.feeling == HOSTILE]
+    goals = [await goal_for(mind, want), *(Goal(aim=f"make peace with {foe}", friend=foe) for foe in foes)]
     return person.model_copy(
-        update={
-            "secret": secret and f"I once {secret}.",
-            "goals": [*goals, *person.goals],
-            "inventory": [item for item in person.inventory if item != want],
-        }
+        update={"secret": secret and f"I once {secret}.", "goals": [*filter(None, goals)], "inventory": owned}
     )
 
 
-async def _setting(author: Mind, base: World) -> dict[str, Any]:
-    title = await author.invent("Make up a name for the place.", Label)
-    stock_places = (slot.place for slot in base.schedule)
-    places = await _several(author, 'places where people meet there, each with "the"', PLACES, stock_places)
-    goods = await _several(author, 'things that people buy there, each with "a"', GOODS, base.goods)
-    prices = await gather(*map(make_up_price, goods))
-    endings = await gather(*(author.complete("What is the news there today?", start) for start in _EVENTS))
-    events = [
-        Happening(text=f"{start} {ending}.", **effects)
-        for (start, effects), ending in zip(_EVENTS.items(), endings, strict=True)
-        if ending
-    ]
+def _parts_of(setting: _Setting, base: World) -> dict[str, Any]:
+    places = zip(base.schedule, cycle(setting.meeting_places))
+    goods = {item_key(good.thing): good for good in setting.for_sale}.values()
     return {
-        "name": title or base.name,
-        "schedule": [
-            slot.model_copy(update={"place": new}) for slot, new in zip(base.schedule, cycle(places))
-        ],
-        "goods": dict(zip(goods, prices, strict=True)),
-        "events": events or base.events,
+        "name": setting.name,
+        "schedule": [slot.model_copy(update={"place": mid_sentence(place)}) for slot, place in places],
+        "goods": {mid_sentence(good.thing): good.dollars for good in goods},
+        "events": [{"text": news.what_happened, **_EFFECTS[news.effect]} for news in setting.news],
     }
 
 
-async def _several(author: Mind, what: str, count: int, stock: Iterable[str]) -> list[str]:
-    """So many different things of a kind: the model's own, and what is still lacking from a stock."""
+async def _names(author: Mind, count: int, stock: list[str]) -> list[str]:
+    """Different first names: the model's own, and then the stock's."""
     shape = Annotated[list[Label], Field(min_length=count, max_length=count)]
-    invented: list[str] = await author.invent(f"List {count} {what}.", shape) or []
-    found = {
-        item_key(thing): mid_sentence(thing) or thing
-        for thing in invented
-        if thing.casefold() not in RESERVED
-    }
-    if len(found) < count:
-        await notice(f"Asked for {count} {what}, the model made up {len(found)}. Stock ones fill the gap.")
-    for thing in stock:
-        found.setdefault(item_key(thing), thing)
-    return list(found.values())[:count]
+    invented: list[str] = await author.invent(f"List {count} first names for its people.", shape) or []
+    names = {name.title(): name for name in invented if name.casefold() not in RESERVED}
+    if len(names) < count:
+        await notice(f"Asked for {count} names, the model made up {len(names)}. Stock ones fill the gap.")
+    return [*names.values(), *(name for name in stock if name not in names)]

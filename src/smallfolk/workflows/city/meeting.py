@@ -1,43 +1,41 @@
-"""One time slot: who wants to meet whom, who does, and what their talks change."""
+"""One time slot: who is out, who meets whom, and what their talks change."""
 
 import random
+from collections import Counter
 from collections.abc import Mapping
 
 from smallfolk import gather
 from smallfolk.workflows.city import deals
 from smallfolk.workflows.city.narrator import describe_talk
 from smallfolk.workflows.city.records import Conversation, Hour
-from smallfolk.workflows.city.talk import VERDICTS, talk
+from smallfolk.workflows.city.talk import VERDICTS, Talk
 from smallfolk.workflows.city.today import Today
 from smallfolk.workflows.city.village import NOTABLE, TRIFLE
-from smallfolk.workflows.city.wording import either, listing
+from smallfolk.workflows.city.wording import listing
 from smallfolk.workflows.city.world import NOBODY, Slot
 
 CLOSE, OFFERED = 2, 5
 """A citizen picks among so many, their closest ties included, so a prompt does not grow with the village."""
+QUOTED = 400
+"""So many characters of a player's line are remembered."""
 
 
 async def meet(today: Today, slot: Slot) -> None:
-    names, place = list(today.citizens), _open_place(today, slot)
-    wishes = await gather(*(_choose_company(today, name, slot.time, place) for name in names))
-    choices = dict(zip(names, wishes, strict=True))
+    free, place = _off_duty(today, slot), _open_place(today, slot)
+    wishes = await gather(*(_choose_company(today, name, free, slot) for name in free))
+    choices = dict.fromkeys(today.citizens) | dict(zip(free, wishes, strict=True))
     pairs = pair_up(choices, today.chance("pairs", slot.time), first=today.player)
-    out = [name for name in names if choices[name]]
-    places = {name: place if choices[name] else today.people[name].place for name in names}
+    out = [name for name in free if choices[name]]
+    places = {name: place if name in out else today.people[name].place for name in choices}
     hour = Hour(time=slot.time, place=place, choices=choices, pairs=pairs, places=places)
     today.record.hours.append(hour)
     met = listing(f"{one} meets {other}" for one, other in pairs) or "nobody talks"
     await today.show("slot", f"{slot.time}, {place}: {met}.", **hour.model_dump())
     # No talk changes the village while others go on: their effects are applied here, in a fixed order.
-    for conversation in await gather(*(talk(today, hour, pair) for pair in pairs)):
-        _take_effect(today, conversation, out)
-        await today.show(
-            "talk",
-            describe_talk(conversation),
-            conversation.citizens,
-            conversation=conversation,
-            balances={name: today.balances[name] for name in conversation.citizens},
-        )
+    for talk in await gather(*(Talk(today, hour, pair).hold() for pair in pairs)):
+        _take_effect(today, talk, out)
+        balances = {name: today.balances[name] for name in talk.citizens}
+        await today.show("talk", describe_talk(talk), talk.citizens, conversation=talk, balances=balances)
 
 
 def pair_up(
@@ -61,40 +59,44 @@ def _open_place(today: Today, slot: Slot) -> str:
     return today.chance("instead").choice(others or ["the street"])
 
 
-async def _choose_company(today: Today, name: str, time: str, place: str) -> str | None:
-    chance, feelings = today.chance("company", time, name), today.citizens[name].feelings
-    options = [other for other in today.citizens if other != name]
-    if name != today.player:
-        just_met = {
-            one for hour in today.record.hours[-1:] for pair in hour.pairs if name in pair for one in pair
-        }
-        options = [other for other in options if other not in just_met] or options
-        chance.shuffle(options)
+def _off_duty(today: Today, slot: Slot) -> list[str]:
+    """The player, and those who have talked least: two in three, and each for one talk in two slots."""
+    talks = Counter(name for talk in today.record.conversations for name in talk.citizens)
+    names = today.chance("off duty", slot.time).sample([*today.citizens], len(today.citizens))
+    names.sort(key=lambda name: (name != today.player, talks[name]))
+    rested = [name for name in names if name == today.player or 2 * talks[name] <= len(today.record.hours)]
+    return rested[: len(names) - len(names) // 3]
+
+
+async def _choose_company(today: Today, name: str, free: list[str], slot: Slot) -> str | None:
+    options = [other for other in free if other != name]
+    if not today.is_played(name):
+        feelings = today.citizens[name].feelings
+        met = {one for talk in today.record.conversations if name in talk.citizens for one in talk.citizens}
+        options = [other for other in options if other not in met] or options
+        today.chance("company", slot.time, name).shuffle(options)
         close = sorted(options, key=lambda other: -abs(feelings.get(other, 0)))[:CLOSE]
         options = list(dict.fromkeys([*close, *options]))[:OFFERED]
-        chance.shuffle(options)
-    options.append(NOBODY)
-    question = f"At {place}, do you meet {either(options)}?"
-    chosen = await today.mind(name).choose(question, options, "I meet")
+    chosen = await today.mind(name).choose("Whom do you go to see?", [*options, NOBODY])
     return None if chosen == NOBODY else chosen
 
 
-def _take_effect(today: Today, conversation: Conversation, around: list[str]) -> None:
-    today.record.conversations.append(conversation)
-    teller, listener = names = conversation.citizens
-    for name, other in ((teller, listener), (listener, teller)):
-        verdict = conversation.verdicts[name]
-        today.change_feeling(name, other, VERDICTS[verdict])
-        if name == listener and conversation.news:
-            conversation.news = today.citizens[name].learn(conversation.news)
-            today.remember(name, f"{other} told you: {conversation.news.text}", NOTABLE)
-        else:
-            today.remember(name, f"Your talk with {other} was {verdict}.", TRIFLE)
+def _take_effect(today: Today, talk: Conversation, around: list[str]) -> None:
+    today.record.conversations.append(talk)
+    opener, partner = talk.citizens
+    for name, other in ((opener, partner), (partner, opener)):
+        if name == partner and talk.news:
+            talk.news = today.citizens[name].learn(talk.news)
+            today.remember(name, f"{other} told you: {talk.news.text}", NOTABLE)
+        elif name in talk.verdicts:
+            today.remember(name, f"You talked of {talk.topic} with {other}.", TRIFLE)
+        if name in talk.verdicts:
+            today.change_feeling(name, other, VERDICTS[talk.verdicts[name]])
         # A player's words come from no record, so they are remembered as they were said.
-        typed = (line.text for line in conversation.lines if line.speaker == other)
+        typed = (line.text for line in talk.lines if line.speaker == other)
         if other == today.player and (longest := max(typed, key=len, default="")):
-            today.remember(name, f"{other} said to you: '{longest}'", NOTABLE)
-    if conversation.deal:
-        deals.settle(today, conversation.deal, around)
-    elif all(VERDICTS[verdict] < 0 for verdict in conversation.verdicts.values()):
-        today.witness(f"{teller} quarrelled with {listener} at {conversation.place}.", names, around)
+            today.remember(name, f"{other} said to you: '{longest[:QUOTED]}'", NOTABLE)
+    if talk.deal:
+        deals.settle(today, talk.deal, around)
+    elif set(talk.verdicts.values()) == {"annoying"}:
+        today.witness(f"{opener} quarrelled with {partner} at {talk.place}.", talk.citizens, around)

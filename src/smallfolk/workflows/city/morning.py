@@ -2,39 +2,43 @@
 
 import random
 from collections.abc import Sequence
-from typing import TypeVar
+from typing import Literal, TypeVar
 
-from smallfolk import gather
+from pydantic import BaseModel
+
 from smallfolk.text import words
+from smallfolk.workflows.city.knowledge import secret_of, standing
 from smallfolk.workflows.city.ledger import OUTSIDE
-from smallfolk.workflows.city.minds import Mind, secret_of
+from smallfolk.workflows.city.minds import Mind
 from smallfolk.workflows.city.today import Today
 from smallfolk.workflows.city.village import TRIFLE, Citizen, Wish
-from smallfolk.workflows.city.wording import dollars, either, item_key, listing, sentence
-from smallfolk.workflows.city.world import EVERYONE, Goal, Happening
+from smallfolk.workflows.city.wording import dollars, item_key, sentence
+from smallfolk.workflows.city.world import EVERYONE, Goal, Happening, Label
 
 T = TypeVar("T")
 CITIZENS_PER_SIGHTING = 3
 # What an event of the user's own does, by what the model takes it to touch: if it is good, and if bad.
-_IMPACTS = {"prices": (-30, 50), "wages": (50, -50), "savings": (25, -25)}
+_IMPACTS = {"prices": (-30, 50), "wages": (50, -50), "money": (25, -25)}
+_WHAT_IT_MEANS = 'What does it mean for the villagers? Name one thing to buy, as in "a lamp".'
+
+
+class _Meaning(BaseModel):
+    news: Literal["good", "bad"]
+    changes_most: Literal["prices", "wages", "money"]
+    everyone_must_buy: Label
 
 
 async def morning(today: Today, own_event: str | None) -> None:
     _welcome_newcomers(today)
-    if own_event:
-        happening = await _interpret(today, own_event)
-    else:
-        happening = _dealt(today, today.world.events, today.number - 1)
-    _apply(today, happening)
+    stock = _dealt(today, today.world.events, today.number - 1)
+    _apply(today, await _interpret(today, own_event) if own_event else stock)
     _see_odd_things(today)
     record = today.record
     text = " ".join([f"Day {today.number}. {record.event}", *record.effects])
     places = {name: today.people[name].place for name in today.citizens}
     await today.show("morning", text, event=record.event, closed=today.closed, places=places)
     if name := today.player:
-        owned = listing(today.citizens[name].inventory) or "nothing"
-        means = f"You have {dollars(today.balances[name])}, and own {owned}."
-        known = (today.mind(name).brief, secret_of(today.people[name]), means)
+        known = (today.brief(name), secret_of(today.people[name]), *standing(today.village, name))
         await today.show("briefing", "\n".join(filter(None, known)))
 
 
@@ -55,25 +59,15 @@ async def _interpret(today: Today, text: str) -> Happening:
     """Give effects to an event that the user wrote, unless the world already has it."""
     if known := next((event for event in today.world.events if words(event.text) == words(text)), None):
         return known
-    chance, text = today.chance("interpret"), sentence(" ".join(text.split()))
-    judge = Mind(
-        "Narrator", f"News from the village of {today.world.name}: {text}", today.rules, temperature=0.1
-    )
-    moods, areas = chance.sample(["good", "bad"], 2), chance.sample(list(_IMPACTS), len(_IMPACTS))
-    mood, area, need = await gather(
-        judge.choose(f"Is that {either(moods)} news?", moods, "For the villagers, that news is"),
-        judge.choose(f"What does it change most: {either(areas)}?", areas, "It changes their"),
-        judge.name_a_thing("What must a villager buy now?"),
-    )
-    change = _IMPACTS[area][mood == "bad"]
-    aim = "be ready for what comes next" if mood == "bad" else "make the most of the news"
-    return Happening.model_construct(
-        text=text,
-        who=EVERYONE,
-        money=change * (area == "savings"),
-        prices=change * (area == "prices"),
-        wages=change * (area == "wages"),
-        goal=Goal(aim=aim, needs=need) if need else None,
+    event = Happening.model_construct(text=sentence(" ".join(text.split())), who=EVERYONE)
+    judge = Mind("Narrator", f"News from the village of {today.world.name}: {event.text}", today.rules)
+    if not (meaning := await judge.invent(_WHAT_IT_MEANS, _Meaning)):
+        return event
+    is_bad = meaning.news == "bad"
+    aim = "be ready for what comes next" if is_bad else "make the most of the news"
+    goal = Goal(aim=aim, needs=meaning.everyone_must_buy)
+    return event.model_copy(
+        update={meaning.changes_most: _IMPACTS[meaning.changes_most][is_bad], "goal": goal}
     )
 
 
@@ -85,7 +79,7 @@ def _apply(today: Today, event: Happening) -> None:
     whom = "Everyone" if len(touched) > 1 else one
     today.record.event = sentence(event.text.replace("{name}", one))
     if event.money:
-        effects.append(_settle(today, touched, whom, event.money))
+        effects.append(f"{whom} {_settle(today, touched, event.money)}.")
     for name in names:
         today.remember(name, f"Day {today.number}: {today.record.event}", TRIFLE)
     for citizen in (today.citizens[name] for name in touched):
@@ -109,24 +103,17 @@ def _apply(today: Today, event: Happening) -> None:
             effects.append(sentence(f"{slot.place} is shut"))
 
 
-def _settle(today: Today, names: list[str], whom: str, money: int) -> str:
-    """Move an event's money. Whoever cannot pay it all pays what they have."""
-    reason = today.record.event.rstrip(".")
-    if money > 0:
-        for name in names:
+def _settle(today: Today, names: list[str], money: int) -> str:
+    """Move an event's money, and say what was done. Whoever cannot pay it all pays what they have."""
+    reason, is_short = today.record.event.rstrip("."), any(today.balances[name] < -money for name in names)
+    for name in names:
+        if money > 0:
             today.ledger.transfer(OUTSIDE, name, money, reason)
-        return f"{whom} got {dollars(money)}."
-    paid = {name: min(-money, today.balances[name]) for name in names}
-    for name, amount in paid.items():
-        today.ledger.transfer(name, OUTSIDE, amount, reason)
-    short = [
-        f"{name} paid {dollars(amount) if amount else 'nothing'}"
-        for name, amount in paid.items()
-        if amount < -money
-    ]
-    if len(short) == len(names):
-        return f"{listing(short)}, having no more."
-    return f"{whom} paid {dollars(-money)}{f', except that {listing(short)}' if short else ''}."
+        else:
+            today.ledger.transfer(name, OUTSIDE, min(-money, today.balances[name]), reason)
+    if money > 0:
+        return f"got {dollars(money)}"
+    return f"owed {dollars(-money)}, and paid what they could" if is_short else f"paid {dollars(-money)}"
 
 
 def _see_odd_things(today: Today) -> None:

@@ -1,11 +1,10 @@
 """The narrator. It is code that reads the day's record, so it cannot name what did not happen."""
 
-from collections import Counter
-
 from smallfolk.workflows.city.records import Achievement, Conversation, Day, Deal, Errand, Repayment
-from smallfolk.workflows.city.wording import dollars, listing
+from smallfolk.workflows.city.wording import dollars
+from smallfolk.workflows.city.world import KEEPER
 
-MOST_NAMED = 4
+MOST_NAMED = 6
 """Of each kind of happening, a summary names so many and counts the rest."""
 _ENDINGS = {
     "repetition": "The talk began to go in circles.",
@@ -14,22 +13,21 @@ _ENDINGS = {
 }
 
 
-def summarise(day: Day) -> str:
-    deals = [describe_deal(talk.deal) for talk in day.conversations if talk.deal and talk.deal.agreed]
-    workers = [errand for errand in day.evening if errand.outcome == "worked" and errand.amount]
+def summarise(day: Day, player: str | None) -> str:
+    """A player is told nothing of the talks that they had no part in."""
+    talks = [talk for talk in day.conversations if player in (None, *talk.citizens)]
+    deals = [describe_deal(talk.deal) for talk in talks if talk.deal and talk.deal.agreed]
+    heard = [talk.news for talk in talks if talk.news and talk.news.text not in deals]
+    furthest = max(heard, key=lambda news: len(news.route), default=None)
     shoppers = [errand for errand in day.evening if errand.outcome in ("bought", "could not afford")]
-    friendships = [done for done in day.achievements if done.friend]
     parts = [
         day.event,
         *day.effects,
-        _meetings(day.conversations),
         *_some(deals, "deals"),
-        _gossip(day.conversations, deals),
-        _wages(workers),
-        *_some([describe_errand(errand) for errand in shoppers], "visits to the store"),
+        f"Word went from {' to '.join(furthest.route)}: {furthest.text}" if furthest else "",
+        *_some([_outcome(errand) for errand in shoppers], "visits to the store"),
         *_some([describe_repayment(repayment) for repayment in day.repayments], "debts due"),
-        *_some([f"{done.citizen} won over {done.friend} at last." for done in friendships], "friendships"),
-        _goals_met([done for done in day.achievements if not done.friend]),
+        *_some([_describe_achievement(done) for done in day.achievements], "goals met"),
     ]
     return " ".join(filter(None, parts))
 
@@ -49,19 +47,16 @@ def describe_deal(deal: Deal) -> str:
 
 def describe_talk(talk: Conversation) -> str:
     """What a talk changed, and how it ended. This is what counts, whatever its lines say."""
-    parts = [describe_deal(talk.deal) if talk.deal else _ENDINGS.get(talk.ended, "")]
-    if talk.news and not any(line.cue for line in talk.lines):
-        teller, listener = talk.citizens
-        told = (
-            f"asked {listener} about a rumour"
-            if listener in talk.news.about
-            else f"told {listener} the gossip"
-        )
-        parts.insert(0, f"{teller} {told}: {talk.news.text}")
-    return " ".join(filter(None, parts))
+    ending = describe_deal(talk.deal) if talk.deal else _ENDINGS.get(talk.ended, "")
+    told = f"{' told '.join(talk.citizens)}: {talk.news.text}" if talk.news else ""
+    return f"{told} {ending}".strip()
 
 
 def describe_errand(errand: Errand) -> str:
+    return _outcome(errand) + (f" {KEEPER}: “{errand.remark}”" if errand.remark else "")
+
+
+def _outcome(errand: Errand) -> str:
     name, item, amount = errand.citizen, errand.item, dollars(errand.amount)
     return {
         "worked": f"{name} worked {f'and earned {amount}' if errand.amount else 'for no pay'}.",
@@ -79,39 +74,11 @@ def describe_repayment(debt: Repayment) -> str:
     return f"{debt.borrower} repaid {debt.lender} {dollars(debt.paid)}{rest}."
 
 
-def _goals_met(achievements: list[Achievement]) -> str:
+def _describe_achievement(done: Achievement) -> str:
     # An aim may be a model's words, so the summary does not name it.
-    names = list(dict.fromkeys(done.citizen for done in achievements))
-    if len(names) > MOST_NAMED + 2:
-        return f"{len(names)} citizens met a goal."
-    return f"{listing(names)} {'each ' if len(names) > 1 else ''}met a goal." if names else ""
-
-
-def _meetings(talks: list[Conversation]) -> str:
-    if not talks:
-        return "Nobody spoke to anybody."
-    (pair, times), *_ = Counter(tuple(sorted(talk.citizens)) for talk in talks).most_common(1)
-    if len(talks) == 1:
-        return f"Only {listing(pair)} talked."
-    most = f", {times} of them between {listing(pair)}" if times > 1 else ""
-    return f"There were {len(talks)} conversations{most}."
-
-
-def _gossip(talks: list[Conversation], told_already: list[str]) -> str:
-    """The news that has come the longest way."""
-    heard = (talk.news for talk in talks if talk.news and talk.news.text not in told_already)
-    news = max(heard, key=lambda news: len(news.route), default=None)
-    return f"Word went from {' to '.join(news.route)}: {news.text}" if news else ""
-
-
-def _wages(workers: list[Errand]) -> str:
-    if len(workers) > MOST_NAMED + 2:
-        return f"In the evening, {len(workers)} citizens worked for pay."
-    earned = listing(f"{errand.citizen} earned {dollars(errand.amount)}" for errand in workers)
-    return earned and f"In the evening, {earned}."
+    return f"{done.citizen} won over {done.friend} at last." if done.friend else f"{done.citizen} met a goal."
 
 
 def _some(lines: list[str], what: str) -> list[str]:
-    if len(lines) <= MOST_NAMED + 2:
-        return lines
-    return [*lines[:MOST_NAMED], f"There were {len(lines) - MOST_NAMED} more {what}."]
+    more = len(lines) - MOST_NAMED
+    return [*lines[:MOST_NAMED], f"There were {more} more {what}."] if more > 1 else lines

@@ -1,12 +1,11 @@
 """Sleep: a last thought, memories cut down to a few, and fresh goals."""
 
-from dataclasses import dataclass
-
 from smallfolk import gather
-from smallfolk.workflows.city.minds import Mind, secret_of
+from smallfolk.workflows.city.knowledge import secret_of
+from smallfolk.workflows.city.minds import NAME_LENGTH, Mind, Player
 from smallfolk.workflows.city.today import Today
 from smallfolk.workflows.city.village import NOTABLE, Citizen, Memory, Wish
-from smallfolk.workflows.city.wording import either, item_key
+from smallfolk.workflows.city.wording import item_key
 from smallfolk.workflows.city.world import Goal
 
 MEMORIES, NEWS, NEWS_DAYS = 5, 6, 3
@@ -14,19 +13,18 @@ GOALS, PATIENCE = 2, 5
 """A citizen with fewer goals takes on a new one, and gives one up after so many days."""
 
 
-@dataclass(frozen=True)
-class _Dream:
-    thought: str
-    goal: Goal | None
-
-
 async def sleep(today: Today) -> None:
-    citizens = list(today.citizens.values())
-    dreams = await gather(*(_dream(today, citizen) for citizen in citizens))
-    for citizen, dream in zip(citizens, dreams, strict=True):
-        if dream.thought:
-            today.record.thoughts[citizen.name] = dream.thought
-        _refresh_goals(today, citizen, dream.goal)
+    citizens, record = list(today.citizens.values()), today.record
+    thoughts = await gather(*(_thought(today, citizen) for citizen in citizens))
+    record.thoughts = {name: text for name, text in zip(today.citizens, thoughts, strict=True) if text}
+    for citizen in citizens:
+        _give_up(today, citizen)
+    idle = [citizen for citizen in citizens if len(citizen.goals) < GOALS]
+    for citizen, goal in zip(idle, await gather(*(_new_goal(today, one) for one in idle)), strict=True):
+        if goal:
+            citizen.goals.append(Wish(goal=goal, since=today.number))
+            record.resolutions.append(f"{citizen.name} now wants {goal.needs}, “to {goal.aim}”.")
+    for citizen in citizens:
         citizen.memories = compress(citizen.memories, today.number)
         citizen.news = [news for news in citizen.news if today.number - news.day < NEWS_DAYS][-NEWS:]
         citizen.treasured = list(dict.fromkeys(citizen.treasured))
@@ -39,42 +37,34 @@ def compress(memories: list[Memory], day: int) -> list[Memory]:
     return [memory for memory in distinct if memory in kept]
 
 
-async def _dream(today: Today, citizen: Citizen) -> _Dream:
-    mind, chance, thought = today.mind(citizen.name), today.chance("night", citizen.name), ""
-    if citizen.name != today.player:
-        secret = secret_of(today.people[citizen.name])
-        scene = f"{secret} You lie in bed, alone. What do you think of what happened today?"
-        thought = await mind.say(scene.strip())
-    if len(_kept_goals(today, citizen)) >= GOALS:
-        return _Dream(thought, None)
-    had = set(map(item_key, (*citizen.inventory, *citizen.needs)))
-    shelf = [item for item in today.world.goods if item_key(item) not in had]
-    if options := chance.sample(shelf, min(3, len(shelf))):
-        item = await mind.choose(f"What do you want next: {either(options)}?", options, "I want")
-    else:
-        item = await mind.name_a_thing("What do you want next?")
-    aim = item and await imagine_aim(mind, item)
-    return _Dream(thought, Goal(aim=aim, needs=item) if aim else None)
+async def goal_for(mind: Mind | Player, item: str) -> Goal | None:
+    aim = item and await mind.complete(f"In a few words, why do you want {item}?", f"I want {item} to")
+    return Goal(aim=aim, needs=item) if aim else None
 
 
-async def imagine_aim(mind: Mind, item: str) -> str:
-    """Why someone wants a thing, in words that can follow "to"."""
-    return await mind.complete(f"Why do you want {item}? Answer in a few words.", f"I want {item} to")
+async def _thought(today: Today, citizen: Citizen) -> str:
+    if citizen.name == today.player:
+        return ""
+    weightiest = max(citizen.memories, key=lambda memory: (memory.day, memory.weight))
+    scene = f"{secret_of(today.people[citizen.name])} You are alone in bed, and remember: {weightiest.text}"
+    return await today.mind(citizen.name, memories=False).say("What do you mutter?", scene.strip())
 
 
-def _kept_goals(today: Today, citizen: Citizen) -> list[Wish]:
-    """All but the oldest, if patience with it has run out."""
+def _give_up(today: Today, citizen: Citizen) -> None:
     oldest = min(citizen.goals, key=lambda wish: wish.since, default=None)
-    return [wish for wish in citizen.goals if wish is not oldest or today.number - wish.since < PATIENCE]
-
-
-def _refresh_goals(today: Today, citizen: Citizen, new: Goal | None) -> None:
-    kept, name = _kept_goals(today, citizen), citizen.name
-    for goal in (wish.goal for wish in citizen.goals if wish not in kept):
-        text = f"{name} gave up on {goal.needs or f'trying to {goal.aim}'}."
+    if oldest and today.number - oldest.since >= PATIENCE:
+        citizen.goals.remove(oldest)
+        text = f"{citizen.name} gave up on {oldest.goal.needs or f'trying to {oldest.goal.aim}'}."
         today.record.resolutions.append(text)
-        today.remember(name, text, NOTABLE)
-    citizen.goals = kept
-    if new:
-        citizen.goals.append(Wish(goal=new, since=today.number))
-        today.record.resolutions.append(f"{name} now wants {new.needs}, “to {new.aim}”.")
+        today.remember(citizen.name, text, NOTABLE)
+
+
+async def _new_goal(today: Today, citizen: Citizen) -> Goal | None:
+    mind, had = (
+        today.mind(citizen.name, memories=False),
+        set(map(item_key, (*citizen.inventory, *citizen.needs))),
+    )
+    shelf = [item for item in today.world.goods if item_key(item) not in had]
+    if options := today.chance("night", citizen.name).sample(shelf, min(3, len(shelf))):
+        return await goal_for(mind, await mind.choose("What do you want next?", options))
+    return await goal_for(mind, await mind.complete("Name one thing that you want.", "I want", NAME_LENGTH))

@@ -17,6 +17,11 @@ class Rules(BaseModel):
     turns: int
     sentences: int
 
+    @property
+    def heard(self) -> int:
+        """How many characters of a line a listener takes in, so that a whole talk fits any window."""
+        return 4000 // self.turns
+
 
 class Line(BaseModel):
     speaker: str

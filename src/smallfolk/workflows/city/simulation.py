@@ -3,12 +3,14 @@
 from pydantic import ValidationError
 
 from smallfolk import ArgumentError, emit
-from smallfolk.workflows.city.chronicle import Chronicle, Night, StoredVillage
+from smallfolk.workflows.city.chronicle import Chronicle, Night
 from smallfolk.workflows.city.evening import evening
 from smallfolk.workflows.city.meeting import meet
+from smallfolk.workflows.city.minds import Player
 from smallfolk.workflows.city.morning import morning
 from smallfolk.workflows.city.narrator import summarise
 from smallfolk.workflows.city.night import sleep
+from smallfolk.workflows.city.stored import StoredVillage
 from smallfolk.workflows.city.today import Today
 from smallfolk.workflows.city.world import MOST_CITIZENS, Person, World
 
@@ -32,13 +34,14 @@ async def live(
         origins=origin.lineage if origin else {},
         earlier=origin.moments if origin else [],
     )
+    person = Player(player, rules) if player else None
     for number in range(days):
-        today = Today(world, chronicle.states[-1].model_copy(deep=True), rules, player)
+        today = Today(world, chronicle.states[-1].model_copy(deep=True), rules, person)
         await morning(today, event if number == 0 else None)
         for slot in world.slots(rules.hours):
             await meet(today, slot)
         await evening(today)
-        today.record.summary = summarise(today.record)
+        today.record.summary = summarise(today.record, player)
         await today.show("message", today.record.summary, agent="Narrator")
         await sleep(today)
         today.village.day = today.number

@@ -1,124 +1,82 @@
-"""Two citizens talk, until a goodbye, a repetition, a deal or the turn limit."""
+"""Two citizens talk, until a deal is answered, or until a goodbye, a repetition or the turn limit."""
 
-import random
-from dataclasses import dataclass
+from collections.abc import Collection
 
 from smallfolk import gather
-from smallfolk.text import is_repeat
+from smallfolk.text import words
 from smallfolk.workflows.city import deals
 from smallfolk.workflows.city.records import Conversation, Deal, Ending, Hour, Line
 from smallfolk.workflows.city.today import Today
-from smallfolk.workflows.city.topics import SMALL_TALK, Topic, topics
-from smallfolk.workflows.city.wording import dollars, either
+from smallfolk.workflows.city.topics import Topic, topics
+from smallfolk.workflows.city.wording import dollars
 
 VERDICTS = {"pleasant": 1, "dull": 0, "annoying": -1}
-CHAT, LEAVE = "chat", "leave"
+STRETCH = 4
+"""After every so many lines, the citizen who began may leave."""
 _ATTITUDES = ("loathe", "dislike", "", "like", "love")
 
 
-async def talk(today: Today, hour: Hour, pair: tuple[str, str]) -> Conversation:
-    record = Conversation(time=hour.time, place=hour.place, citizens=[*pair], topic=SMALL_TALK.name)
-    meeting = _Talk(today, record, today.chance("talk", hour.time, pair))
-    topic = await meeting.choose_topic()
-    record.ended = await meeting.take_turns()
-    record.topic = topic.name
-    if record.lines or pair[0] == today.player:
-        record.news = topic.news
-    verdicts = await gather(*map(meeting.judge, pair))
-    record.verdicts = dict(zip(pair, verdicts, strict=True))
-    return record
+class Talk:
+    def __init__(self, today: Today, hour: Hour, pair: tuple[str, str]) -> None:
+        self.today, self.topic = today, Topic("")
+        self.record = Conversation(time=hour.time, place=hour.place, citizens=[*pair], topic="")
+        self.opener, self.partner = pair
+        self.other = {self.opener: self.partner, self.partner: self.opener}
 
+    async def hold(self) -> Conversation:
+        record, offered = self.record, topics(self.today, self.opener, self.partner)
+        self.topic = topic = offered[await self._choose(self.opener, "What do you do?", offered)]
+        record.topic = topic.name
+        if ending := await self._say(self.opener):
+            record.ended = ending  # What was never said passes on no news and offers no deal.
+        elif topic.deal:
+            record.ended, record.deal = "deal", await self._answer(topic.deal)
+        else:
+            record.ended, record.news = await self._take_turns(), topic.news
+            verdicts = await gather(*map(self._judge, record.citizens))
+            record.verdicts = dict(zip(record.citizens, verdicts, strict=True))
+        return record
 
-@dataclass
-class _Talk:
-    today: Today
-    record: Conversation
-    chance: random.Random
-    topic: Topic = SMALL_TALK
-
-    async def choose_topic(self) -> Topic:
-        name, other = self.record.citizens
-        offered = topics(self.today, name, other)
-        options = self._shuffled(list(offered))
-        question = f"What do you talk to {other} about: {either(options)}?"
-        self.topic = offered[await self._choose(name, question, options, "I talk about")]
-        return self.topic
-
-    async def take_turns(self) -> Ending:
-        turns = self.today.rules.turns
-        for turn in range(turns):
-            name, is_last = self.record.citizens[turn % 2], turn == turns - 1
-            move = await self._next_move(name, is_last) if turn >= 2 or is_last else CHAT
-            if isinstance(move, Deal):
-                await self._bargain(move)
-                return "deal"
-            if move == LEAVE:
-                await self._say(name, "You say goodbye.")
+    async def _take_turns(self) -> Ending:
+        for turn in range(1, self.today.rules.turns):
+            name = self.record.citizens[turn % 2]
+            may_leave = turn % STRETCH == 0 and not self.today.is_played(name)
+            if may_leave and await self._choose(name, "What now?", ("stay", "leave")) == "leave":
                 return "goodbye"
             if ending := await self._say(name):
                 return ending
         return "turn limit"
 
-    async def judge(self, name: str) -> str:
-        other = self._other(name)
-        # Both judge at once, so neither draws on the talk's own chance.
-        options = self.today.chance("verdict", self.record.time, name).sample(list(VERDICTS), len(VERDICTS))
-        return await self._choose(name, f"Was {other} {either(options)}?", options, f"{other} was")
+    async def _answer(self, deal: Deal) -> Deal:
+        """The terms that code states count, whatever the proposer said."""
+        name, money = self.partner, dollars(self.today.balances[self.partner])
+        terms = f"{self.opener} wants to {deals.terms(deal, 'you')}."
+        answer = await self._choose(name, f"{terms} You have {money}.", ("accept", "refuse"))
+        if not self.today.is_played(name):
+            await self._say(name, f"{terms} Say that you {answer}.")
+        return deal.model_copy(update={"agreed": answer == "accept"})
 
-    async def _next_move(self, name: str, is_last: bool) -> Deal | str:
-        offers = deals.offers(self.today, name, self._other(name), self.chance)
-        moves = {CHAT: CHAT} | {verb: deals.as_option(deal) for verb, deal in offers.items()}
-        if not is_last and name != self.today.player:  # A player leaves by saying nothing.
-            moves[LEAVE] = LEAVE
-        options = self._shuffled(list(moves))
-        move = await self._choose(name, f"Do you {either([moves[one] for one in options])}?", options, "I")
-        return offers.get(move, move)
-
-    async def _bargain(self, deal: Deal) -> None:
-        other = self._other(deal.proposer)
-        await self._say(deal.proposer, f"Now you {deals.proposal(deal, other)}. Say just that, with the sum.")
-        options = self._shuffled(["yes", "no"])
-        money = dollars(self.today.balances[other])
-        question = f"{deals.terms(deal)} You have {money}. Do you say {either(options)}?"
-        deal.agreed = await self._choose(other, question, options, "I say") == "yes"
-        answer = "Say that you accept." if deal.agreed else "Say that you refuse, and why."
-        await self._say(other, f"{deals.terms(deal)} {answer}")
-        self.record.deal = deal
+    async def _judge(self, name: str) -> str:
+        return await self._choose(name, f"How was {self.other[name]}?", VERDICTS)
 
     async def _say(self, name: str, direction: str = "") -> Ending | None:
         """Add a line, or return why there is none."""
-        record = self.record
-        text = await self.today.mind(name).say(self._scene(name), record.lines, direction)
-        if not text:
+        today, record = self.today, self.record
+        if not (text := await today.mind(name).say(direction, self._scene(name), record.lines)):
             return "silence"
-        if name != self.today.player and is_repeat(text, [line.text for line in record.lines]):
+        if not today.is_played(name) and any(words(text) == words(line.text) for line in record.lines):
             return "repetition"
         record.lines.append(Line(speaker=name, text=text))
-        await self.today.show(
-            "message",
-            text,
-            record.citizens,
-            agent=name,
-            recipients=[self._other(name)],
-            time=record.time,
-            place=record.place,
-        )
+        where = {"time": record.time, "place": record.place}
+        await today.show("message", text, record.citizens, agent=name, recipients=[self.other[name]], **where)
         return None
 
-    async def _choose(self, name: str, question: str, options: list[str], guide: str) -> str:
-        mind = self.today.mind(name)
-        return await mind.choose(question, options, guide, scene=self._scene(name), lines=self.record.lines)
-
-    def _shuffled(self, options: list[str]) -> list[str]:
-        return self.chance.sample(options, len(options))
-
-    def _other(self, name: str) -> str:
-        return next(other for other in self.record.citizens if other != name)
+    async def _choose(self, name: str, question: str, options: Collection[str]) -> str:
+        return await self.today.mind(name).choose(question, options, self._scene(name), self.record.lines)
 
     def _scene(self, name: str) -> str:
-        other = self._other(name)
+        other = self.other[name]
         attitude = _ATTITUDES[round(self.today.citizens[name].feelings.get(other, 0) / 2.5) + 2]
         whom = f", whom you {attitude}" if attitude else ""
-        role = self.today.people[other].role
-        scene = f"At {self.record.place} you run into your neighbour {other} the {role}{whom}."
-        return f"{scene} {self.topic.direction}".strip() if name == self.record.citizens[0] else scene
+        scene = f"At {self.record.place} you meet {other} the {self.today.people[other].role}{whom}."
+        return f"{scene} {self.topic.direction}".strip() if name == self.opener else scene

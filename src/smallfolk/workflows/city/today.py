@@ -2,65 +2,61 @@
 
 import random
 from copy import copy
-from dataclasses import dataclass, field
-from functools import cached_property
 from typing import Any
 
 from smallfolk import emit
+from smallfolk.workflows.city.knowledge import GROUNDED, persona
 from smallfolk.workflows.city.ledger import Ledger
-from smallfolk.workflows.city.minds import Mind, Player, briefing
+from smallfolk.workflows.city.minds import Mind, Player
 from smallfolk.workflows.city.records import Achievement, Day, Rules
 from smallfolk.workflows.city.village import NOTABLE, WEIGHTY, Memory, News, Village, Wish
 from smallfolk.workflows.city.wording import item_key
-from smallfolk.workflows.city.world import Person, World
+from smallfolk.workflows.city.world import World
 
 FRIENDSHIP = 2
 """The feeling that someone must have for a citizen whose goal is to win them over."""
 _SHOWN = ("goals", "inventory", "feelings", "memories")
 
 
-@dataclass
 class Today:
-    world: World
-    village: Village
-    rules: Rules
-    player: str | None = None
-    price_change: int = 0
-    wage_change: int = 0
-    closed: str | None = None
-    proposers: set[str] = field(default_factory=set)
-
-    def __post_init__(self) -> None:
-        self.number = self.village.day + 1
+    def __init__(self, world: World, village: Village, rules: Rules, player: Player | None) -> None:
+        self.world, self.village, self.rules = world, village, rules
+        self.citizens, self.balances = village.citizens, village.balances
+        self.people = {person.name: person for person in world.citizens}
+        self.player = player.name if player else None
+        self.number = village.day + 1
         self.record = Day(day=self.number)
-        self.ledger = Ledger(self.number, self.village.balances)
-        self.citizens, self.balances = self.village.citizens, self.village.balances
-        self._entries_shown = 0
-        self._citizens_shown = self._snapshot()
-
-    @cached_property
-    def people(self) -> dict[str, Person]:
-        return {person.name: person for person in self.world.citizens}
-
-    @cached_property
-    def list_prices(self) -> dict[str, int]:
-        return {item_key(item): price for item, price in self.world.goods.items()}
+        self.ledger = Ledger(self.number, village.balances)
+        self.price_change = self.wage_change = 0
+        self.closed: str | None = None
+        self._person = player
+        self._list_prices = {item_key(item): price for item, price in world.goods.items()}
+        self._entries_shown, self._citizens_shown = 0, self._snapshot()
 
     def chance(self, *purpose: object) -> random.Random:
         """Chance that depends on the seed, the day and the purpose alone, so a fork draws the same lots."""
         return random.Random(repr((self.rules.seed, self.number, *purpose)))
 
-    def mind(self, name: str) -> Mind:
-        brief = briefing(self.world, self.people[name], self.citizens[name])
-        kind = Player if name == self.player else Mind
-        return kind(name, brief, self.rules)
+    def brief(self, name: str, *, memories: bool = True) -> str:
+        """What a citizen knows. It ends with the memories, which grow all day, so the model reads it once."""
+        citizen = self.citizens[name]
+        known = [memory.text for memory in citizen.memories] if memories else []
+        return "\n".join([persona(self.world, self.people[name], citizen), *known])
+
+    def mind(self, name: str, *, memories: bool = True) -> Mind | Player:
+        if self._person and self.is_played(name):
+            return self._person
+        return Mind(name, f"{GROUNDED}\n{self.brief(name, memories=memories)}", self.rules)
+
+    def is_played(self, name: str) -> bool:
+        return self._person is not None and self._person.name == name and not self._person.has_left
 
     def price(self, item: str) -> int | None:
         """What the store would ask today; None if the keeper has yet to make up a price."""
         key = item_key(item)
-        if key in self.village.prices or key not in self.list_prices:
+        if key in self.village.prices or key not in self._list_prices:
             return self.village.prices.get(key)
-        return self.marked_up(self.list_prices[key])
+        return self.marked_up(self._list_prices[key])
 
     def marked_up(self, price: int) -> int:
         return max(1, price * (100 + self.price_change) // 100)

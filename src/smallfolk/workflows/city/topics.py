@@ -1,51 +1,57 @@
-"""What one citizen could bring up with another."""
+"""What one citizen could do on meeting another."""
 
 from dataclasses import dataclass
 
+from smallfolk.workflows.city import deals
+from smallfolk.workflows.city.knowledge import wanting
+from smallfolk.workflows.city.records import Deal
 from smallfolk.workflows.city.today import Today
 from smallfolk.workflows.city.village import News
 from smallfolk.workflows.city.wording import dollars, listing
+
+MOST_NEWS = 2
 
 
 @dataclass(frozen=True)
 class Topic:
     name: str
-    """As the day's record has it."""
-    direction: str
-    """What its speaker is told to do."""
+    """It follows "talked of"."""
+    direction: str = ""
+    """What its speaker is told to do. It holds a fact, so that they need not make one up."""
     news: News | None = None
-
-
-SMALL_TALK = Topic("small talk", "")
-OPEN_CHOICE = "something else"
-MOST_NEWS = 2
+    deal: Deal | None = None
 
 
 def topics(today: Today, name: str, other: str) -> dict[str, Topic]:
-    """The topics by the words with which they are offered. Only news is brought up twice in a day."""
-    citizen = today.citizens[name]
-    own = {"the day's news": Topic("the day's news", f"You bring up the news: {today.record.event}")}
-    for goal in (wish.goal for wish in citizen.goals):
-        if goal.needs:
-            direction = f"You tell {other} why you want {goal.needs}."
-            own[goal.needs] = Topic(f"wanting {goal.needs}", direction)
-        elif goal.friend and today.world.spelled(goal.friend) == other:
-            own["friendship"] = Topic("friendship", f"You try to make friends with {other}.")
-    for loan in today.village.loans:
-        if (loan.lender, loan.borrower) == (name, other):
-            own["the loan"] = Topic(
-                "a debt", f"You remind {other} of the {dollars(loan.owed)} that you lent."
-            )
-    raised = {talk.topic for talk in today.record.conversations if talk.citizens[0] == name}
-    found = {label: topic for label, topic in own.items() if topic.name not in raised}
-
+    """The topics by the words with which they are offered."""
+    chat = Topic("this and that") if today.is_played(name) else _chat(today, name, other)
+    found = {}
     fresh = [
-        news for news in citizen.news if name not in news.about and not today.citizens[other].knows(news)
+        news
+        for news in today.citizens[name].news
+        if not {name, other} & {*news.about} and not today.citizens[other].knows(news)
     ]
     for news in fresh[-MOST_NEWS:]:
-        if other in news.about:
-            topic = Topic("a rumour", f"You ask {other} whether this is true: {news.text}", news)
-        else:
-            topic = Topic("gossip", f"You tell {other} this gossip: {news.text}", news)
-        found[f"the gossip about {listing(news.about)}"] = topic
-    return found | {OPEN_CHOICE: SMALL_TALK}
+        found[f"gossip about {listing(news.about)}"] = Topic("gossip", f"Tell {other} that {news.text}", news)
+    for deal in deals.offers(today, name, other):
+        terms = deals.terms(deal, other)
+        found[terms] = Topic(f"a {deal.kind}", f"You want to {terms}. Ask {other}.", deal=deal)
+    return found | {"something else": chat}
+
+
+def _chat(today: Today, name: str, other: str) -> Topic:
+    """By lot, something of which neither has talked today. A debt comes first."""
+    debts = [
+        Topic(f"{other}'s debt", f"Remind {other} of the {dollars(loan.owed)} that you lent.")
+        for loan in today.village.loans
+        if (loan.lender, loan.borrower) == (name, other)
+    ]
+    rest = [Topic("the day's news", f"Tell {other} what you think of the news: {today.record.event}")]
+    rest += [
+        Topic(f"{name}'s wish to {goal.aim}", f"Tell {other} that you {wanting(goal)}.")
+        for goal in (wish.goal for wish in today.citizens[name].goals)
+    ]
+    today.chance("chat", name, other).shuffle(rest)
+    raised = {talk.topic for talk in today.record.conversations if {name, other} & {*talk.citizens}}
+    opinion = Topic("each other", f"Tell {other} to their face what you think of them.")
+    return next((topic for topic in debts + rest if topic.name not in raised), opinion)

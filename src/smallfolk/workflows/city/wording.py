@@ -15,7 +15,7 @@ def bare(item: str) -> str:
 
 def mid_sentence(item: str) -> str:
     """An item as it stands inside a sentence: with a small article, and no full stop."""
-    return _ARTICLE.sub(lambda article: article[0].lower(), item.strip().rstrip("."))
+    return _ARTICLE.sub(lambda article: article[0].lower(), item.strip().rstrip(".") or item)
 
 
 def item_key(item: str) -> str:
@@ -26,10 +26,6 @@ def item_key(item: str) -> str:
 def listing(parts: Iterable[str], last: str = "and") -> str:
     *first, final = list(parts) or [""]
     return f"{', '.join(first)} {last} {final}" if first else final
-
-
-def either(options: Iterable[str]) -> str:
-    return listing(options, "or")
 
 
 def sentence(text: str) -> str:

@@ -7,11 +7,11 @@ from pydantic import Field, StringConstraints
 
 from smallfolk import ArgumentError, Input, Text, emit, notice, rng, step, workflow
 from smallfolk.text import counted
-from smallfolk.workflows.city.chronicle import Chronicle, StoredVillage, load_village, village_in
+from smallfolk.workflows.city.chronicle import Chronicle, Comparison
 from smallfolk.workflows.city.founding import found
-from smallfolk.workflows.city.history import Comparison
 from smallfolk.workflows.city.records import Rules
 from smallfolk.workflows.city.simulation import live, with_player
+from smallfolk.workflows.city.stored import StoredVillage, load_village, village_in
 from smallfolk.workflows.city.village import Village
 from smallfolk.workflows.city.world import MOST_CITIZENS, MOST_SLOTS, World
 from smallfolk.workflows.city.world_file import default_world, read_world
@@ -97,7 +97,7 @@ async def city(
         Path | None, Field(description="A file with a world of your own."), Input("file")
     ] = None,
     join: Join = None,
-    turns: Annotated[int, Field(ge=2, le=20, description="The most turns in a talk, before a deal.")] = 4,
+    turns: Annotated[int, Field(ge=2, le=20, description="The most lines in a talk.")] = 4,
     sentences: Annotated[int, Field(ge=1, le=10, description="How many sentences a line should have.")] = 1,
 ) -> Chronicle:
     """Simulate a village whose people talk, remember, work and trade."""
@@ -151,7 +151,7 @@ async def fork_city(
             fork=chronicle.outcomes(until),
         )
     else:
-        await notice(f"Run {stored.run_id} has no day {day}, so there is nothing to compare this one with.")
+        await notice(f"The original has no day {day}, so there is nothing to compare this one with.")
     return chronicle
 
 

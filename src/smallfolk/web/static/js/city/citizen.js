@@ -17,7 +17,8 @@ const part = (title, items, nothing) =>
       : h("p.help", nothing),
   );
 
-export function openCitizen(run, { world, moments, nights, origins }, at, name) {
+export function openCitizen(run, timeline, at, name) {
+  const { world, moments, player } = timeline;
   const { state } = moments[at];
   const person = world.citizens.find((one) => one.name === name);
   // In a village of the first release, a newcomer is in no state before their first night.
@@ -33,7 +34,7 @@ export function openCitizen(run, { world, moments, nights, origins }, at, name) 
     .toReversed()
     .map(({ day, text }) => [h("small", `Day ${day} `), text.replace(/^Day \d+: /, "")]);
   const closed = new AbortController();
-  const canBeAsked = Object.hasOwn(nights[state.day].citizens, name);
+  const canBeAsked = Object.hasOwn(state.citizens, name);
   dialog(
     name,
     h(
@@ -48,7 +49,10 @@ export function openCitizen(run, { world, moments, nights, origins }, at, name) 
     person.personality && h("p", label(person.personality)),
     part("Goals", goals, "None for now."),
     part("Inventory", citizen.inventory.map(label), "Nothing."),
-    part("Memories", memories, "None yet."),
-    canBeAsked && new Interviews({ run, origins, name, day: state.day }, closed.signal).element,
+    // They tell of talks that the player's own citizen did not hear.
+    player && player !== name
+      ? part("Memories", [], `Only ${name} knows. You can ask.`)
+      : part("Memories", memories, "None yet."),
+    canBeAsked && new Interviews({ run, timeline, name, now: moments[at] }, closed.signal).element,
   ).addEventListener("close", () => closed.abort());
 }

@@ -1,62 +1,67 @@
 // Places along a winding road, with the citizens walking between them.
 import { fill, h, hue, svg } from "../dom.js";
 
-// Each place has a plot of its own. These are in pixels, and city.css draws a citizen at this size.
+// Each place has a plot of its own, with a yard below its picture.
+// These are in pixels, and city.css draws a citizen at this size.
 const FIGURE = { width: 39, height: 42 };
-const [PLOT_HEIGHT, YARD_HEIGHT, ROAD] = [108, 2 * FIGURE.height, 72];
+const [PLOT_HEIGHT, YARD_HEIGHT, ROAD] = [144, 2 * FIGURE.height, 72];
+const ELBOW_ROOM = 1.3;
 const ROOFS = [25, 250, 70, 330, 190];
-const WATER = /river|lake|sea|pond|harbou?r|dock|beach/i;
-const OPEN = /square|park|field|garden|forest|wood|green|orchard/i;
 
 const tree = (x, y) => [
   svg("path.trunk", { d: `M${x} ${y}v12` }),
   svg("circle.leaves", { cx: x, cy: y - 3, r: 9 }),
 ];
 
-function drawing(place, at) {
-  const walls = (d) => svg("path.wall", { d });
-  const roof = (d) => svg("path.roof", { d });
-  const dark = (d) => svg("path.door", { d });
-  let parts = [
-    walls("M12 22h36v22H12z"),
-    roof("M7 24l9-15h28l9 15z"),
-    dark("M26 44V31h8v13zM16 28h6v6h-6zM38 28h6v6h-6z"),
-  ];
-  if (WATER.test(place)) {
-    parts = [
+const walls = (d) => svg("path.wall", { d });
+const roof = (d) => svg("path.roof", { d });
+const dark = (d) => svg("path.door", { d });
+
+const house = () => [
+  walls("M12 22h36v22H12z"),
+  roof("M7 24l9-15h28l9 15z"),
+  dark("M26 44V31h8v13zM16 28h6v6h-6zM38 28h6v6h-6z"),
+];
+const hall = () => [
+  walls("M24 10h12v12H24z"),
+  roof("M21 11l9-10 9 10z"),
+  walls("M8 26h44v18H8z"),
+  roof("M4 28l7-10h38l7 10z"),
+  dark("M26 44V33h8v11zM13 32h6v6h-6zM41 32h6v6h-6z"),
+];
+const stall = () => [
+  walls("M11 22h38v22H11z"),
+  roof("M7 24l5-12h36l5 12a5.75 5 0 0 1-11.5 0 5.75 5 0 0 1-11.5 0 5.75 5 0 0 1-11.5 0A5.75 5 0 0 1 7 24z"),
+  dark("M16 33h16v7H16zM37 44V33h7v11z"),
+];
+// The pictures of the default world's places. Any other place is a house.
+const PICTURES = new Map(
+  Object.entries({
+    "the river": () => [
       svg("ellipse.water", { cx: 30, cy: 32, rx: 28, ry: 12 }),
       svg("path.ripple", { d: "M14 30q4-4 8 0t8 0M30 36q4-4 8 0t8 0" }),
-    ];
-  } else if (OPEN.test(place)) parts = [tree(14, 30), tree(46, 30), tree(30, 22)];
-  else if (/well|fountain/i.test(place))
-    parts = [
+    ],
+    "the square": () => [tree(14, 30), tree(46, 30), tree(30, 22)],
+    "the well": () => [
       svg("path.trunk", { d: "M20 18v16M40 18v16" }),
       walls("M16 32h28v12H16z"),
       roof("M13 20l17-11 17 11z"),
-    ];
-  else if (/mill/i.test(place))
-    parts = [
+    ],
+    "the old mill": () => [
       walls("M19 44l5-28h12l5 28z"),
       roof("M22 17l8-9 8 9z"),
       dark("M27 44v-9h6v9z"),
       svg("path.trunk", { d: "M17 4l26 26M43 4L17 30" }),
-    ];
-  else if (/hall|church|school|temple/i.test(place))
-    parts = [
-      walls("M24 10h12v12H24z"),
-      roof("M21 11l9-10 9 10z"),
-      walls("M8 26h44v18H8z"),
-      roof("M4 28l7-10h38l7 10z"),
-      dark("M26 44V33h8v11zM13 32h6v6h-6zM41 32h6v6h-6z"),
-    ];
-  else if (/market|store|shop/i.test(place))
-    parts = [
-      walls("M11 22h38v22H11z"),
-      roof(
-        "M7 24l5-12h36l5 12a5.75 5 0 0 1-11.5 0 5.75 5 0 0 1-11.5 0 5.75 5 0 0 1-11.5 0A5.75 5 0 0 1 7 24z",
-      ),
-      dark("M16 33h16v7H16zM37 44V33h7v11z"),
-    ];
+    ],
+    "the town hall": hall,
+    "the school": hall,
+    "the market": stall,
+    "the store": stall,
+  }),
+);
+
+function drawing(place, at) {
+  const parts = (PICTURES.get(place) ?? house)();
   return svg(
     "svg",
     { viewBox: "0 0 60 46", "aria-hidden": "true", "--hue": ROOFS[at % ROOFS.length] },
@@ -77,8 +82,9 @@ function formation(count, width) {
   for (let deep = 1; ; deep++) {
     const across = Math.ceil(count / deep);
     const scale = Math.min(1, YARD_HEIGHT / deep / FIGURE.height);
-    if (across * FIGURE.width * scale <= width)
-      return { deep, across, scale, gap: Math.min(width / across, 1.3 * FIGURE.width * scale) };
+    // A single row needs room to spare, or its names would touch.
+    if (across * FIGURE.width * scale * (deep > 1 ? 1 : ELBOW_ROOM) <= width)
+      return { deep, across, scale, gap: Math.min(width / across, ELBOW_ROOM * FIGURE.width * scale) };
   }
 }
 
@@ -114,10 +120,10 @@ export class VillageMap {
       names.forEach((name, at) => {
         const button = this.#figure(name);
         const aside = gap * (Math.floor(at / deep) - (across - 1) / 2);
-        const back = FIGURE.height * scale * (at % deep);
+        const down = FIGURE.height * scale * (1 + (at % deep));
         setStyle(button, {
           "--x": column + 0.5 + (aside * columns) / width,
-          "--y": row + 1 - back / PLOT_HEIGHT,
+          "--y": row + 1 - (YARD_HEIGHT - down) / PLOT_HEIGHT,
           "--scale": scale,
           "--room": `${Math.max(gap / scale, across > 1 ? 0 : 2 * FIGURE.width)}px`,
         });

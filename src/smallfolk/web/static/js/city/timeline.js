@@ -44,7 +44,7 @@ function eventsOf(record, { chronicle, player }) {
 }
 
 /** The village after an event. Its `day` is the last that has ended. */
-function after(state, { transfers = [], changes = {}, balances: stated }) {
+export function after(state, { transfers = [], changes = {}, balances: stated }) {
   if (!transfers.length && !stated && !Object.keys(changes).length) return state;
   const [balances, citizens] = [{ ...state.balances }, { ...state.citizens }];
   for (const name of Object.keys(changes)) {
@@ -63,15 +63,18 @@ export class Timeline {
   world = null;
   /** The runs that the village goes on from, each with the last day that it shares. */
   origins = {};
-  /** The village at its start, and after each whole day. */
-  nights = [];
+  /** The citizen whom a person plays in this run, if any. */
+  player = null;
   #state = null;
+  /** How many events there have been since the last night. An interview is held after so many. */
+  #lived = 0;
   #visited = new Set();
 
   add(event) {
     const { kind, text, agent, data } = event;
     if (kind === "village" && data.chronicle) return this.#begin(event);
-    if (!this.world || !data.day) return;
+    if (!this.world || !data.day || ["answer", "notice"].includes(kind)) return;
+    this.#lived++;
     this.#state = after(this.#state, data);
     if (data.private) return;
     const now = this.moments.at(-1);
@@ -85,10 +88,16 @@ export class Timeline {
     else if (kind === "errand") push({ time: "evening", places: { ...now.places, ...errandPlaces(data) } });
     else if (kind === "repayment") push({ time: "evening" });
     else if (kind === "night") {
-      this.nights.push((this.#state = data.state));
+      [this.#state, this.#lived] = [data.state, 0];
       this.moments.pop(); // The narrator's, whose words stay.
       push({ time: "night", text: data.record.summary, places: this.#homes() });
     }
+  }
+
+  /** When an interview with these arguments was held. */
+  clockAt({ day, moment }) {
+    const found = this.moments.findLast(({ state, lived }) => state.day === day && lived <= (moment ?? 0));
+    return found && clock(found);
   }
 
   /** Every place that the map needs, in an order that only ever grows. */
@@ -100,7 +109,7 @@ export class Timeline {
   #push(changes) {
     const { day, time, places } = this.moments.at(-1) ?? {};
     for (const place of Object.values(changes.places ?? {})) this.#visited.add(place);
-    this.moments.push({ day, time, places, pairs: [], state: this.#state, ...changes });
+    this.moments.push({ day, time, places, pairs: [], state: this.#state, lived: this.#lived, ...changes });
   }
 
   #homes() {
@@ -112,9 +121,9 @@ export class Timeline {
   }
 
   #begin(event) {
-    const { chronicle, origins = {} } = event.data;
+    const { chronicle, player, origins = {} } = event.data;
     const { world, states } = chronicle;
-    Object.assign(this, { world, origins, nights: [states[0]], moments: [] });
+    Object.assign(this, { world, player, origins, moments: [] });
     this.#state = states[0];
     const text = world.premise || `${world.name} is waking up.`;
     this.#push({ event, day: 1, time: "dawn", text, places: this.#homes() });

@@ -3,7 +3,7 @@ import { fill, h, hue, icon, iconButton, whenChanged } from "../dom.js";
 import { feelingsChart, wealthChart } from "./charts.js";
 import { openCitizen } from "./citizen.js";
 import { VillageMap } from "./map.js";
-import { clock, Timeline } from "./timeline.js";
+import { clock, Timeline, wasPlayed } from "./timeline.js";
 
 export class Village {
   #timeline = new Timeline();
@@ -65,7 +65,11 @@ export class Village {
 
   /** The `events` are those of `withEarlierDays`. */
   update(events, state) {
-    for (const event of events) this.#timeline.add(event);
+    for (const event of events) {
+      this.#timeline.add(event);
+      if (event.kind === "village") this.element.classList.toggle("played", wasPlayed(event.data));
+    }
+    this.element.classList.toggle("what-if", this.run.workflow === "fork_city");
     const { world, moments } = this.#timeline;
     if (!world) return;
     this.run = { ...this.run, model: state.model };
