@@ -102,7 +102,7 @@ class Dataset:
                 shown = ", ".join([*(repr(value[:40]) for value in found), *["..."] * is_cut])
             else:
                 ends = self._db.execute(f'SELECT min("{name}"), max("{name}") FROM "{self.name}"').fetchone()
-                shown = " to ".join(f"{end:g}" if isinstance(end, float) else repr(end) for end in ends)
+                shown = " to ".join(f"{end:.10g}" if isinstance(end, float) else repr(end) for end in ends)
             lines.append(f"  {_quoted(name)} {kind}, -- {shown}")
         return "\n".join(
             [f"CREATE TABLE {_quoted(self.name)} ( -- {counted(self.size, 'row')}", *lines, ");"]

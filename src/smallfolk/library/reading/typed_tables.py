@@ -6,7 +6,7 @@ import sqlite3
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import closing, suppress
-from functools import cache
+from functools import lru_cache
 from typing import Literal, NamedTuple
 
 from pydantic import BaseModel
@@ -14,8 +14,16 @@ from pydantic import BaseModel
 from smallfolk.library.reading.blocks import Document, Grid, Row
 from smallfolk.library.reading.sections import Section
 from smallfolk.library.reading.tables import NamedRows, interpret
-from smallfolk.text.values import DATES, AmbiguousError, day_first_in, decimal_mark, parse_date, parse_number
-from smallfolk.text.values import parse_time as time_of_day
+from smallfolk.text.values import (
+    DATES,
+    AmbiguousError,
+    Mark,
+    day_first_in,
+    decimal_mark,
+    parse_date,
+    parse_number,
+    parse_time,
+)
 
 Value = str | float | None
 SAMPLE = 300
@@ -88,15 +96,13 @@ def _typed(table: NamedRows, document: Document, source: str, heading: str) -> T
             f"INSERT INTO typed VALUES ({', '.join('?' * len(columns))})", zip(*values, strict=True)
         )
         db.execute("CREATE TABLE shown (cells, line, page, part)")
-        shown = ((json.dumps(row.cells, ensure_ascii=False, separators=",:"), *row.place) for row in rows)  # type: ignore[arg-type]
+        shown = ((json.dumps(row.cells, ensure_ascii=False), *row.place) for row in rows)
         db.executemany("INSERT INTO shown VALUES (?, ?, ?, ?)", shown)
         db.commit()
         return TypedTable(outline, db.serialize())
 
 
-def _reader(
-    name: str, cells: list[str], mark: Literal[".", ","] | None
-) -> tuple[Column, Callable[[str], Value]]:
+def _reader(name: str, cells: list[str], mark: Mark) -> tuple[Column, Callable[[str], Value]]:
     """A column's type, and how to read its cells. One that cannot be read stays as it was written."""
     different = [cell for cell in dict.fromkeys(cells) if cell]
     sample = different[:: len(different) // SAMPLE + 1]
@@ -115,9 +121,8 @@ def _reader(
             return float(parse_number(cell.removesuffix(unit), mark))
         return cell or None
 
-    if _most(sample, lambda cell: _is_number(cell.removesuffix(unit))) and not any(
-        map(_CODE.fullmatch, sample)
-    ):
+    has_codes = any(map(_CODE.fullmatch, sample))
+    if not has_codes and _most(sample, lambda cell: _is_number(cell.removesuffix(unit))):
         return Column(name=name, kind="number"), number
     return Column(name=name), lambda cell: cell or None
 
@@ -148,24 +153,27 @@ def iso_date(cell: str, day_first: bool | None) -> str | None:
         return None
     with suppress(ValueError):
         clock = cell[found.end() :].lstrip(" T,")
-        return f"{day} {time_of_day(clock):%H:%M:%S}" if clock else day
+        return f"{day} {parse_time(clock):%H:%M:%S}" if clock else day
     return None
 
 
-@cache
+@lru_cache(maxsize=20_000)
 def _iso_day(text: str, day_first: bool | None) -> str | None:
     with suppress(ValueError):
         return parse_date(text, day_first).isoformat()
     return None
 
 
-def _possible_totals(rows: Sequence[Row], amounts: Iterable[list[Value]]) -> set[int]:
-    """Rows with the sum of those above them, or a first or last row with gaps that its neighbour lacks."""
-    found = {at for values in amounts for at in _sums(values)}
-    for end, beside in [(0, 1), (len(rows) - 1, len(rows) - 2)] if amounts and len(rows) > 2 else []:
-        if sum(map(bool, rows[end].cells)) < sum(map(bool, rows[beside].cells)):
-            found.add(end)
-    return found
+def _possible_totals(rows: Sequence[Row], amounts: Sequence[list[Value]]) -> set[int]:
+    """Rows with the sums of those above them. With gaps, one sum will do, or to be the first or last row."""
+    if not amounts or len(rows) < 3:
+        return set()
+    sums = Counter(at for values in amounts for at in _sums(values))
+
+    def has_gaps(at: int) -> bool:
+        return sum(map(bool, rows[at].cells)) < sum(map(bool, rows[at - 1 if at else 1].cells))
+
+    return {at for at in (0, *sums, len(rows) - 1) if sums[at] > len(amounts) / 2 or has_gaps(at)}
 
 
 def _sums(values: Sequence[Value]) -> Iterator[int]:
