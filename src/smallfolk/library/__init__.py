@@ -1,14 +1,17 @@
 """The user's documents as searchable passages, and long-term memory."""
 
 from smallfolk.library.checking.claims import check, lead, supports
-from smallfolk.library.checking.figures import figures, missing_figures
+from smallfolk.library.checking.figures import missing_figures
+from smallfolk.library.checking.quotes import Quote, as_text, grounds
 from smallfolk.library.checking.statements import statements
 from smallfolk.library.embeddings import similarities
+from smallfolk.library.excerpts import excerpts
 from smallfolk.library.folders import find_documents
 from smallfolk.library.helpers.scoring import contradiction, entailment, rerank
 from smallfolk.library.index import Document, Library, collection_names, library_paths
 from smallfolk.library.languages import language
 from smallfolk.library.passages import Passage
+from smallfolk.library.queries import Query
 from smallfolk.library.reading import READABLE, read_document, read_passages
 from smallfolk.library.reading.dates import date_in
 from smallfolk.library.reading.html import plain_text
@@ -25,14 +28,18 @@ __all__ = [
     "Library",
     "MemoryStore",
     "Passage",
+    "Query",
+    "Quote",
     "Unread",
+    "as_text",
     "check",
     "collection_names",
     "contradiction",
     "date_in",
     "entailment",
-    "figures",
+    "excerpts",
     "find_documents",
+    "grounds",
     "language",
     "lead",
     "library_paths",

@@ -54,6 +54,10 @@ class Document(BaseModel, frozen=True):
     away: bool = False
     """Its folder cannot be reached for now. It is kept, but not searched."""
 
+    @property
+    def is_read(self) -> bool:
+        return bool(self.passages) and not self.away
+
 
 def _rebuilt_if_damaged(
     method: Callable[Concatenate["Library", P], T],

@@ -44,6 +44,8 @@ class Query(BaseModel):
     """Some of the rows that it used."""
     doubts: list[str] = []
     """Why the result may be incomplete."""
+    without: list[str] = []
+    """The words of the rows that were left out as totals."""
 
 
 def table_name(outline: Outline) -> str:

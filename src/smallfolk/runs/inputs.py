@@ -14,7 +14,10 @@ Text = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max
 class Input:
     """Put it in a parameter's annotation: `Annotated[Path, Input("file")]`."""
 
-    kind: Literal["file", "folder", "path", "documents", "model", "tokens", "run", "seed"] | None = None
+    kind: (
+        Literal["file", "folder", "path", "documents", "model", "tokens", "run", "seed", "collection", "talk"]
+        | None
+    ) = None
     _: KW_ONLY
     implicit: Callable[[], object] | None = None
     """Says what the workflow takes from this machine when the argument is left out."""

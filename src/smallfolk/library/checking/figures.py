@@ -25,6 +25,9 @@ class Figure(NamedTuple):
             for value in self.values
         )
 
+    def rounds_any(self, text: str) -> bool:
+        return any(self.rounds(value) for figure in figures(text) for value in figure.values)
+
 
 def figures(text: str) -> list[Figure]:
     """Each number that is written in digits. A date, a time or a fraction is several."""

@@ -1,4 +1,4 @@
-"""The part of a document that the model reads: all of a short one, and what a search finds in a long one."""
+"""What the clerk reads of a document, and where in it a value stands."""
 
 import re
 from functools import cached_property
@@ -7,8 +7,8 @@ from typing import NamedTuple
 
 from pydantic import BaseModel
 
-from smallfolk import UsageError, step, tell
-from smallfolk.library import Passage, rank, read_passages, rerank, searched_text
+from smallfolk import UsageError, step
+from smallfolk.library import Passage, excerpts, read_passages
 from smallfolk.text import keywords
 
 WHOLE_BYTES = 4000
@@ -99,38 +99,11 @@ def read_excerpts(source: str, subjects: list[str], room: int, has_list: bool) -
     budget = BYTES_PER_TOKEN * room
     if not has_list:  # A list's items may be anywhere.
         budget = min(budget, max(WHOLE_BYTES, BYTES_PER_FIELD * len(subjects)))
-    excerpts = []
-    for message, group in groupby(passages, lambda each: "".join(re.findall(r"^message \d+", each.part))):
-        own = list(group)
-        chosen = _chosen(own, subjects, budget)
+    found = []
+    sizes = {message: len(own) for message, own in excerpts(passages, [], 0).items()}
+    for message, chosen in excerpts(passages, subjects, budget).items():
         # Front matter and a file's properties give a title that is in no passage.
-        title = Passage(source=source, text=f"title: {own[0].heading if message else own[0].title}")
-        is_whole = len(chosen) == len(own)
-        excerpts.append(Excerpt(source=source, message=message, passages=[title, *chosen], is_whole=is_whole))
-    return excerpts
-
-
-def _chosen(passages: list[Passage], subjects: list[str], budget: int) -> list[Passage]:
-    if sum(map(_size, passages)) <= budget:
-        return passages
-    # Each subject's best passage comes first. Then the opening, which says what the document is.
-    found = [_search(subject, passages) for subject in subjects]
-    best = [passage for each in found for passage in each[:1]]
-    others = [passage for place in (1, 2) for each in found for passage in each[place : place + 1]]
-    chosen: dict[int, Passage] = {}
-    for passage in [*best, passages[0], *others]:
-        if passage.position not in chosen and (_size(passage) <= budget or not chosen):
-            chosen[passage.position] = passage
-            budget -= _size(passage)
-    return [chosen[position] for position in sorted(chosen)]
-
-
-def _search(subject: str, passages: list[Passage]) -> list[Passage]:
-    found = [hit.passage for hit in rank(subject, passages, 8, tell)]
-    if scores := rerank(subject, [searched_text(passage) for passage in found], tell):
-        found = [passage for _, passage in sorted(zip(scores, found, strict=True), key=lambda pair: -pair[0])]
-    return found[:3]
-
-
-def _size(passage: Passage) -> int:
-    return len(f"{passage.heading}{passage.text}".encode(errors="replace"))
+        title = Passage(source=source, text=f"title: {chosen[0].heading if message else chosen[0].title}")
+        is_whole = len(chosen) == sizes[message]
+        found.append(Excerpt(source=source, message=message, passages=[title, *chosen], is_whole=is_whole))
+    return found

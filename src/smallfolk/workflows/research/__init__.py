@@ -1,20 +1,20 @@
 """The research team: the model answers from documents, and code verifies each statement."""
 
+from functools import partial
 from pathlib import Path
 from typing import Annotated, Any
 
 from pydantic import Field, StringConstraints
 
-from smallfolk import ArgumentError, Input, load_run, workflow
+from smallfolk import ArgumentError, Input, emit, load_run, workflow
 from smallfolk.library import Library, collection_names, library_paths
 from smallfolk.text import counted, words
 from smallfolk.tools.web import typed_address
 from smallfolk.workflows.research import memory, rendering, understanding
 from smallfolk.workflows.research.answering import answer_request
 from smallfolk.workflows.research.investigation import Investigation
-from smallfolk.workflows.research.reading import or_else
-from smallfolk.workflows.research.report import Claim, Depth, Report
-from smallfolk.workflows.research.sources import Sources, collection_number, open_documents
+from smallfolk.workflows.research.report import Claim, Depth, Report, Turn
+from smallfolk.workflows.research.sources import Sources, collection_number
 from smallfolk.workflows.research.tasks import Job, Style
 
 __all__ = ["Claim", "Report", "Sources", "answer", "research"]
@@ -91,6 +91,14 @@ async def research(
         Field(description="A research run to go on from: its id, or last."),
         Input("run", thread=True),
     ] = None,
+    as_typed: Annotated[
+        bool, Field(description="Search for a follow-up as it is, without rewriting it.")
+    ] = False,
+    talk: Annotated[
+        tuple[tuple[str, str], ...],
+        Field(description="An earlier question and its answer, from elsewhere. Repeatable."),
+        Input("talk", terminal_only=True),
+    ] = (),
     allow_private_hosts: Annotated[
         bool, Field(description="Let search results and redirects reach this machine and its network.")
     ] = False,
@@ -113,9 +121,23 @@ async def research(
         searxng=searxng and typed_address(searxng),
         allow_private_hosts=allow_private_hosts,
     )
-    sources = sources.model_copy(update={"library": not sources.collection})
-    report = Report(question=question, sources=sources, depth=depth or earlier.depth, thread=earlier.thread)
-    return await _investigate(Investigation(report, style))
+    thread = [*earlier.thread, *(Turn(run_id="", question=asked, answer=said) for asked, said in talk)]
+    report = Report(
+        question=question, sources=sources, depth=depth or earlier.depth, thread=thread, read=earlier.read
+    )
+    run = Investigation(report, style)
+    if thread and not as_typed:
+        await _rewrite(run)
+    return await _investigate(run)
+
+
+async def _rewrite(run: Investigation) -> None:
+    report = run.report
+    work = partial(understanding.standalone, message=report.question, thread=report.thread)
+    rewritten = await run.queue.do(Job("task master", "Make the follow-up stand alone", work))
+    if words(rewritten) != words(report.question):
+        report.read_as = rewritten
+        await emit("read_as", rewritten)
 
 
 async def answer(question: str, sources: Sources, depth: Depth = "quick") -> Report:
@@ -125,26 +147,12 @@ async def answer(question: str, sources: Sources, depth: Depth = "quick") -> Rep
 
 async def _investigate(run: Investigation) -> Report:
     report, queue = run.report, run.queue
-    if report.thread:
-
-        async def rewrite(name: str) -> str:
-            return await or_else(
-                understanding.standalone(name, report.question, report.thread), report.question
-            )
-
-        rewritten = await queue.do(Job("task master", "Make the follow-up stand alone", rewrite))
-        report.read_as = rewritten if words(rewritten) != words(report.question) else ""
-
-    if collection := report.sources.collection:
-        run.corpus.collection = collection
-        if not report.sources.docs:
-            run.corpus.add(await open_documents([], collection))
     await run.open_sources()
     if run.corpus.size:
         await answer_request(run)
     else:
         report.answer = NONE_READ if run.corpus.unread or report.sources.docs else NO_SOURCES
-    if findings := [claim for claim in report.claims if claim.verified]:
+    if findings := [claim for claim in report.claims if claim.verified and report.read]:
         await queue.do(
             Job(
                 "memory curator",

@@ -5,11 +5,11 @@ from dataclasses import replace
 from functools import partial
 
 from smallfolk import step
+from smallfolk.library import grounds
 from smallfolk.text import counted
 from smallfolk.workflows.research import understanding
 from smallfolk.workflows.research.drafts import TAKEN_OUT, UNVERIFIED, Citations
 from smallfolk.workflows.research.investigation import Investigation
-from smallfolk.workflows.research.quotes import quotes_behind
 from smallfolk.workflows.research.reading import ANGLES, Reading, or_else
 from smallfolk.workflows.research.report import Claim, Signals
 from smallfolk.workflows.research.tasks import STYLES, Job, Style
@@ -21,9 +21,11 @@ CLOSEST_PASSAGES = 3
 
 async def answer_request(run: Investigation) -> None:
     report, citations = run.report, Citations()
-    asked = "\n".join(filter(None, [understanding.talk(report.thread), f"Request: {report.question}"]))
-    reading = Reading(await run.gather(), run.request, asked, run.kind)
-    if run.kind in ("question", "comparison") and any(passage.table for passage in reading.passages):
+    reading = await run.gather()
+    report.read = (
+        [] if reading.notes else [(passage.source, passage.position) for passage in reading.passages]
+    )
+    if reading.kind in ("question", "comparison") and any(passage.table for passage in reading.passages):
         job = Job(
             "task master",
             "See whether it needs a calculation",
@@ -32,16 +34,18 @@ async def answer_request(run: Investigation) -> None:
         )
         reading = await run.queue.do(job)
     report.style = run.style or ("formal" if report.depth == "deep" else None)
-    (lead,) = await _write(run, [_writing(reading, report.style)]) if reading.passages else [Checked()]
-    if not lead.answered and report.depth != "quick":
+    (lead,) = await _write(run, [_writing(reading, report.style)])
+    if not lead.answered and report.depth != "quick" and not reading.notes:
         queries = await _further_questions(run, reading, ANGLES[:1])
         if more := [passage for found in await run.look_up(queries, reading.passages) for passage in found]:
             reading = replace(reading, passages=reading.passages + more)
             (lead,) = await _write(run, [_writing(reading, report.style)])
 
-    report.answered, report.sure = lead.answered, lead.sure
+    report.answered = lead.answered
+    report.sure = lead.sure and run.is_whole and all(finding.is_sure for finding in run.findings)
     if lead.answered:
         report.answer, report.claims = citations.cite(lead.statements)
+        _add_findings(run, citations)
         if report.style:
             report.wordings[report.style], report.versions[report.style] = report.answer, list(report.claims)
         if report.depth == "deep":
@@ -58,9 +62,22 @@ async def answer_request(run: Investigation) -> None:
             number = citations.number(passage)
             report.closest += [
                 Claim.of(quote, citation=number)
-                for quote in await step(quotes_behind)(run.request, [passage])
+                for quote in (await step(grounds)(run.request, [passage])).quotes
             ]
     _explain(run, lead)
+
+
+def _add_findings(run: Investigation, citations: Citations) -> None:
+    """Under the answer, what each document gave, and how many were read."""
+    report, lines = run.report, []
+    for finding in run.findings:
+        text, claims = citations.cite(finding.statements)
+        lines += [f"- {finding.name}: {' '.join(text.split())}"] * bool(text)
+        report.claims += claims
+    is_told = run.extent and (not run.is_whole or not run.extent.startswith("Read 1 of"))
+    report.answer = "\n\n".join(
+        filter(None, [report.answer, "\n".join(lines), run.extent if is_told else ""])
+    )
 
 
 async def _calculating(reading: Reading, name: str) -> Reading:
@@ -132,7 +149,8 @@ async def _further_questions(run: Investigation, reading: Reading, angles: Seque
 
 def _writing(reading: Reading, style: Style | None, *, quiet: bool = False) -> Job[Draft]:
     async def work(name: str) -> Draft:
-        return Draft(name, await reading.write(name, style, quiet=quiet) if reading.passages else "", reading)
+        has_evidence = reading.passages or reading.notes
+        return Draft(name, await reading.write(name, style, quiet=quiet) if has_evidence else "", reading)
 
     return Job("content creator", "Write the answer", work, lambda _: "drafted", f"{style or 'brief'} writer")
 

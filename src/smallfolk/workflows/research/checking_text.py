@@ -1,9 +1,8 @@
 """Research's fact checking, for what the agents of other workflows write."""
 
 from smallfolk import gather
-from smallfolk.library import Passage
+from smallfolk.library import Passage, as_text
 from smallfolk.workflows.research.drafts import Citations, split
-from smallfolk.workflows.research.quotes import as_text
 from smallfolk.workflows.research.reading import Reading
 from smallfolk.workflows.research.report import Claim
 from smallfolk.workflows.research.verifying import Draft, _verify

@@ -5,8 +5,7 @@ from collections.abc import Sequence
 
 from pydantic import BaseModel
 
-from smallfolk.library import Passage, statements
-from smallfolk.workflows.research.quotes import Quote
+from smallfolk.library import Passage, Quote, statements
 from smallfolk.workflows.research.report import Claim, Verdict
 
 UNVERIFIED = "[?]"

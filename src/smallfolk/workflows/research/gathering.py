@@ -4,11 +4,8 @@ from collections.abc import Iterable, Sequence
 from itertools import zip_longest
 from typing import TypeVar
 
-from pydantic import BaseModel
-
 from smallfolk import step, tell
-from smallfolk.library import Hit, Passage, date_in, rerank, searched_text
-from smallfolk.workflows.research.quotes import as_text
+from smallfolk.library import Hit, Passage, as_text, date_in, rerank, searched_text, similarities
 from smallfolk.workflows.research.sources import Corpus
 
 T = TypeVar("T")
@@ -20,16 +17,6 @@ DATE_BONUS = 8.0
 """For a passage of the date that the query names. To the reranker, all dates look alike."""
 MARGIN = 7.0
 """A passage that scores this far below a search's best is left out."""
-NAMED = 2.0
-"""A request for a summary names a document if a passage of it scores this much."""
-MOST_DOCUMENTS = 50
-"""No more are opened for one summary."""
-
-
-class Documents(BaseModel):
-    passages: list[Passage]
-    remark: str = ""
-    """Says so if they are only a part of what was to be read."""
 
 
 @step
@@ -39,19 +26,23 @@ def search(query: str, corpus: Corpus, candidates: int) -> list[Hit]:
     if date := date_in(query):  # Passages carry their date in this spelling.
         hits += corpus.search(f"{query} {date}", candidates // 2)
     cosines = {hit.passage: hit.similarity or 0 for hit in hits}
-    passages = list(cosines)
-    logits = rerank(query, [searched_text(passage) for passage in passages], tell) or [0] * len(passages)
     ranked = [
-        Hit(
-            passage=passage,
-            score=logit
-            + SIMILARITY_WEIGHT * cosines[passage]
-            + DATE_BONUS * bool(date and passage.date.startswith(date)),
-        )
-        for passage, logit in zip(passages, logits, strict=True)
+        Hit(passage=passage, score=score + DATE_BONUS * bool(date and passage.date.startswith(date)))
+        for passage, score in zip(cosines, scored(query, list(cosines), list(cosines.values())), strict=True)
     ]
     ranked.sort(key=lambda hit: -hit.score)
-    return [hit for hit in ranked if hit.score >= ranked[0].score - MARGIN]
+    return ranked
+
+
+def scored(query: str, passages: Sequence[Passage], cosines: Sequence[float] = ()) -> list[float]:
+    texts, nothing = [searched_text(passage) for passage in passages], [0.0] * len(passages)
+    cosines = cosines or (texts and similarities(query, texts, tell)) or nothing
+    logits = rerank(query, texts, tell) or nothing
+    return [logit + SIMILARITY_WEIGHT * cosine for logit, cosine in zip(logits, cosines, strict=True)]
+
+
+def near_best(hits: Sequence[Hit], margin: float = MARGIN) -> list[Hit]:
+    return [hit for hit in hits if hit.score >= hits[0].score - margin]
 
 
 @step
@@ -61,14 +52,27 @@ def select(
     room: int,
     remembered: Sequence[Passage] = (),
     read: Sequence[Passage] = (),
+    earlier: Sequence[tuple[str, int]] = (),
 ) -> list[Passage]:
-    """What fits in `room` tokens: the best of each search in turn, with their documents if short."""
+    """What fits in `room` tokens: the best of each search in turn, with their documents if short.
+
+    If what was read for the `earlier` turn has the best passage, it is kept, since the engine still holds it.
+    """
+    searches = [near_best(found) for found in searches]
     leads = [found[0].passage for found in searches if found]
+    if leads and {(lead.source, lead.position) for lead in leads} <= set(earlier):
+        known = {
+            (one.source, one.position): one for source in dict(earlier) for one in corpus.passages(source)
+        }
+        kept = [known[place] for place in earlier if place in known]
+        more = [hit.passage for found in searches for hit in near_best(found[:3], MARGIN / 2)]
+        if tokens(both := list(dict.fromkeys([*kept, *more]))) <= 2 * room:
+            return both
     documents = [corpus.passages(lead.source) for lead in leads]
     groups = [
         corpus.everything(at_most=room // 20),
         *([lead] for lead in leads),
-        *(document for document in documents if _tokens(document) <= room / 2),
+        *(document for document in documents if tokens(document) <= room / 2),
         *([hit.passage] for hit in _in_turns(searches)),
         *documents,
         *([passage] for passage in remembered),
@@ -76,30 +80,7 @@ def select(
     return _fitting(groups, room, read, first=leads)
 
 
-@step
-def select_documents(found: list[Hit], corpus: Corpus, room: int) -> Documents:
-    """The documents that a request names, or else all. If they do not fit, each section gets its turn."""
-    named = [hit.passage.source for hit in found if hit.score >= max(NAMED, found[0].score - MARGIN / 2)]
-    sources = list(dict.fromkeys(named)) or corpus.sources()
-    passages = [passage for source in sources[:MOST_DOCUMENTS] for passage in corpus.passages(source)]
-    sections: dict[str, dict[str, list[Passage]]] = {}
-    for passage in passages:
-        sections.setdefault(passage.source, {}).setdefault(passage.heading, []).append(passage)
-    in_turns = _in_turns(_in_turns(document.values()) for document in sections.values())
-    best = [hit.passage for hit in found[:2] if hit.passage.source in sections]
-    chosen = _fitting([passages, *([passage] for passage in [*best, *in_turns])], room)
-    read = len({passage.source for passage in chosen})
-    if read < len(sources):
-        return Documents(
-            passages=chosen, remark=f"This rests on parts of {read} of the {len(sources):,} documents."
-        )
-    is_part = len(chosen) < len(passages)
-    return Documents(
-        passages=chosen, remark=f"This rests on {len(chosen)} of {len(passages):,} passages." * is_part
-    )
-
-
-def _tokens(passages: Sequence[Passage]) -> float:
+def tokens(passages: Sequence[Passage]) -> float:
     """An estimate that holds for any script. Figures take more tokens than words."""
     text = as_text(passages)
     return len(text.encode()) / 4.5 + sum(map(str.isdigit, text)) / 2
@@ -112,7 +93,7 @@ def _fitting(
     chosen: list[Passage] = []
     for group in groups:
         more = list(dict.fromkeys(passage for passage in (*chosen, *group) if passage not in read))
-        if len(more) == 1 or _tokens(more) <= room:
+        if len(more) == 1 or tokens(more) <= room:
             chosen = more
     sources = [passage.source for passage in (*first, *chosen)]
     return sorted(chosen, key=lambda passage: (sources.index(passage.source), passage.position))

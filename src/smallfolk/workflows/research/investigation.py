@@ -1,26 +1,28 @@
 """The scrapers' work in one run: opening its sources, searching them, and gathering the evidence."""
 
-from collections.abc import Sequence
+from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass, field
 from functools import partial
 from time import monotonic
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeVar
 
 from smallfolk import Agent, meter, step
 from smallfolk.library import Hit, Passage
 from smallfolk.text import counted
-from smallfolk.workflows.research import gathering, memory, understanding
-from smallfolk.workflows.research.reading import or_else
+from smallfolk.workflows.research import gathering, memory, querying, surveying, understanding
+from smallfolk.workflows.research.reading import Reading, or_else
 from smallfolk.workflows.research.report import Depth, Report
 from smallfolk.workflows.research.sources import Corpus, Web, open_documents
 from smallfolk.workflows.research.tasks import Job, Style, TaskQueue
+
+T = TypeVar("T")
 
 
 class Budget(NamedTuple):
     candidates: int
     """Passages that the reranker scores for one search."""
     tokens: int
-    """About how long the evidence may be, on a slow model. A summary reads twice as much."""
+    """About how long the evidence may be, on a slow model."""
     pages: int
     """Results of a web search that are fetched."""
 
@@ -45,21 +47,36 @@ class Investigation:
     """How many tokens of evidence one prompt may have."""
     found: list[Hit] = field(default_factory=list)
     """What the request's own words found."""
+    findings: list[surveying.Finding] = field(default_factory=list)
+    """What each document gave, if every one was asked."""
+    extent: str = ""
+    """If whole documents were read: how many, of how many."""
+    is_whole: bool = True
+    """Nothing casts doubt on a query's result or a survey's."""
 
     def __post_init__(self) -> None:
         self.budget = BUDGETS[self.report.depth]
-        self.corpus = Corpus(docs=self.report.sources.docs)
+        self.corpus = Corpus(docs=self.report.sources.docs, collection=self.report.sources.collection)
         self.web = Web(self.report.sources)
 
     @property
     def request(self) -> str:
         return self.report.read_as or self.report.question
 
+    @property
+    def asked(self) -> str:
+        """The user's own words, after the talk that led to them."""
+        return "\n".join(
+            filter(None, [understanding.talk(self.report.thread), f"Request: {self.report.question}"])
+        )
+
     async def open_sources(self) -> None:
         sources, jobs = self.report.sources, []
         if sources.docs or sources.library:
             text = "Open the documents" if sources.docs else "Open the library"
-            jobs.append(Job("scraper", text, lambda _: open_documents(sources.docs), _read))
+            jobs.append(
+                Job("scraper", text, lambda _: open_documents(sources.docs, sources.collection), _read)
+            )
         if sources.urls:
             jobs.append(
                 Job("scraper", "Fetch the pages", lambda _: self.web.read(sources.urls, typed=True), _read)
@@ -72,7 +89,7 @@ class Investigation:
             await self._search_web([self.request if is_safe else self.report.question], self.budget.pages)
             self.report.is_public = is_safe and not (self.corpus.documents or sources.urls)
 
-    async def gather(self) -> list[Passage]:
+    async def gather(self) -> Reading:
         """The evidence. The model reads the request while the index and the helper models load."""
         recall = partial(memory.recall, question=self.request, corpus=self.corpus, with_style=not self.style)
         jobs: list[Job[Any]] = [
@@ -87,12 +104,66 @@ class Investigation:
         ]
         sides, self.found, recalled = await self.queue.do_all(jobs)
         self.style = self.style or recalled.style
-        if self.kind == "summary":
-            whole = await gathering.select_documents(self.found, self.corpus, self.room)
-            self.report.remarks += filter(None, [whole.remark])
-            return whole.passages
+        if whole := await self._query() or await self._read_documents():
+            return whole
         searches = [self.found, *await self.queue.do_all([self._searching(side) for side in sides])]
-        return await gathering.select(searches, self.corpus, self.room, remembered=recalled.passages)
+        passages = await gathering.select(
+            searches, self.corpus, self.room, remembered=recalled.passages, earlier=self.report.read
+        )
+        return Reading(passages, self.request, self.asked, self.kind)
+
+    async def _query(self) -> Reading | None:
+        """The result of a query, if the request is about a table."""
+        if self.kind in ("summary", "writing"):
+            return None
+        if not (tables := await querying.find_tables(self.request, self.corpus, self.found)):
+            return None
+        choosing = partial(querying.choose_table, request=self.request, tables=tables)
+        if not (table := await self._decide("Choose a table", choosing, None)):
+            return None
+        work = partial(querying.query_table, request=self.request, table=table, corpus=self.corpus)
+        job = Job(
+            "scraper", f"Query {table.name}", work, lambda done: done[0].sql if done[0] else "no result"
+        )
+        query, is_agreed = await self.queue.do(job)
+        if not query:
+            self.report.remarks.append("No query of the table gave a result, so only some rows were read.")
+            self.is_whole = False
+            return None
+        self.report.query, self.is_whole = query, is_agreed and not query.doubts
+        self.report.remarks += querying.remarks(query, table, is_agreed)
+        return querying.as_reading(query, self.request, self.asked)
+
+    async def _read_documents(self) -> Reading | None:
+        """What each document gives, if the request is about all of them or wants a summary."""
+        extent = "summary" if self.kind == "summary" else "passage"
+        if self.kind in ("question", "comparison") and surveying.is_spread(self.found):
+            deciding = partial(understanding.extent_of, request=self.request)
+            extent = await self._decide("See how much must be read", deciding, extent)
+        if extent == "passage":
+            return None
+        choosing = partial(surveying.choose_files, request=self.request, corpus=self.corpus, hits=self.found)
+        files = await self._decide("Choose the files", choosing, None)
+        asking = partial(understanding.question_for_each, request=self.request)
+        each = await self._decide("Word the question for each", asking, None) if extent == "every" else None
+        if not files:
+            return None
+        scope = await surveying.open_scope(
+            files, self.corpus, self.request, each.subject if each else "", self.room
+        )
+        passages = [passage for piece in scope.pieces for passage in piece.passages]
+        self.extent, self.is_whole = scope.said, self.is_whole and scope.is_whole
+        if each and len(scope.pieces) > 1:
+            reading, self.findings = await surveying.survey(self.queue, scope, each, self.request, self.asked)
+            return reading
+        if each or gathering.tokens(passages) <= 2 * self.room:
+            self.extent = "" if each else self.extent
+            return None if each else Reading(passages, self.request, self.asked, "summary")
+        return await surveying.brief(self.queue, scope, self.request, self.asked)
+
+    async def _decide(self, text: str, work: Callable[[str], Awaitable[T]], fallback: T) -> T:
+        job = Job("task master", text, lambda name: or_else(work(name), fallback), lambda _: "done")
+        return await self.queue.do(job)
 
     async def look_up(self, queries: Sequence[str], read: Sequence[Passage]) -> list[list[Passage]]:
         """For each of the team's own questions, evidence that was not yet read."""
@@ -110,7 +181,7 @@ class Investigation:
         speed = spent.tokens / (abs(await _clock() - began) or 0.001)
         wanted = self.budget.tokens * max(1, min(MOST_SPEEDUP, int(speed / SLOW)))
         # The rest of the window is for a second search, and for the answer.
-        self.room = min(wanted * (2 if self.kind == "summary" else 1), window * 2 // 5)
+        self.room = min(wanted, window // 5)
         if self.kind != "comparison":
             return []
         return await or_else(understanding.sides_of(name, self.request), [])

@@ -4,7 +4,7 @@ from pydantic import BaseModel
 
 from smallfolk import Agent, UsageError, load_run, step, tell
 from smallfolk.library import MemoryStore, Passage
-from smallfolk.models.grammar import one_of
+from smallfolk.workflows.research.reading import choose
 from smallfolk.workflows.research.report import Claim, Report, Turn
 from smallfolk.workflows.research.sources import Corpus
 from smallfolk.workflows.research.tasks import STYLES, Style
@@ -29,10 +29,9 @@ async def recall(name: str, question: str, corpus: Corpus, *, with_style: bool) 
     """Earlier findings, and the style that the user last asked for or else has rated best."""
     recalled = await read_memory(question, corpus)
     if with_style and recalled.stated:
-        stated = await Agent(name, WHICH_STYLE, temperature=0).ask(
-            "\n".join(recalled.stated), returns=one_of(["none", *STYLES]), probabilities=True, quiet=True
-        )
-        recalled.style = recalled.style if stated.value == "none" else stated.value
+        odds = await choose(Agent(name, WHICH_STYLE), "\n".join(recalled.stated), ["none", *STYLES], "")
+        stated = max(odds, key=odds.__getitem__)
+        recalled.style = next((style for style in STYLES if style == stated), recalled.style)
     return recalled
 
 
@@ -70,4 +69,10 @@ def earlier_report(run_id: str) -> Report:
         raise UsageError(f"Run {run.id} is {run.status}, so it has no answer to follow up.")
     report = Report.model_validate({"depth": run.arguments.get("depth"), **run.result})
     turn = Turn(run_id=run.id, **report.model_dump(include={"question", "read_as", "answer", "is_public"}))
-    return Report(question="", sources=report.sources, depth=report.depth, thread=[*report.thread, turn])
+    return Report(
+        question="",
+        sources=report.sources,
+        depth=report.depth,
+        read=report.read,
+        thread=[*report.thread, turn],
+    )

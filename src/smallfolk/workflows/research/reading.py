@@ -5,9 +5,8 @@ from dataclasses import dataclass
 from typing import TypeVar
 
 from smallfolk import Agent, ReplyError, notice
-from smallfolk.library import Passage
-from smallfolk.models.grammar import chars, one_of, optional, repeat
-from smallfolk.workflows.research.quotes import as_text
+from smallfolk.library import Passage, as_text
+from smallfolk.models.grammar import chars, one_of, repeat
 from smallfolk.workflows.research.tasks import Style
 
 T = TypeVar("T")
@@ -21,6 +20,17 @@ WRITE = (
     "sentences, unless it asks for more, such as steps, a list or a text. If it assumes something that the "
     "documents contradict, correct it. If the documents do not give the answer, say only that."
 )
+FROM_NOTES = {
+    "query": "Answer the request from this result, directly and in its language. Do not mention the query.",
+    "survey": "Answer the request from these findings, in one sentence, in the language of the request.",
+    "briefing": (
+        "Reply from these notes only, in the language of the request, and in the form and length that it "
+        "asks for. If it names no form, give each document one short paragraph that starts with its name."
+    ),
+}
+"""What the writer is told if it reads notes, and not passages."""
+TAKE_NOTES = "In at most {} words, give what matters most here: what was decided or found. Skip formalities."
+SAYS_YES = "Answer for the document above."
 MANNERS: dict[Style, str] = {
     "formal": "Write formally.",
     "informal": "Write as to a friend: casual, with contractions and everyday words.",
@@ -49,7 +59,10 @@ REWRITE = (
 _LINE = repeat(chars(r"^\n"), 2, 1000)
 # It may end as the model would go on. Else the model repeats it.
 _FORMULA = (
-    optional(" ") + chars(r"0-9(\x2d") + repeat(chars(r"0-9.,+*/() %\x2d"), 0, 100) + optional(chars(r"=\n"))
+    repeat(" ", 0, 1)
+    + chars(r"0-9(\x2d")
+    + repeat(chars(r"0-9.,+*/() %\x2d"), 0, 100)
+    + repeat(chars(r"=\n"), 0, 1)
 )
 
 
@@ -63,19 +76,28 @@ class Reading:
     kind: str = "question"
     calculation: str = ""
     """A formula with its result, if the request asks for one."""
+    notes: str = ""
+    """What the model reads in place of the passages: a query's result, or what each document gave."""
 
     @property
     def given(self) -> str:
         """All that a figure of the answer may come from."""
-        return f"{as_text(self.passages)}\n{self.asked}"
+        return f"{as_text(self.passages)}\n{self.notes}\n{self.asked}"
 
     async def write(self, name: str, style: Style | None = None, *, quiet: bool = False) -> str:
         """The answer, which may take all the room that the window has left."""
-        task = f"{WRITE} {MANNERS[style]}" if style else WRITE
+        task = FROM_NOTES.get(self.kind, WRITE) + (f" {MANNERS[style]}" if style else "")
         worked = f"The calculator gives {self.calculation}. Use that result.\n" if self.calculation else ""
         writer, prompt = _agent(name), self._prompt(worked + task)
         room = await writer.room(prompt)
         return await writer.ask(prompt, max_tokens=max(1, min(LONGEST_ANSWER, room * 9 // 10)), quiet=quiet)
+
+    async def take_notes(self, name: str, words: int) -> str:
+        prompt = self._prompt(TAKE_NOTES.format(words))
+        return " ".join((await _agent(name).ask(prompt, max_tokens=4 * words, quiet=True)).split())
+
+    async def says_yes(self, name: str) -> float:
+        return await self._probability(name, SAYS_YES)
 
     async def is_right(self, name: str, reply: str) -> float:
         return await self._probability(name, f"Reply: {reply}\n{IS_RIGHT}")
@@ -112,7 +134,7 @@ class Reading:
         return await one_line(_agent(name), self._prompt(task), "Sentence:")
 
     def _prompt(self, task: str) -> str:
-        return f"{as_text(self.passages)}{END}{self.asked}\n\n{task}"
+        return f"{self.notes or as_text(self.passages)}{END}{self.asked}\n\n{task}"
 
     async def _probability(self, name: str, question: str) -> float:
         """Of a yes. It is 0 or 1 from a model that has no probabilities."""
@@ -122,10 +144,15 @@ class Reading:
         return decision.probabilities[True] if decision.probabilities else float(decision.value)
 
     async def _classify(self, name: str, task: str, classes: Sequence[str]) -> dict[str, float]:
-        decision = await _agent(name).ask(
-            self._prompt(task), returns=one_of(classes), opening='Class: "', probabilities=True, quiet=True
-        )
-        return decision.probabilities or {decision.value: 1}
+        return await choose(_agent(name), self._prompt(task), classes, 'Class: "')
+
+
+async def choose(agent: Agent, prompt: str, options: Sequence[str], opening: str) -> dict[str, float]:
+    """How likely each option is. So the likeliest wins, and not the one with the likeliest first token."""
+    decision = await agent.ask(
+        prompt, returns=one_of(options), opening=opening, probabilities=True, temperature=0, quiet=True
+    )
+    return decision.probabilities or {decision.value: 1}
 
 
 async def one_line(agent: Agent, prompt: str, label: str) -> str:

@@ -2,6 +2,7 @@
 
 import re
 from collections import Counter
+from collections.abc import Sequence
 from html import escape
 from pathlib import Path, PurePath
 from urllib.parse import quote as percent_encode
@@ -23,7 +24,14 @@ def as_markdown(report: Report) -> str:
     still_open = ["## Open questions", "\n".join(questions)] if questions else []
     sources = "\n".join(map(_source_line, report.citations.values()))
     body = "\n\n".join(
-        [f"# {_text(report.question)}", *read_as, _inert(report.answer), *still_open, *remarks]
+        [
+            f"# {_text(report.question)}",
+            *read_as,
+            _inert(report.answer),
+            *still_open,
+            *remarks,
+            *_query(report),
+        ]
     )
     return body + (sources and SOURCES + sources) + _unread(report) + "\n"
 
@@ -59,6 +67,17 @@ def name_sources(claims: list[Claim]) -> None:
         path = PurePath(claim.source)
         file = path.name if uses[path.name] == 1 else f"{path.parent.name}/{path.name}"
         claim.name = (claim.title or claim.source) if claim.is_web_page else file
+
+
+def _query(report: Report) -> list[str]:
+    if not (query := report.query):
+        return []
+    lines: list[Sequence[object]] = [query.columns, *query.rows]
+    header, *rows = (
+        "| " + " | ".join(_text("" if cell is None else str(cell)) for cell in row) + " |" for row in lines
+    )
+    sql = "    " + " ".join(query.sql.split())
+    return ["## Query", sql, "\n".join([header, "|" + " --- |" * len(query.columns), *rows])]
 
 
 def _source_line(claims: list[Claim]) -> str:

@@ -4,8 +4,7 @@ from typing import Any, Literal, Self
 
 from pydantic import BaseModel, Field
 
-from smallfolk.library import Unread
-from smallfolk.workflows.research.quotes import Quote
+from smallfolk.library import Query, Quote, Unread
 from smallfolk.workflows.research.sources import Sources
 from smallfolk.workflows.research.tasks import Style, Task
 
@@ -82,6 +81,8 @@ class Report(BaseModel):
     """Every statement is verified, and they answer the request."""
     formula: str = ""
     """How its figures were worked out from those of the quotes."""
+    query: Query | None = None
+    """For a request about a whole table: the SQL that ran, and its result."""
     signals: Signals | None = None
     report: str = ""
     """The answer and its sources, in Markdown."""
@@ -107,6 +108,8 @@ class Report(BaseModel):
     wordings: dict[Style, str] = {}
     """Each content creator's answer, with its citation marks."""
     sources: Sources = Field(default_factory=Sources)
+    read: list[tuple[str, int]] = []
+    """The source and position of each passage that the writer read."""
     tasks: list[Task] = []
 
     @property

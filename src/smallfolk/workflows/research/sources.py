@@ -7,7 +7,7 @@ from pathlib import Path
 from pydantic import BaseModel
 
 from smallfolk import gather, step, tell
-from smallfolk.library import Document, Hit, Library, Passage, Unread, rank
+from smallfolk.library import Hit, Library, Passage, Unread, rank
 from smallfolk.text import counted
 from smallfolk.tools.web import Fetcher, Page, read_page, search_web
 
@@ -46,11 +46,14 @@ class Corpus(BaseModel):
         self.pages += [page for page in other.pages if page.url not in known]
         self.unread += [unread for unread in other.unread if unread not in self.unread]
 
+    def library(self) -> Library:
+        return Library.of(self.docs, tell, self.collection)
+
     def search(self, query: str, limit: int) -> list[Hit]:
         """The best passages of the documents, and those of the pages, in turn."""
         results = []
         if self.documents:
-            with Library.of(self.docs, tell, self.collection) as library:
+            with self.library() as library:
                 results.append(library.search(query, limit))
         if self.pages:
             results.append(rank(query, [one for page in self.pages for one in page.passages], limit, tell))
@@ -60,8 +63,8 @@ class Corpus(BaseModel):
         """The address of each page, and the path of each document."""
         sources = [page.url for page in self.pages]
         if self.documents:
-            with Library.of(self.docs, tell, self.collection) as library:
-                sources += [document.source for document in _readable(library)]
+            with self.library() as library:
+                sources += [document.source for document in library.documents() if document.is_read]
         return sources
 
     def everything(self, at_most: int) -> list[Passage]:
@@ -77,7 +80,7 @@ class Corpus(BaseModel):
                 return page.passages
         if not self.documents:
             return []
-        with Library.of(self.docs, tell, self.collection) as library:
+        with self.library() as library:
             return library.passages(source)
 
 
@@ -86,7 +89,7 @@ def open_documents(docs: list[Path], collection: int = 0) -> Corpus:
     """Bring the index of these paths, or else that collection of the library, up to date."""
     with Library.of(docs, tell, collection) as library:
         changes = library.update()
-        sizes = [document.passages for document in _readable(library)]
+        sizes = [document.passages for document in library.documents() if document.is_read]
     corpus = Corpus(documents=len(sizes), document_passages=sum(sizes), unread=changes.unread)
     if docs and (others := Counter(changes.other_kinds)):
         kinds = ", ".join(suffix or "no suffix" for suffix, _ in others.most_common(5))
@@ -127,7 +130,3 @@ class Web:
         if problem:
             return Corpus(unread=[Unread(source=f'Web search for "{query}"', reason=problem)])
         return await self.read(urls, typed=False)
-
-
-def _readable(library: Library) -> list[Document]:
-    return [document for document in library.documents() if document.passages and not document.away]

@@ -1,10 +1,13 @@
 """The task master's work: what a request means, and what to look up for it."""
 
 from collections.abc import Sequence
+from typing import NamedTuple
 
 from smallfolk import Agent
+from smallfolk.library import missing_figures
 from smallfolk.models.grammar import chars, one_of, repeat
-from smallfolk.workflows.research.reading import one_line
+from smallfolk.text import words
+from smallfolk.workflows.research.reading import choose, one_line, or_else
 from smallfolk.workflows.research.report import Turn
 
 TURNS_READ = 6
@@ -15,6 +18,7 @@ REWRITE = (
     "Rewrite the user's last message as one request that can be understood without the talk. "
     "Keep its language and what it asks for, and name what it refers to. Do not answer it."
 )
+IS_SAME = "Does the rewritten request ask for the same as the last message, in this talk?"
 CLASSIFY = "Classify the user's request."
 KINDS = {
     "question": "it asks for facts or an explanation",
@@ -26,19 +30,58 @@ KINDS = {
 """A request's kind decides what is read, and never the form of the answer."""
 SIDES = "Write a short search for each thing that the request compares."
 SIDES_EXAMPLES = [("Which is dearer, the pool or the gym?", "(1) pool fee (2) gym fee")]
+EXTENT = """Say what the request asks for, and then what must be read for it.
+How many days' notice do I give? Asks for: a number of days. Read: "passage"
+Which of my invoices are unpaid? Asks for: a list of invoices. Read: "every invoice"
+Why was the launch moved? Asks for: a reason. Read: "passage"
+How many lessons did Ana miss? Asks for: a count of lessons. Read: "every lesson"
+What goes into the kit? Asks for: a list of parts. Read: "passage"
+Which flats have a garden? Asks for: a list of flats that have a garden. Read: "every flat"
+Who led the trips over the years? Asks for: a name for each trip. Read: "every trip"
+What did all the bills come to? Asks for: the sum of each bill. Read: "every bill"
+Fill me in on the board's sessions. Asks for: a briefing. Read: "summary\""""
+WORTH_READING_ALL = 0.2
+"""A probability. To read every document in vain costs only time, but to read a few gives a wrong count."""
+EACH = """Turn the request into a question about one document.
+Which of my invoices are unpaid? Each: Is this invoice unpaid? (yes or no; look for: unpaid)
+Who led the trips over the years? Each: Who led this trip? (open; look for: leader)
+How many lessons did Ana miss? Each: Did Ana miss this lesson? (yes or no; look for: Ana absent)
+What did all the bills come to? Each: What is this bill's total? (open; look for: total)"""
+_PHRASE = repeat(chars(r"^\n.?()"), 1, 200)
 _SIDE = repeat(chars(r"^\n("), 1, 100)
 _SIDES = "(1) " + _SIDE + "(2) " + _SIDE
+
+
+class Each(NamedTuple):
+    """What every document is asked."""
+
+    text: str
+    is_yes_no: bool
+    subject: str
 
 
 async def kind_of(name: str, request: str, *, has_table: bool = False) -> str:
     """A calculation is offered only beside a table, since it makes a small model less sure of the others."""
     kinds = [kind for kind in KINDS if has_table or kind != "calculation"]
     instructions = " ".join([CLASSIFY, *(f"{kind}: {KINDS[kind]}." for kind in kinds)])
-    # With probabilities, the likeliest word wins, and not the one with the likeliest first token.
-    kind = await Agent(name, instructions, temperature=0).ask(
-        request, returns=one_of(kinds), opening='Class: "', probabilities=True, quiet=True
-    )
-    return str(kind.value)
+    odds = await choose(Agent(name, instructions), request, kinds, 'Class: "')
+    return max(odds, key=odds.__getitem__)
+
+
+async def extent_of(name: str, request: str) -> str:
+    """Whether it needs a `passage`, `every` document, or a `summary`. Saying what it asks for comes first."""
+    agent = Agent(name, EXTENT, temperature=0)
+    wanted = await agent.ask(request, opening="Asks for:", returns=_PHRASE + ".", quiet=True)
+    odds = await choose(agent, request, ["passage", "every", "summary"], f'Asks for:{wanted} Read: "')
+    return "every" if odds.get("every", 0) >= WORTH_READING_ALL else max(odds, key=odds.__getitem__)
+
+
+async def question_for_each(name: str, request: str) -> Each:
+    form = _PHRASE + "? (" + one_of(["yes or no", "open"]) + "; look for: " + _PHRASE + ")"
+    reply = await Agent(name, EACH, temperature=0).ask(request, opening="Each:", returns=form, quiet=True)
+    question, _, rest = reply.partition("? (")
+    kind, _, subject = rest.removesuffix(")").partition("; look for: ")
+    return Each(f"{question.strip()}?", kind != "open", subject)
 
 
 async def sides_of(name: str, request: str) -> list[str]:
@@ -49,9 +92,15 @@ async def sides_of(name: str, request: str) -> list[str]:
 
 
 async def standalone(name: str, message: str, thread: Sequence[Turn]) -> str:
-    """A follow-up, worded so that it can be searched for."""
-    prompt = f"{talk(thread)}\n\nLast message: {message}\n\n{REWRITE}"
-    return await one_line(Agent(name, "You rewrite messages.", temperature=0), prompt, "Rewritten request:")
+    """A follow-up, worded to be searched for. If it becomes another request, it stays as typed."""
+    agent, before = Agent(name, "You rewrite messages.", temperature=0), talk(thread)
+    prompt = f"{before}\n\nLast message: {message}\n\n"
+    rewritten = await or_else(one_line(agent, prompt + REWRITE, "Rewritten request:"), message)
+    if words(rewritten) == words(message):
+        return message
+    asking = agent.ask(f"{prompt}Rewritten: {rewritten}\n{IS_SAME}", returns=bool, quiet=True)
+    is_faithful = not missing_figures(rewritten, prompt) and await or_else(asking, False)
+    return rewritten if is_faithful else message
 
 
 def talk(thread: Sequence[Turn]) -> str:

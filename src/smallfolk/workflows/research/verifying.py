@@ -8,17 +8,16 @@ from typing import NamedTuple
 from pydantic import BaseModel
 
 from smallfolk import UsageError, emit, gather, step, tell
-from smallfolk.library import Passage, contradiction, entailment, missing_figures, rerank
+from smallfolk.library import Quote, grounds, missing_figures, rerank
 from smallfolk.tools.calculator import calculate
 from smallfolk.workflows.research.drafts import TAKEN_OUT, Statement, split
-from smallfolk.workflows.research.quotes import Quote, as_premise, has_words_of, quotes_behind
 from smallfolk.workflows.research.reading import Reading, or_else
 from smallfolk.workflows.research.report import Verdict
 
 UNLIKELY, LIKELY, CERTAIN = 0.1, 0.5, 0.9
 """Probabilities, of the language model or the entailment model."""
-SHARED_WORDS = 0.33
-"""The language model's word counts only for a statement whose quotes have this share of its words."""
+PLAUSIBLE = 1 / 3
+"""The model is shy of calling its own answer the right one, so this much will do once all is verified."""
 CONSTANTS = "1 2 3 4 5 6 7 8 9 10 12 24 52 60 100 365 1000"
 """A formula may use these though no quote has them: to average, to change a unit, or for a percentage."""
 _OWN_CITATION = re.compile(r"(?: +|(?<=[.,;]))(?:\[[\d?]\d?\])+")
@@ -42,22 +41,13 @@ class Checked(BaseModel):
     """The model itself says that the evidence holds no answer."""
 
 
-class Grounds(BaseModel):
-    """What code and the entailment model find for a statement."""
-
-    quotes: list[Quote]
-    has_words: bool
-    entailment: float | None
-    contradiction: float | None
-
-
 async def check(name: str, draft: Draft) -> Checked:
     """Verify a draft's statements, and tell whether what is left of it is an answer."""
     written, reading = _OWN_CITATION.sub("", draft.text), draft.reading
-    is_task = reading.kind in ("summary", "writing")  # It has no one right answer.
+    is_task = reading.kind in ("summary", "briefing", "writing")  # It has no one right answer.
 
     async def is_refusal(text: str) -> bool:
-        if is_task and len(split(text)) > 1:
+        if text and (reading.kind in ("query", "survey") or (is_task and len(split(text)) > 1)):
             return False
         return not text or await or_else(reading.answers(name, text), LIKELY) < UNLIKELY
 
@@ -78,13 +68,15 @@ async def check(name: str, draft: Draft) -> Checked:
     is_whole = not is_changed and {one.verdict for one in said} - {"needs no source"} == {"verified"}
     # A denied premise takes two statements: that it is not so, and what the documents say instead.
     # The model takes that for no answer, or for a wrong one.
-    says_more = any(one.verdict == "verified" for one in kept[1:]) if refuses else len(kept) > 1
+    says_more = len(kept) > 1 and (not refuses or any(one.verdict == "verified" for one in kept))
     # No check shows that a formula is the right one.
     is_whole &= reading.kind != "calculation" and not any(one.formulas for one in said)
+    is_whole &= probability >= PLAUSIBLE
     return Checked(
         statements=said,
-        answered=probability >= UNLIKELY or says_more,
-        sure=is_whole and probability >= LIKELY and await is_on_topic(reading.request, written),
+        answered=probability >= UNLIKELY or says_more or bool(reading.notes and kept and not refuses),
+        sure=is_whole
+        and (probability >= CERTAIN or bool(reading.notes) or await is_on_topic(reading.request, written)),
         probability=probability,
         refuses=refuses,
     )
@@ -113,9 +105,13 @@ async def _weigh(name: str, statement: Statement, reading: Reading) -> Statement
             update={"verdict": verdict, "quotes": list(quotes), "formulas": formulas, "problem": problem}
         )
 
-    for figure in missing_figures(claim, reading.given):
+    is_computed = reading.kind in ("query", "survey")  # Code made its notes, so they are the evidence.
+    given = f"{reading.notes}\n{reading.asked}" if is_computed else reading.given
+    for figure in missing_figures(claim, given):
+        if is_computed and figure.rounds_any(reading.notes):
+            continue
         worked = reading.calculation or worked_out(
-            await or_else(reading.formula(name, claim, figure.text), ""), reading.given
+            await or_else(reading.formula(name, claim, figure.text), ""), given
         )
         if not worked:
             return found("invented", problem=f"The documents do not give {figure.text}.")
@@ -126,23 +122,32 @@ async def _weigh(name: str, statement: Statement, reading: Reading) -> Statement
     if statement.is_layout:
         return found("needs no source")
 
-    grounds = await find_grounds(claim, formulas, reading.passages, reading.asked)
-    if (grounds.entailment or 0) >= CERTAIN and grounds.has_words:
-        return found("verified", grounds.quotes)
+    if is_computed:
+        is_true = await or_else(reading.is_true(name, " ".join([claim, *formulas])), 0) >= LIKELY
+        rows = [
+            Quote(row, one.start, one.end, one.standalone)
+            for row in reading.passages
+            for one in row.statements()
+        ]
+        return found("verified" if is_true else "not verified", rows)
+
+    basis = await step(grounds)(claim, reading.passages, reading.asked, " ".join(formulas))
+    if (basis.entailment or 0) >= CERTAIN and basis.has_words:
+        return found("verified", basis.quotes)
     belief = LIKELY
-    if reading.kind != "writing":  # A small model believes all that it writes in a letter.
+    if reading.kind not in ("writing", "briefing"):  # A small model believes its own letters and notes.
         belief = await or_else(reading.is_true(name, " ".join([claim, *formulas])), LIKELY)
-    is_denied = not formulas and (grounds.contradiction or 0) >= CERTAIN  # It cannot do sums.
-    needed = LIKELY if formulas or (grounds.entailment or 0) >= LIKELY else CERTAIN
-    if belief >= needed and grounds.has_words and not is_denied:
-        return found("verified", grounds.quotes)
-    judgement = await or_else(reading.judge(name, claim), "")
+    is_denied = not formulas and (basis.contradiction or 0) >= CERTAIN  # It cannot do sums.
+    needed = LIKELY if formulas or (basis.entailment or 0) >= LIKELY else CERTAIN
+    if belief >= needed and basis.has_words and not is_denied:
+        return found("verified", basis.quotes)
+    judgement = "" if reading.notes else await or_else(reading.judge(name, claim), "")
     if judgement == "courtesy":
         return found("needs no source")
-    if judgement == "contradicted" and belief <= LIKELY and (is_denied or grounds.contradiction is None):
+    if judgement == "contradicted" and belief <= LIKELY and (is_denied or basis.contradiction is None):
         return found("contradicted", problem="The documents say otherwise.")
     return found(
-        "not verified", grounds.quotes[:1], "The documents do not say this." if belief < LIKELY else ""
+        "not verified", basis.quotes[:1], "The documents do not say this." if belief < LIKELY else ""
     )
 
 
@@ -158,20 +163,6 @@ def worked_out(formula: str, given: str) -> str:
         return ""
     result = f"{value:,.2f}".rstrip("0").rstrip(".") if abs(value) >= 1 else f"{value:.3g}"
     return f"{formula} = {result}"
-
-
-@step
-def find_grounds(text: str, formulas: list[str], passages: list[Passage], asked: str) -> Grounds:
-    quotes = quotes_behind(" ".join([text, *formulas]), passages)
-    premise = " ".join([as_premise(quotes), *formulas])
-    entailed = entailment(text, premise, tell)
-    share = 0 if (entailed or 0) >= CERTAIN else SHARED_WORDS
-    return Grounds(
-        quotes=quotes,
-        has_words=bool(formulas) or has_words_of(text, premise, asked, share),
-        entailment=entailed,
-        contradiction=contradiction(text, premise, tell),
-    )
 
 
 @step

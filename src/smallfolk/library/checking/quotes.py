@@ -8,8 +8,15 @@ from itertools import groupby
 from pathlib import PurePath
 from typing import NamedTuple
 
-from smallfolk import tell
-from smallfolk.library import Passage, figures, language, missing_figures, similarities, terms
+from pydantic import BaseModel
+
+from smallfolk.library.checking.figures import figures, missing_figures
+from smallfolk.library.embeddings import similarities
+from smallfolk.library.helpers.scoring import contradiction, entailment
+from smallfolk.library.languages import language
+from smallfolk.library.passages import Passage
+from smallfolk.library.search_terms import terms
+from smallfolk.runs import tell
 from smallfolk.text import stem, stop_words
 
 MOST_QUOTES = 6
@@ -17,6 +24,9 @@ LEAST_GAIN = 0.15
 """A further quote must have this share of a statement's words, or one of its figures."""
 FEW_WORDS = 0.35
 """If no quote has this share of a statement's words, it is matched by its meaning."""
+ENTAILED = 0.9
+SHARED_WORDS = 0.33
+"""Unless they entail it, a statement's quotes must have this share of its words."""
 
 _OPENING_WORD = re.compile(r"^\w+, ")  # Such as "Yes, ".
 _INNER_WORD = re.compile(r"(?<=[\w,] )\w+")
@@ -30,6 +40,34 @@ class Quote(NamedTuple):
     end: int
     line: str
     """Worded to be understood alone: an item has its lead-in, and a row its column names."""
+
+    @property
+    def text(self) -> str:
+        return self.passage.text[self.start : self.end]
+
+
+class Grounds(BaseModel):
+    """What code and the entailment model find for a statement."""
+
+    quotes: list[Quote]
+    has_words: bool
+    """The quotes have its figures and names. Support needs this, but it is no support."""
+    entailment: float | None
+    contradiction: float | None
+
+
+def grounds(statement: str, passages: Sequence[Passage], known: str = "", worked: str = "") -> Grounds:
+    """A figure or name may also come from what is `known`, such as the request, or be `worked` out."""
+    quotes = _quotes_behind(f"{statement} {worked}".strip(), passages)
+    premise = f"{_as_premise(quotes)} {worked}".strip()
+    entailed = entailment(statement, premise, tell)
+    share = 0 if (entailed or 0) >= ENTAILED else SHARED_WORDS
+    return Grounds(
+        quotes=quotes,
+        has_words=bool(worked) or _has_words_of(statement, premise, known, share),
+        entailment=entailed,
+        contradiction=contradiction(statement, premise, tell),
+    )
 
 
 def label(passage: Passage) -> str:
@@ -49,14 +87,14 @@ def as_text(passages: Sequence[Passage]) -> str:
     return "\n".join(blocks)
 
 
-def as_premise(quotes: Sequence[Quote]) -> str:
+def _as_premise(quotes: Sequence[Quote]) -> str:
     return "\n".join(
         f"{heading}: " + " ".join(quote.line for quote in group)
         for heading, group in groupby(quotes, lambda quote: label(quote.passage))
     )
 
 
-def quotes_behind(statement: str, passages: Sequence[Passage]) -> list[Quote]:
+def _quotes_behind(statement: str, passages: Sequence[Passage]) -> list[Quote]:
     """The few quotes that a statement is likeliest to rest on. Whether they bear it out is not yet known."""
     quotes = [
         Quote(passage, one.start, one.end, one.standalone)
@@ -95,10 +133,10 @@ def quotes_behind(statement: str, passages: Sequence[Passage]) -> list[Quote]:
     ]
 
 
-def has_words_of(statement: str, premise: str, request: str, share: float) -> bool:
+def _has_words_of(statement: str, premise: str, request: str, share: float) -> bool:
     """Whether a premise has a statement's figures and names, and this share of the words that are new in it.
 
-    Support needs this, but it is no support. Between two languages, only figures can be compared.
+    Between two languages, only figures can be compared.
     """
     known, code = f"{premise}\n{request}", language(premise)
     if missing_figures(statement, known):

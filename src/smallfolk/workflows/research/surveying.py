@@ -1,0 +1,194 @@
+"""A request about whole documents: each is read for it, side by side, and the answer is written from that."""
+
+import math
+from collections import Counter
+from collections.abc import Awaitable, Callable, Sequence
+from functools import partial
+from pathlib import PurePath
+from typing import TypeVar
+
+from pydantic import BaseModel
+
+from smallfolk import Agent, gather, step
+from smallfolk.library import Hit, Passage, excerpts, grounds
+from smallfolk.text import counted
+from smallfolk.workflows.research import understanding
+from smallfolk.workflows.research.drafts import Statement
+from smallfolk.workflows.research.gathering import MARGIN, near_best, tokens
+from smallfolk.workflows.research.reading import Reading, choose, or_else
+from smallfolk.workflows.research.sources import Corpus
+from smallfolk.workflows.research.tasks import Job, TaskQueue
+from smallfolk.workflows.research.verifying import CERTAIN, LIKELY, Draft, check
+
+T = TypeVar("T")
+AT_ONCE = 4
+"""Documents that one summariser reads together."""
+MOST_PIECES = 60
+READINGS = 20
+"""A survey reads at most this many times the evidence of one question."""
+EXCERPT_BYTES = 4000
+BRIEFING_WORDS = 300
+MOST_OFFERED = 3
+ALL = "all my files"
+WHICH_FILES = "Which of these is the request about?"
+
+
+class Piece(BaseModel):
+    """What is read in one go: a document, a mail, or a section."""
+
+    name: str
+    passages: list[Passage]
+
+
+class Scope(BaseModel):
+    pieces: list[Piece]
+    said: str
+    """How much was read, of how much."""
+    is_whole: bool
+
+
+class Finding(BaseModel):
+    name: str
+    statements: list[Statement] = []
+    """Empty if the document has nothing on the question, or its answer is no."""
+    is_sure: bool
+
+
+def is_spread(hits: Sequence[Hit]) -> bool:
+    """Whether several documents or mails bear on a request."""
+    return len({(hit.passage.source, hit.passage.part) for hit in near_best(hits, MARGIN + 1)}) > 1
+
+
+async def choose_files(name: str, request: str, corpus: Corpus, hits: Sequence[Hit]) -> list[str]:
+    """The file or folder that the request is about, or else all files."""
+    offers = await _offers(corpus, list(hits))
+    if len(offers) == 1:
+        return next(iter(offers.values()))
+    lines = [
+        f'"{place}": ' + (f"{len(files):,} files, such as {_examples(files)}" if files[1:] else "one file")
+        for place, files in offers.items()
+    ]
+    prompt = "\n".join([*lines, "", f"Request: {request}", WHICH_FILES])
+    odds = await choose(Agent(name, "You find files."), prompt, list(offers), 'It is about: "')
+    return offers[max(odds, key=odds.__getitem__)]
+
+
+def _examples(files: Sequence[str]) -> str:
+    return ", ".join(PurePath(file).stem for file in files[:: math.ceil(len(files) / 3)])
+
+
+@step
+def _offers(corpus: Corpus, hits: list[Hit]) -> dict[str, list[str]]:
+    """The best file, and the folders of the best files, each with all that it holds."""
+    sources = corpus.sources()
+    near = [hit.passage.source for hit in near_best(hits, MARGIN / 2)]
+    offers = {PurePath(source).name: [source] for source in near[:1] if len(set(near)) == 1}
+    for folder, _ in Counter(PurePath(source).parent for source in near).most_common(MOST_OFFERED):
+        offers[f"the folder {folder.name}"] = [one for one in sources if PurePath(one).is_relative_to(folder)]
+    offers[ALL] = sources
+    distinct = {tuple(files): place for place, files in reversed(offers.items())}
+    return {place: list(files) for files, place in reversed(distinct.items())}
+
+
+@step
+def open_scope(sources: list[str], corpus: Corpus, request: str, subject: str, room: int) -> Scope:
+    """For a `subject`, what each document has on it. With none, all of each, section by section."""
+    order = [(source, "") for source in sources]
+    if len(sources) > MOST_PIECES or len(sources) == 1:  # One file may be a mailbox.
+        found = [(hit.passage.source, hit.passage.part) for hit in corpus.search(request, 5 * MOST_PIECES)]
+        order = [*(one for one in found if one[0] in sources), *order]
+    pieces, left, read, total, is_cut = list[Piece](), float(READINGS * room), 0, len(sources), False
+    for source in list(dict.fromkeys(source for source, _ in order))[:MOST_PIECES]:
+        passages = corpus.passages(source)
+        documents = excerpts(passages, [subject] if subject else [], EXCERPT_BYTES)
+        total += max(0, len(documents) - 1)
+        for message in dict.fromkeys([*(part for one, part in order if one == source), *documents]):
+            if message in documents and left > 0 and len(pieces) < MOST_PIECES:
+                sections = _sections(documents[message], 3 * room)
+                stride = math.ceil(tokens(documents[message]) / max(left, 3 * room))
+                name = _name(documents[message][0], message)
+                pieces += [Piece(name=name, passages=section) for section in sections[::stride]]
+                left -= sum(map(tokens, sections[::stride]))
+                read, is_cut = read + 1, is_cut or stride > 1
+    pieces.sort(
+        key=lambda piece: (piece.passages[0].date, piece.passages[0].source, piece.passages[0].position)
+    )
+    said = f"Read {read:,} of {counted(total, 'document')}."
+    said += " There are too many to read all, so this holds only for those." * (read < total)
+    said += " One is too long, so only sections from all over it were read." * is_cut
+    return Scope(pieces=pieces, said=said, is_whole=read == total and not is_cut)
+
+
+def _name(passage: Passage, message: str) -> str:
+    return ", ".join(filter(None, (passage.heading, passage.date))) if message else passage.title
+
+
+def _sections(passages: Sequence[Passage], room: int) -> list[list[Passage]]:
+    sections: list[list[Passage]] = [[]]
+    for passage in passages:
+        if sections[-1] and tokens([*sections[-1], passage]) > room:
+            sections.append([])
+        sections[-1].append(passage)
+    return sections
+
+
+async def brief(queue: TaskQueue, scope: Scope, request: str, asked: str) -> Reading:
+    """Notes on each piece, for the writer to work from."""
+    words = max(25, min(120, BRIEFING_WORDS // len(scope.pieces)))
+
+    async def note(name: str, piece: Piece) -> str:
+        text = await or_else(Reading(piece.passages, request, asked).take_notes(name, words), "")
+        return f"{piece.name}: {text}"
+
+    notes = await _read_each(queue, scope, note)
+    passages = [passage for piece in scope.pieces for passage in piece.passages]
+    return Reading(passages, request, asked, "briefing", notes="\n\n".join(["# Notes", *notes]))
+
+
+async def survey(
+    queue: TaskQueue, scope: Scope, question: understanding.Each, request: str, asked: str
+) -> tuple[Reading, list[Finding]]:
+    """Each document's answer to one question. Code counts them."""
+    findings = await _read_each(queue, scope, partial(_find, question))
+    found = [finding for finding in findings if finding.statements]
+    lines = [
+        f"- {one.name}"
+        + ("" if question.is_yes_no else f": {' '.join(said.text for said in one.statements)}")
+        for one in found
+    ]
+    count = f"{'Yes for' if question.is_yes_no else 'Answered by'} {len(found)} of {len(findings)}"
+    notes = "\n".join(
+        [f"{scope.said} Each was asked: {question.text}", f"{count}{':' if found else '.'}", *lines]
+    )
+    return Reading([], request, asked, "survey", notes=notes), findings
+
+
+async def _find(question: understanding.Each, name: str, piece: Piece) -> Finding:
+    reading = Reading(piece.passages, question.text, f"Request: {question.text}")
+    if not question.is_yes_no:
+        checked = await check(name, Draft(name, await reading.write(name, quiet=True), reading))
+        said = checked.statements if checked.answered else []
+        return Finding(name=piece.name, statements=said, is_sure=checked.sure or checked.refuses)
+    belief = await or_else(reading.says_yes(name), LIKELY)
+    if belief < LIKELY:
+        return Finding(name=piece.name, is_sure=belief <= 1 - CERTAIN)
+    (quote, *_) = (await step(grounds)(question.subject, piece.passages)).quotes
+    shown = Statement(text=quote.text, quotes=[quote], verdict="verified")
+    return Finding(name=piece.name, statements=[shown], is_sure=belief >= CERTAIN)
+
+
+async def _read_each(queue: TaskQueue, scope: Scope, read: Callable[[str, Piece], Awaitable[T]]) -> list[T]:
+    async def work(pieces: list[Piece], name: str) -> list[T]:
+        return await gather(*(read(name, piece) for piece in pieces))
+
+    count = len(scope.pieces)
+    jobs = [
+        Job(
+            "summariser",
+            f"Read {start + 1} to {min(count, start + AT_ONCE)} of {count}",
+            partial(work, scope.pieces[start : start + AT_ONCE]),
+            lambda results: f"{len(results)} read",
+        )
+        for start in range(0, count, AT_ONCE)
+    ]
+    return [result for results in await queue.do_all(jobs) for result in results]
