@@ -6,13 +6,17 @@ import sqlite3
 import time
 from collections import Counter
 from collections.abc import Collection, Sequence
+from itertools import groupby
 from pathlib import PurePath
 from typing import Any, Self
 
 from pydantic import BaseModel
 
 from smallfolk.errors import UsageError
-from smallfolk.library.passages import Passage, Table
+from smallfolk.library.passages import Passage
+from smallfolk.library.reading.blocks import Place, Row
+from smallfolk.library.reading.cutting import table_piece
+from smallfolk.library.reading.tables import NamedRows
 from smallfolk.library.reading.typed_tables import Outline, TypedTable, iso_date
 from smallfolk.text import counted
 
@@ -106,9 +110,7 @@ class Dataset:
                 ends = self._db.execute(f'SELECT min("{name}"), max("{name}") FROM "{self.name}"').fetchone()
                 shown = " to ".join(f"{end:.10g}" if isinstance(end, float) else repr(end) for end in ends)
             lines.append(f"  {_quoted(name)} {kind}, -- {shown}")
-        return "\n".join(
-            [f"CREATE TABLE {_quoted(self.name)} ( -- {counted(self.size, 'row')}", *lines, ");"]
-        )
+        return "\n".join([f"CREATE TABLE {_quoted(self.name)} (", *lines, ");"])
 
     def run(self, sql: str) -> Query:
         """Raises `UsageError` with the reason, if the query is wrong or passes a limit."""
@@ -125,7 +127,7 @@ class Dataset:
             found = self._db.execute(sql)
             rows = [[_tidy(cell) for cell in row] for row in found.fetchmany(MAX_ROWS + 1)]
             columns = [column[0] for column in found.description or ()]
-            used, ids = self._rows_used(sql)
+            sql, used, ids = self._rows_used(sql)
         except sqlite3.Error as error:
             is_late = time.monotonic() > deadline
             raise UsageError(f"it took over {MAX_SECONDS} seconds" if is_late else str(error)) from None
@@ -144,7 +146,7 @@ class Dataset:
             is_series=len(rows) > 2
             and len(columns) == 2
             and all(isinstance(row[1], int | float) for row in rows),
-            samples=[self._passage(row) for row in ids],
+            samples=[self._passage(part, [*rows]) for part, rows in groupby(ids, lambda row: row // _PART)],
             doubts=doubts,
         )
 
@@ -185,24 +187,24 @@ class Dataset:
         if cells := Counter(self._column(f"SELECT {column} FROM {table} WHERE {unread}")):
             named = ", ".join(f'"{str(cell)[:30]}"' for cell, _ in cells.most_common(3))
             self._unread[name] = (
-                f"Left out: {counted(cells.total(), 'value')} of {name} that cannot be read as one {kind}, "
-                f"such as {named}."
+                f"The column {name} has {counted(cells.total(), 'value')} that cannot be read as one {kind}, "
+                f"such as {named}. Those count as empty."
             )
             self._db.execute(f"UPDATE {table} SET {column} = NULL WHERE {unread}")
         self._db.commit()
         if kind == "date" and name in self._unread:
             self._unread |= dict.fromkeys({"year", "month"} - self._kinds.keys(), self._unread[name])
 
-    def _rows_used(self, sql: str) -> tuple[int, list[int]]:
-        """How many rows meet the conditions of the query's first look at the table, and some of them."""
+    def _rows_used(self, sql: str) -> tuple[str, int, list[int]]:
+        """The query on one line, how many rows meet the conditions of its first SELECT, and some of those."""
         import sqlglot
         from sqlglot import exp
 
         try:
-            tables = sqlglot.parse_one(sql, read="sqlite").find_all(exp.Table)
+            tree = sqlglot.parse_one(sql, read="sqlite")
         except sqlglot.errors.SqlglotError as error:
             raise UsageError("it is no single SELECT") from error
-        table = next((one for one in tables if one.name.lower() == self.name), None)
+        table = next((one for one in tree.find_all(exp.Table) if one.name.lower() == self.name), None)
         if not table or not (select := table.parent_select):
             raise UsageError(f"it does not read the table {self.name}")
         where, order = select.args.get("where"), select.args.get("order")
@@ -212,23 +214,25 @@ class Dataset:
         for tried in (f"{rows} {ordered}", rows, f'FROM "{self.name}"'):  # A clause may name an alias.
             try:
                 ids = self._column(f"SELECT _rowid_ {tried} LIMIT {SAMPLE_ROWS}")
-                return self._column(f"SELECT count(*) {tried}")[0], ids
+                (count,) = self._column(f"SELECT count(*) {tried}")
+                return tree.sql("sqlite", comments=False), count, ids
             except sqlite3.OperationalError:
                 continue
         raise sqlite3.OperationalError
 
-    def _passage(self, row: int) -> Passage:
-        number, row = divmod(row, _PART)
+    def _passage(self, number: int, ids: list[int]) -> Passage:
+        """These rows of one part, as its file shows them."""
         outline, data = self._parts[number]
         self._db.execute("ATTACH ':memory:' AS part")
         self._db.deserialize(data, name="part")
-        ((cells, line, page, part),) = self._db.execute("SELECT * FROM part.shown WHERE rowid = ?", (row,))
+        sql = "SELECT * FROM part.shown WHERE rowid = ?"
+        shown = [self._db.execute(sql, (row % _PART,)).fetchall()[0] for row in ids]
         self._db.execute("DETACH part")
-        columns = tuple(column.name for column in outline.columns)
-        table = Table(caption=outline.caption, columns=columns, rows=(json.loads(cells),))
-        place = {"line": line, "page": page, "part": part, "position": row}
-        text = "\n".join(table.lines())
-        return Passage(source=outline.source, heading=outline.heading, text=text, table=table, **place)
+        rows = [Row(json.loads(cells), Place(*place)) for cells, *place in shown]
+        named = NamedRows(outline.caption, [column.name for column in outline.columns], [])
+        piece, table = table_piece(named, [row for row in rows if row.place.page == rows[0].place.page])
+        place = piece.place._asdict() | {"line_starts": piece.line_starts}
+        return Passage(source=outline.source, heading=outline.heading, text=piece.text, table=table, **place)
 
     def _column(self, sql: str, *values: object) -> list[Any]:
         return [row[0] for row in self._db.execute(sql, values)]

@@ -85,7 +85,7 @@ def _table(table: NamedRows) -> Iterator[tuple[Paragraph, Table | None]]:
     for row in table.rows:
         size = len(row_text(row.cells)) + 1
         if rows and (used + size > room or row.place.page != rows[-1].place.page):
-            yield _rows(table, rows)
+            yield table_piece(table, rows)
             rows, used = [], 0
         if size > room:
             yield from ((piece, None) for piece in _prose(_as_list(table.columns, row)))
@@ -97,10 +97,10 @@ def _table(table: NamedRows) -> Iterator[tuple[Paragraph, Table | None]]:
         rows.append(row)
         used += size
     if rows:
-        yield _rows(table, rows)
+        yield table_piece(table, rows)
 
 
-def _rows(named: NamedRows, rows: Sequence[Row]) -> tuple[Paragraph, Table]:
+def table_piece(named: NamedRows, rows: Sequence[Row]) -> tuple[Paragraph, Table]:
     cells = tuple(tuple(row.cells) for row in rows)
     table = Table(caption=named.caption, columns=tuple(named.columns), rows=cells)
     lines = table.lines()

@@ -1,6 +1,5 @@
 """A request about a whole table: the model writes SQL, and SQLite runs it on every row."""
 
-import re
 from collections.abc import Sequence
 from pathlib import PurePath
 
@@ -9,7 +8,7 @@ from pydantic import BaseModel
 from smallfolk import Agent, UsageError, gather, step
 from smallfolk.library import Hit, Passage, Query
 from smallfolk.models.grammar import chars, one_of, repeat
-from smallfolk.text import counted
+from smallfolk.text import counted, words
 from smallfolk.workflows.research.gathering import scored
 from smallfolk.workflows.research.reading import END, Reading, choose, or_else
 from smallfolk.workflows.research.sources import Corpus
@@ -22,12 +21,12 @@ NONE = "none"
 WHICH_TABLE = "Which table has the data for this request? Reply with its name, or with: none"
 IS_TOTAL = "Is this row a total or subtotal of other rows?"
 WAYS = (
-    "Write one SQLite query that answers the request.",
-    "Say in one sentence which rows count, and what to work out from them. Then write the SQLite query.",
+    "Say in one sentence what to work out, and from which rows. Then write the SQLite query.",
+    "Write the simplest SQLite query that answers the request.",
     "Which columns does the request need? Name them, and then write one SQLite query that answers it.",
 )
 """Each gives an independent query. The last is asked only if the first two differ."""
-_SQL = "```sql\n" + one_of(["SELECT ", "WITH "]) + repeat(chars("^;`"), 1, 900) + chars(";`")
+_SQL = "```sql\n" + one_of(["SELECT ", "WITH "]) + repeat(chars("^;`"), 1, 600) + chars(";`")
 
 
 class Candidate(BaseModel):
@@ -55,10 +54,12 @@ def find_tables(request: str, corpus: Corpus, hits: list[Hit]) -> list[Candidate
         columns = [column.name for column in first.columns]
         table = Candidate(
             ids=list(group),
-            name=re.sub(r"[\W_]+", " ", f"{PurePath(first.source).stem} {first.heading}").strip(),
+            name=" ".join(
+                dict.fromkeys(words(f"{PurePath(first.source).stem} {first.heading}".replace("_", " ")))
+            ),
             columns=columns,
             files=list(dict.fromkeys(PurePath(one.source).name for one in group.values())),
-            totals=list(dict.fromkeys(words for one in group.values() for words in one.totals.values())),
+            totals=list(dict.fromkeys(label for one in group.values() for label in one.totals.values())),
         )
         row = ", ".join(map(" ".join, zip(columns, first.first_row, strict=True))).replace("_", " ")
         about = Passage(source=first.source, text=f"{table.name}: {first.caption} a table of {row}")
@@ -85,19 +86,19 @@ async def query_table(name: str, request: str, table: Candidate, corpus: Corpus)
     """The result, and whether two independent queries gave it at once."""
     analyst = Agent(name, "You are a careful data analyst.", temperature=0, max_tokens=300)
 
-    async def is_total(words: str) -> bool:
-        return not words or await analyst.ask(f"A table's row: {words}\n{IS_TOTAL}", returns=bool, quiet=True)
+    async def is_total(label: str) -> bool:
+        return not label or await analyst.ask(f"A table's row: {label}\n{IS_TOTAL}", returns=bool, quiet=True)
 
     asked = table.totals[:MOST_TOTALS]
-    totals = [words for words, yes in zip(asked, await gather(*map(is_total, asked)), strict=True) if yes]
+    totals = [label for label, yes in zip(asked, await gather(*map(is_total, asked)), strict=True) if yes]
     schema = await _schema(table.ids, totals, corpus, request)
 
     async def query(way: str) -> Query | None:
         prompt = f"{schema}{END}Request: {request}\n\n{way}"
-        form = _SQL if way == WAYS[0] else repeat(chars(r"^\n`"), 1, 400) + "\n" + repeat("\n", 0, 1) + _SQL
+        form = _SQL if way == WAYS[1] else repeat(chars(r"^\n`"), 1, 400) + "\n" + repeat("\n", 0, 1) + _SQL
         for _ in range(2):
             written = await or_else(analyst.ask(prompt, returns=form, quiet=True), "")
-            sql = " ".join(written.partition("```sql\n")[2].rstrip(";`").split("\n")).strip()
+            sql = written.partition("```sql\n")[2].rstrip(";`").strip()
             if isinstance(result := await _run(table.ids, totals, corpus, sql), Query):
                 return result
             prompt += f"\n\nThis failed: {sql}\nThe reason: {result}. Write another."
@@ -113,7 +114,7 @@ async def query_table(name: str, request: str, table: Candidate, corpus: Corpus)
     if best and len(table.totals) > MOST_TOTALS:
         best.doubts.append("It has many rows that may be subtotals, and some of them were counted.")
     if best:
-        best.without = [words or "a row with no label" for words in totals]
+        best.without = [label or "a row with no label" for label in totals]
     return best, is_agreed
 
 
