@@ -4,7 +4,7 @@ import re
 
 from smallfolk import run
 from smallfolk.testing import ScriptedModel
-from smallfolk.workflows.research import memory, reading, research, understanding
+from smallfolk.workflows.research import memory, querying, reading, research, surveying, understanding
 
 BRIDGE = """# Velmora Bridge
 
@@ -23,6 +23,15 @@ BEES = (
 WHO = "Who designed the Velmora Bridge?"
 BRANDT = "Ilsa Brandt designed the Velmora Bridge."
 PROMPTS = {
+    "extent": 'Read: "every',
+    "each": understanding.EACH,
+    "files": surveying.WHICH_FILES,
+    "table": querying.WHICH_TABLE,
+    "is_total": querying.IS_TOTAL,
+    "sql": "SQLite query",
+    "notes": "give what matters most here",
+    "holds": reading.HOLDS,
+    "is_same": understanding.IS_SAME,
     "kind": understanding.CLASSIFY,
     "sides": understanding.SIDES,
     "standalone": understanding.REWRITE,
@@ -46,6 +55,10 @@ def write_documents(folder):
 
 
 def task_of(request):
+    if request.text.endswith(tuple(reading.FROM_NOTES.values())):
+        return "write"
+    if request.opening == "Asks for:":
+        return "asks_for"
     return next(task for task, prompt in PROMPTS.items() if prompt in request.text)
 
 
@@ -54,6 +67,11 @@ def team(write=BRANDT, **replies):
     usual = {
         "kind": "question",
         "standalone": lambda request: re.findall(r"Last message: (.*)", request.text)[-1],
+        "asks_for": " a fact.",
+        "extent": "passage",
+        "files": lambda request: request.options[0],
+        "table": "none",
+        "is_same": "yes",
         "style": "none",
         "answers": "answer",
         "is_right": "yes",

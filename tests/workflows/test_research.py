@@ -145,16 +145,7 @@ def test_a_summary_reads_everything_that_fits(docs):
     model = ScriptedModel(team(kind="summary"))
     report = ask("Summarise these articles", docs, model=model).result
     assert all(said in prompt_of(model) for said in ("Honey bees", "completed in 1987", "northern pier"))
-    assert "This rests on" not in report.report
-
-
-@pytest.mark.parametrize(
-    ("count", "remark"), [(1, r"\d+ of 40 passages"), (60, r"parts of \d+ of the 60 documents")]
-)
-def test_a_summary_says_what_it_leaves_out(tmp_path, slow, count, remark):
-    folder_of(tmp_path, **{f"plots{n}": filler("leeks", 40 // count or 1) for n in range(count)})
-    report = ask("Summarise my notes", tmp_path, model=team("The leeks are watered.", kind="summary")).result
-    assert re.search(f"This rests on {remark}", report.report)
+    assert report.answer.endswith("Read 2 of 2 documents.")
 
 
 def test_a_model_that_keeps_to_no_form_does_not_end_the_run(docs):
@@ -220,6 +211,27 @@ def test_a_follow_up_is_searched_for_as_rewritten_and_answered_as_typed(docs):
     assert all(said in prompt_of(model) for said in (WHO, BRANDT, DIVERS, "No, I meant when"))
     assert (report.depth, report.sources.docs) == ("quick", [docs])
     assert [turn.run_id for turn in report.thread] == [first.id, second.id]
+
+
+@pytest.mark.parametrize(
+    "options",
+    [
+        {"model": team(standalone="Who built the pier?", is_same="no")},
+        {"model": team(standalone="Who designed it in 1850?")},
+        {"model": team(standalone="Who built the pier?"), "as_typed": True},
+    ],
+)
+def test_a_follow_up_stays_as_typed_if_its_rewrite_strays_or_is_not_wanted(docs, options):
+    report = ask("Who else?", follow_up=ask(WHO, docs).id, **options).result
+    assert not report.read_as and "Search: Who else?" in [task.text for task in report.tasks]
+
+
+def test_a_follow_up_on_the_same_passages_does_not_read_them_again(tmp_path, slow):
+    docs, model = folder_of(tmp_path, bridge=BRIDGE, plots=filler("bearings")), ScriptedModel(team())
+    first = ask(WHO, docs, model=model)
+    ask("What did divers replace?", follow_up=first.id, model=model)
+    before, after = (r.text.partition(reading.END)[0] for r in model.requests if task_of(r) == "write")
+    assert after.startswith(before)
 
 
 @pytest.mark.parametrize("answers", ["answer", "missing"])

@@ -5,6 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from smallfolk.library import missing_figures
+from smallfolk.library.checking import quotes
 from smallfolk.testing import Odds, ScriptedModel
 from smallfolk.text import words
 from smallfolk.workflows.research import drafts, verifying
@@ -24,8 +25,8 @@ def helpers(monkeypatch):
     """Sets what the entailment model and the reranker say of any text."""
 
     def say(entailment=0.0, contradiction=0.0, relevance=5.0):
-        monkeypatch.setattr(verifying, "entailment", lambda *_: entailment)
-        monkeypatch.setattr(verifying, "contradiction", lambda *_: contradiction)
+        monkeypatch.setattr(quotes, "entailment", lambda *_: entailment)
+        monkeypatch.setattr(quotes, "contradiction", lambda *_: contradiction)
         monkeypatch.setattr(verifying, "rerank", lambda *_: [relevance])
 
     say()
@@ -91,7 +92,7 @@ def test_a_row_is_checked_with_its_columns(docs, helpers):
 
 
 def test_a_letter_keeps_its_greetings_and_the_users_own_figure(docs, helpers, monkeypatch):
-    monkeypatch.setattr(verifying, "entailment", lambda claim, *_: float(claim == BRANDT))
+    monkeypatch.setattr(quotes, "entailment", lambda claim, *_: float(claim == BRANDT))
     letter = f"Dear mayor,\n\nI ask for $1,400.\n{BRANDT}\n\nBest regards,\n[Your name]"
     model = team(letter, kind="writing", judge="courtesy")
     report = ask("Write to the mayor for $1400, and name the designer", docs, model=model).result
@@ -149,9 +150,9 @@ def test_a_name_that_its_quotes_lack_is_marked(docs, helpers):
 
 def test_an_answer_is_not_sure_if_it_is_beside_the_point_or_the_model_wavers(docs, helpers):
     assert ask(WHO, docs, model=team()).result.sure
-    wavering = ask(WHO, docs, model=team(is_right=Odds(yes=0.4, no=0.6))).result
+    wavering = ask(WHO, docs, model=team(is_right=Odds(yes=0.2, no=0.8))).result
     helpers(relevance=-5)
-    for report in (wavering, ask(WHO, docs, model=team()).result):
+    for report in (wavering, ask(WHO, docs, model=team(is_right=Odds(yes=0.8, no=0.2))).result):
         assert (report.answer, report.sure) == (f"{BRANDT} [1]", False) and "Not sure" in report.report
 
 

@@ -180,11 +180,15 @@ class Dataset:
         if kind == "text":
             return
         table, column = f'"{self.name}"', f'"{name}"'
-        unread = f"typeof({column}) = 'text'" if kind == "number" else f"{column} NOT GLOB '????-??-??*'"
+        unread = (
+            f"typeof({column}) IN ('text', 'blob')"
+            if kind == "number"
+            else f"{column} NOT GLOB '????-??-??*'"
+        )
         if kind == "date" and len(orders) == 1:  # One month's file may not show what the others do.
             self._db.create_function("iso_date", 1, lambda cell: iso_date(str(cell), *orders) or cell)
             self._db.execute(f"UPDATE {table} SET {column} = iso_date({column}) WHERE {unread}")
-        if cells := Counter(self._column(f"SELECT {column} FROM {table} WHERE {unread}")):
+        if cells := Counter(self._column(f"SELECT CAST({column} AS TEXT) FROM {table} WHERE {unread}")):
             named = ", ".join(f'"{str(cell)[:30]}"' for cell, _ in cells.most_common(3))
             self._unread[name] = (
                 f"The column {name} has {counted(cells.total(), 'value')} that cannot be read as one {kind}, "

@@ -25,7 +25,8 @@ from smallfolk.text.values import (
     parse_time,
 )
 
-Value = str | float | None
+Value = str | float | bytes | None
+"""Bytes are a cell that is no number, since SQLite would make one of a text such as "1.200"."""
 SAMPLE = 300
 """So many of a column's different values decide its type."""
 MOST_READABLE = 0.6
@@ -119,7 +120,7 @@ def _reader(name: str, cells: list[str], mark: Mark) -> tuple[Column, Callable[[
             return float(cell)
         with suppress(ValueError):
             return float(parse_number(cell.removesuffix(unit), mark))
-        return cell or None
+        return cell.encode() or None
 
     has_codes = any(map(_CODE.fullmatch, sample))
     if not has_codes and _most(sample, lambda cell: _is_number(cell.removesuffix(unit))):

@@ -66,7 +66,7 @@ def select(
         }
         kept = [known[place] for place in earlier if place in known]
         more = [hit.passage for found in searches for hit in near_best(found[:3], MARGIN / 2)]
-        if tokens(both := list(dict.fromkeys([*kept, *more]))) <= 2 * room:
+        if tokens(both := list(dict.fromkeys([*kept, *more]))) <= 1.5 * room:
             return both
     documents = [corpus.passages(lead.source) for lead in leads]
     groups = [

@@ -45,6 +45,8 @@ class Investigation:
     kind: str = "question"
     room: int = 0
     """How many tokens of evidence one prompt may have."""
+    section: int = 0
+    """The same, when a document is read whole."""
     found: list[Hit] = field(default_factory=list)
     """What the request's own words found."""
     findings: list[surveying.Finding] = field(default_factory=list)
@@ -142,21 +144,27 @@ class Investigation:
             extent = await self._decide("See how much must be read", deciding, extent)
         if extent == "passage":
             return None
-        choosing = partial(surveying.choose_files, request=self.request, corpus=self.corpus, hits=self.found)
+        choosing = partial(
+            surveying.choose_files,
+            request=self.request,
+            corpus=self.corpus,
+            hits=self.found,
+            several=extent == "every",
+        )
         files = await self._decide("Choose the files", choosing, None)
         asking = partial(understanding.question_for_each, request=self.request)
         each = await self._decide("Word the question for each", asking, None) if extent == "every" else None
         if not files:
             return None
         scope = await surveying.open_scope(
-            files, self.corpus, self.request, each.subject if each else "", self.room
+            files, self.corpus, self.request, each.text if each else "", self.section
         )
         passages = [passage for piece in scope.pieces for passage in piece.passages]
         self.extent, self.is_whole = scope.said, self.is_whole and scope.is_whole
         if each and len(scope.pieces) > 1:
             reading, self.findings = await surveying.survey(self.queue, scope, each, self.request, self.asked)
             return reading
-        if each or gathering.tokens(passages) <= 2 * self.room:
+        if each or gathering.tokens(passages) <= self.section:
             self.extent = "" if each else self.extent
             return None if each else Reading(passages, self.request, self.asked, "summary")
         return await surveying.brief(self.queue, scope, self.request, self.asked)
@@ -181,7 +189,8 @@ class Investigation:
         speed = spent.tokens / (abs(await _clock() - began) or 0.001)
         wanted = self.budget.tokens * max(1, min(MOST_SPEEDUP, int(speed / SLOW)))
         # The rest of the window is for a second search, and for the answer.
-        self.room = min(wanted, window // 5)
+        self.room = min(wanted, window * 2 // 5)
+        self.section = min(3 * wanted, window // 2)
         if self.kind != "comparison":
             return []
         return await or_else(understanding.sides_of(name, self.request), [])

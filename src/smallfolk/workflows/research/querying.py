@@ -52,11 +52,10 @@ def find_tables(request: str, corpus: Corpus, hits: list[Hit]) -> list[Candidate
     for group in groups:
         first = next(iter(group.values()))
         columns = [column.name for column in first.columns]
+        name = f"{PurePath(first.source).stem} {first.heading}".replace("_", " ")
         table = Candidate(
             ids=list(group),
-            name=" ".join(
-                dict.fromkeys(words(f"{PurePath(first.source).stem} {first.heading}".replace("_", " ")))
-            ),
+            name=" ".join(dict.fromkeys(words(name))),
             columns=columns,
             files=list(dict.fromkeys(PurePath(one.source).name for one in group.values())),
             totals=list(dict.fromkeys(label for one in group.values() for label in one.totals.values())),

@@ -30,7 +30,7 @@ FROM_NOTES = {
 }
 """What the writer is told if it reads notes, and not passages."""
 TAKE_NOTES = "In at most {} words, give what matters most here: what was decided or found. Skip formalities."
-SAYS_YES = "Answer for the document above."
+HOLDS = "Is this true of the document above?"
 MANNERS: dict[Style, str] = {
     "formal": "Write formally.",
     "informal": "Write as to a friend: casual, with contractions and everyday words.",
@@ -96,8 +96,8 @@ class Reading:
         prompt = self._prompt(TAKE_NOTES.format(words))
         return " ".join((await _agent(name).ask(prompt, max_tokens=4 * words, quiet=True)).split())
 
-    async def says_yes(self, name: str) -> float:
-        return await self._probability(name, SAYS_YES)
+    async def holds(self, name: str, statement: str) -> float:
+        return await self._probability(name, f"{statement}\n{HOLDS}")
 
     async def is_right(self, name: str, reply: str) -> float:
         return await self._probability(name, f"Reply: {reply}\n{IS_RIGHT}")

@@ -24,8 +24,9 @@ T = TypeVar("T")
 AT_ONCE = 4
 """Documents that one summariser reads together."""
 MOST_PIECES = 60
-READINGS = 20
-"""A survey reads at most this many times the evidence of one question."""
+NOTE_TOKENS = 45
+READINGS = 8
+"""A survey reads at most this many times what one prompt may hold."""
 EXCERPT_BYTES = 4000
 BRIEFING_WORDS = 300
 MOST_OFFERED = 3
@@ -59,9 +60,11 @@ def is_spread(hits: Sequence[Hit]) -> bool:
     return len({(hit.passage.source, hit.passage.part) for hit in near_best(hits, MARGIN + 1)}) > 1
 
 
-async def choose_files(name: str, request: str, corpus: Corpus, hits: Sequence[Hit]) -> list[str]:
+async def choose_files(
+    name: str, request: str, corpus: Corpus, hits: Sequence[Hit], *, several: bool
+) -> list[str]:
     """The file or folder that the request is about, or else all files."""
-    offers = await _offers(corpus, list(hits))
+    offers = await _offers(corpus, list(hits), several)
     if len(offers) == 1:
         return next(iter(offers.values()))
     lines = [
@@ -78,11 +81,16 @@ def _examples(files: Sequence[str]) -> str:
 
 
 @step
-def _offers(corpus: Corpus, hits: list[Hit]) -> dict[str, list[str]]:
+def _offers(corpus: Corpus, hits: list[Hit], several: bool) -> dict[str, list[str]]:
     """The best file, and the folders of the best files, each with all that it holds."""
     sources = corpus.sources()
     near = [hit.passage.source for hit in near_best(hits, MARGIN / 2)]
-    offers = {PurePath(source).name: [source] for source in near[:1] if len(set(near)) == 1}
+    has_parts = any(hit.passage.part.startswith("message") for hit in hits[:1])
+    offers = {
+        PurePath(source).name: [source]
+        for source in near[:1]
+        if len(set(near)) == 1 and (has_parts or not several)
+    }
     for folder, _ in Counter(PurePath(source).parent for source in near).most_common(MOST_OFFERED):
         offers[f"the folder {folder.name}"] = [one for one in sources if PurePath(one).is_relative_to(folder)]
     offers[ALL] = sources
@@ -103,9 +111,9 @@ def open_scope(sources: list[str], corpus: Corpus, request: str, subject: str, r
         documents = excerpts(passages, [subject] if subject else [], EXCERPT_BYTES)
         total += max(0, len(documents) - 1)
         for message in dict.fromkeys([*(part for one, part in order if one == source), *documents]):
-            if message in documents and left > 0 and len(pieces) < MOST_PIECES:
-                sections = _sections(documents[message], 3 * room)
-                stride = math.ceil(tokens(documents[message]) / max(left, 3 * room))
+            if message in documents and left > 0 and len(pieces) < room // NOTE_TOKENS:
+                sections = _sections(documents[message], room)
+                stride = math.ceil(tokens(documents[message]) / max(left, room))
                 name = _name(documents[message][0], message)
                 pieces += [Piece(name=name, passages=section) for section in sections[::stride]]
                 left -= sum(map(tokens, sections[::stride]))
@@ -152,27 +160,26 @@ async def survey(
     findings = await _read_each(queue, scope, partial(_find, question))
     found = [finding for finding in findings if finding.statements]
     lines = [
-        f"- {one.name}"
-        + ("" if question.is_yes_no else f": {' '.join(said.text for said in one.statements)}")
+        f"- {one.name}" + ("" if question.is_test else f": {' '.join(said.text for said in one.statements)}")
         for one in found
     ]
-    count = f"{'Yes for' if question.is_yes_no else 'Answered by'} {len(found)} of {len(findings)}"
+    count = f"{'True for' if question.is_test else 'Answered by'} {len(found)} of {len(findings)}"
     notes = "\n".join(
-        [f"{scope.said} Each was asked: {question.text}", f"{count}{':' if found else '.'}", *lines]
+        [f"{scope.said} Looked for in each: {question.text}", f"{count}{':' if found else '.'}", *lines]
     )
     return Reading([], request, asked, "survey", notes=notes), findings
 
 
 async def _find(question: understanding.Each, name: str, piece: Piece) -> Finding:
-    reading = Reading(piece.passages, question.text, f"Request: {question.text}")
-    if not question.is_yes_no:
+    reading = Reading(piece.passages, question.text, "" if question.is_test else f"Request: {question.text}")
+    if not question.is_test:
         checked = await check(name, Draft(name, await reading.write(name, quiet=True), reading))
         said = checked.statements if checked.answered else []
         return Finding(name=piece.name, statements=said, is_sure=checked.sure or checked.refuses)
-    belief = await or_else(reading.says_yes(name), LIKELY)
+    belief = await or_else(reading.holds(name, question.text), LIKELY)
     if belief < LIKELY:
         return Finding(name=piece.name, is_sure=belief <= 1 - CERTAIN)
-    (quote, *_) = (await step(grounds)(question.subject, piece.passages)).quotes
+    (quote, *_) = (await step(grounds)(question.text, piece.passages)).quotes
     shown = Statement(text=quote.text, quotes=[quote], verdict="verified")
     return Finding(name=piece.name, statements=[shown], is_sure=belief >= CERTAIN)
 

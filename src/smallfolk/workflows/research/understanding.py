@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from smallfolk import Agent
 from smallfolk.library import missing_figures
-from smallfolk.models.grammar import chars, one_of, repeat
+from smallfolk.models.grammar import chars, repeat
 from smallfolk.text import words
 from smallfolk.workflows.research.reading import choose, one_line, or_else
 from smallfolk.workflows.research.report import Turn
@@ -42,11 +42,13 @@ What did all the bills come to? Asks for: the sum of each bill. Read: "every bil
 Fill me in on the board's sessions. Asks for: a briefing. Read: "summary\""""
 WORTH_READING_ALL = 0.2
 """A probability. To read every document in vain costs only time, but to read a few gives a wrong count."""
-EACH = """Turn the request into a question about one document.
-Which of my invoices are unpaid? Each: Is this invoice unpaid? (yes or no; look for: unpaid)
-Who led the trips over the years? Each: Who led this trip? (open; look for: leader)
-How many lessons did Ana miss? Each: Did Ana miss this lesson? (yes or no; look for: Ana absent)
-What did all the bills come to? Each: What is this bill's total? (open; look for: total)"""
+EACH = """Say what to do with one of the user's documents: test it, or get a value from it.
+Which of my invoices are unpaid? Test: This invoice is unpaid.
+Who led the trips over the years? Get: Who led this trip?
+In how many lessons was the exam mentioned? Test: This lesson mentions the exam.
+What did all the bills come to? Get: What is this bill's total?
+How many of the games did Ana play in? Test: This game had Ana playing.
+Which flat is the largest? Get: How large is this flat?"""
 _PHRASE = repeat(chars(r"^\n.?()"), 1, 200)
 _SIDE = repeat(chars(r"^\n("), 1, 100)
 _SIDES = "(1) " + _SIDE + "(2) " + _SIDE
@@ -56,8 +58,8 @@ class Each(NamedTuple):
     """What every document is asked."""
 
     text: str
-    is_yes_no: bool
-    subject: str
+    is_test: bool
+    """It is a statement, which holds for a document or does not."""
 
 
 async def kind_of(name: str, request: str, *, has_table: bool = False) -> str:
@@ -77,11 +79,14 @@ async def extent_of(name: str, request: str) -> str:
 
 
 async def question_for_each(name: str, request: str) -> Each:
-    form = _PHRASE + "? (" + one_of(["yes or no", "open"]) + "; look for: " + _PHRASE + ")"
-    reply = await Agent(name, EACH, temperature=0).ask(request, opening="Each:", returns=form, quiet=True)
-    question, _, rest = reply.partition("? (")
-    kind, _, subject = rest.removesuffix(")").partition("; look for: ")
-    return Each(f"{question.strip()}?", kind != "open", subject)
+    """A statement to test on each document, or else a question. Its opening keeps it to one document."""
+    agent = Agent(name, EACH, temperature=0)
+    if (await choose(agent, request, ["Test", "Get"], "")).get("Test", 0) >= 0.5:
+        rest = await agent.ask(request, opening="Test: This", returns=_PHRASE + ".", quiet=True)
+        if not missing_figures(rest, request):  # Else it has made up the value that is to be found.
+            return Each(f"This {rest.strip()}", is_test=True)
+    question = await agent.ask(request, opening="Get:", returns=_PHRASE + chars(".?"), quiet=True)
+    return Each(question.strip(), is_test=False)
 
 
 async def sides_of(name: str, request: str) -> list[str]:
