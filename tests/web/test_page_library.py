@@ -4,6 +4,8 @@ from playwright.sync_api import expect
 
 from tests.web.browsing import confirm, file, on_desktop, on_phone, press, visiting
 
+LONG = "W" * 60
+
 
 def name_it(page, control, name):
     press(page, control)
@@ -20,7 +22,7 @@ def uploaded(home):
 def test_a_collection_is_made_filled_renamed_and_deleted(page, home):
     entries = page.locator(".entry strong")
     with visiting(page, to="library"):
-        for name in ("Work / 2026", "Home"):
+        for name in ("Work / 2026", LONG):
             name_it(page, "New collection", name)
             page.get_by_label("Add documents").set_input_files(file("ferry.txt", "It leaves at nine."))
             expect(entries).to_have_text(["ferry.txt"])
@@ -34,7 +36,7 @@ def test_a_collection_is_made_filled_renamed_and_deleted(page, home):
         press(page, "Delete this collection")
         confirm(page, "Delete")
         expect(page.get_by_role("group", name="Collections").get_by_role("link")).to_have_text(
-            ["default", "Home"]
+            ["default", LONG]
         )
     assert uploaded(home) == [] and b"nine" not in (home / "library.db").read_bytes()
 

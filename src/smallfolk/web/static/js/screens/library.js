@@ -24,7 +24,8 @@ function collectionBar(collections, open) {
   const tab = ({ name }, at) => {
     const isOpen = open ? name === open : at === 0;
     const href = at ? `#/library/${encodeURIComponent(name)}` : "#/library";
-    return h(isOpen ? "a.button.primary" : "a.button", { href, "aria-current": isOpen && "true" }, name);
+    const label = h("span.one-line", name);
+    return h(isOpen ? "a.button.primary" : "a.button", { href, "aria-current": isOpen && "true" }, label);
   };
   async function discard() {
     const fate = "Its uploaded copies are deleted, unless another collection holds them. Other files stay.";
@@ -45,6 +46,7 @@ function collectionBar(collections, open) {
 export async function libraryScreen({ name: open }) {
   const within = open ? { collection: open } : {};
   const ask = open ? `#/new/research?${new URLSearchParams(within)}` : "#/new/research";
+  const asking = `Ask ${open || "the library"}`;
   const list = h("div.stack");
   let [all, shown] = [[], PAGE];
 
@@ -84,7 +86,7 @@ export async function libraryScreen({ name: open }) {
         : empty("library", "No documents yet", "Add PDFs, office files, mail or notes, and ask about them."),
       kept.length > shown && button("wide", null, "Show more", () => ((shown += PAGE), refresh())),
       kept.length > 0 &&
-        h("a.button.primary.wide", { href: ask }, icon("research"), `Ask ${open || "the library"}`),
+        h("a.button.primary.wide", { href: ask }, icon("research"), h("span.one-line", asking)),
       !open &&
         apart.length > 0 && [h("h2.section", "Uploaded for single runs"), h("ul.card.list", apart.map(row))],
     );
