@@ -1,6 +1,7 @@
 """Documents on the page: uploads, research as a conversation, citations, and extract's table."""
 
 import re
+import threading
 
 from playwright.sync_api import expect
 
@@ -8,7 +9,7 @@ from smallfolk.errors import ModelError
 from smallfolk.testing import ScriptedModel
 from tests.library.documents import pdf
 from tests.web.browsing import confirm, download, field, file, on_desktop, on_phone, press, show, visiting
-from tests.web.serving import Gated
+from tests.web.serving import PATIENCE, Gated
 from tests.workflows.research_team import team
 
 QUOTE = "The ferry to Holm leaves at 9:40 every morning."
@@ -126,6 +127,37 @@ def test_an_answer_is_stopped_and_resumed_and_a_follow_up_changes_the_threads_op
         press(page, "Start")
         expect(page.locator(".turn .result")).to_contain_text(["9:40", "7 crowns"])
         expect(page.locator(".kept")).to_contain_text("Depth: quick")
+
+
+@on_phone
+def test_a_follow_up_shows_how_it_was_read_and_can_be_asked_as_typed(page):
+    misread = "When does the ferry to Holm leave on Sundays?"
+    held = threading.Event()
+
+    def holds(request):
+        if is_first := "Request: And the fare" in request.text and not held.is_set():
+            held.set()
+        return is_first
+
+    model = Gated(team(write, standalone=misread), holds)
+    with visiting(page, model, default="gated") as api:
+        docs = [upload(api, NAME, ISLAND)]
+        show(page, first := api.start("research", question="When does the ferry leave?", docs=docs))
+        expect(page.locator(".result")).to_be_visible()
+        follow_up(page, "And the fare to Skerry?")
+        expect(page.locator(".read-as small")).to_have_text([f"Read as: {misread}"])
+        assert held.wait(PATIENCE)
+        press(page, "Ask it as typed")
+        expect(page.locator(".turn").nth(2)).to_contain_text("7 crowns")
+        expect(page.locator(".turn").nth(1)).to_contain_text("Stopped.")
+        asked = api.until("last")["arguments"]
+        assert (asked["question"], asked["follow_up"]) == ("And the fare to Skerry?", first)
+
+        follow_up(page, "When on Sundays?")
+        expect(page.locator(".turn").nth(3).locator(".result")).to_contain_text("9:40")
+        page.reload()
+        expect(page.locator(".turn").nth(3).get_by_text(misread)).to_have_count(1)
+        expect(page.locator(".kept")).not_to_contain_text("typed")
 
 
 @on_phone
@@ -284,6 +316,25 @@ def test_a_query_is_shown_with_its_rows_and_a_series_as_a_chart(page):
         expect(page.locator(".result")).to_contain_text("All.")
         expect(shown.locator("tbody tr")).to_have_count(4)
         expect(shown.get_by_role("img")).to_have_count(0)
+
+
+@on_phone
+def test_an_answer_from_a_whole_table_shows_its_query_once(page):
+    sql = "SELECT month, SUM(amount) AS total FROM sales GROUP BY month ORDER BY month"
+    model = team(
+        "The most was sold in 2026-02.",
+        table=lambda request: request.options[0],
+        is_total="no",
+        sql=lambda request: "Sum it.\n" * ("simplest" not in request.text) + f"```sql\n{sql};",
+    )
+    rows = "".join(f"2026-0{1 + number % 3},{number}\n" for number in range(200))
+    with visiting(page, ScriptedModel(model)) as api:
+        docs = [upload(api, "sales.csv", f"month,amount\n{rows}")]
+        show(page, api.start("research", question="What is the total amount for each month?", docs=docs))
+        expect(page.locator(".result pre")).to_have_text([sql])
+        expect(page.locator(".result tbody tr")).to_have_text(["2026-016633", "2026-026700", "2026-036567"])
+        expect(page.locator(".query")).to_contain_text("It used 200 of 200 rows")
+        expect(page.locator(".bars rect")).to_have_count(3)
 
 
 def test_a_table_fills_row_by_row_and_a_cell_opens_its_quote(page, tmp_path):
