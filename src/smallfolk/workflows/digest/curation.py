@@ -11,7 +11,7 @@ from smallfolk.workflows.digest.stories import LeftOut
 CURATOR = Agent("Curator", temperature=0, max_tokens=100)
 LIST_TOPICS = (
     "List the news topics that a reader asks for, and those that they ask to leave out, in their own words. "
-    "A list may be empty.\nThe reader wrote: {}"
+    "A wish about style or length is no topic, and a list may be empty.\nThe reader wrote: {}"
 )
 CONFIDENT = 0.85
 """Small models lean towards yes, so a headline is on a topic only from this probability."""

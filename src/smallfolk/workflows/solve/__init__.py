@@ -1,22 +1,28 @@
 """A team of experts solves a problem."""
 
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated
 
 from pydantic import Field
 
-from smallfolk import ArgumentError, Human, Input, Team, Text, open_team, read_team_file, workflow
+from smallfolk import Agent, ArgumentError, Human, Input, Team, Text, open_team, read_team_file, workflow
+from smallfolk.models.grammar import one_of
 from smallfolk.workflows.solve.answers import read_answer
 from smallfolk.workflows.solve.experts import LOGIC, PROGRAMMER
 from smallfolk.workflows.solve.solution import DecidedBy, Message, Solution
 from smallfolk.workflows.solve.voting import CHECKER, vote
 
 USER = Human("User", description="the person who set the problem")
-INTENT = (
-    "You answered: {answer}\nThe user replied: {reply}\n\nClassify the user's reply. "
-    "correction: it says that something is wrong, or changes the problem. "
-    "question: it asks for an explanation. thanks: it accepts the answer."
+LISTENER = Agent(
+    CHECKER.name,
+    'A user replies to an answer. Label the reply "thanks", "question" or "correction".',
+    temperature=0,
 )
+_REPLIES = [
+    ("Great, that helps.", "thanks"),
+    ("Where does the 30 come from?", "question"),
+    ("Thanks, but you left out the tax.", "correction"),
+]
 
 
 def _check(team: Path | None) -> None:
@@ -62,7 +68,7 @@ async def solve(
         reply = "\n".join(message.text for message in group.messages[before:])
         if is_final:
             solution = _by_talk(group, "final")
-        if is_final or not reply or (intent := await _intent(reply, solution.answer)) == "thanks":
+        if is_final or not reply or (intent := await _intent(reply)) == "thanks":
             break
         if team:
             ending = await group.talk(max_rounds=rounds, max_tokens=token_budget)
@@ -100,9 +106,9 @@ def _by_talk(group: Team, ended_by: str) -> Solution:
     return _stated(last.text, "person" if group.is_human(last.sender) else "talk", ended_by=ended_by)
 
 
-async def _intent(reply: str, answer: str) -> str:
-    labels = Literal["correction", "question", "thanks"]
-    return str(await CHECKER.ask(INTENT.format(answer=answer, reply=reply), returns=labels, quiet=True))
+async def _intent(reply: str) -> str:
+    labels = one_of(["correction", "question", "thanks"])
+    return await LISTENER.ask(reply, examples=_REPLIES, returns=labels, quiet=True)
 
 
 def _stated(text: str, decided_by: DecidedBy, **details: object) -> Solution:
