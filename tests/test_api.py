@@ -25,3 +25,14 @@ def test_each_public_name_is_the_one_that_type_checkers_see():
 def test_each_public_name_is_in_the_docs():
     index = (Path(__file__).parents[1] / "docs" / "api.md").read_text("utf-8")
     assert [name for name in smallfolk.__all__ if f"`{name}`" not in index] == []
+
+
+def test_the_workflows_import_no_more_names_than_they_did():
+    """The aim is under 50. Lower the limit whenever a name goes."""
+    names = {
+        (module, name)
+        for path in (PACKAGE / "workflows").glob("*/**/*.py")
+        for module, name in imports(path)
+        if not module.startswith("smallfolk.workflows")
+    }
+    assert len(names) <= 83, sorted(names)
