@@ -1,5 +1,6 @@
 """A model with random weights still gives a valid value, so it is the backend that holds it to the type."""
 
+import shutil
 from typing import Annotated, Literal
 
 import pytest
@@ -21,7 +22,11 @@ async def rate() -> tuple[Rating, int]:
     return await rater.ask("?", returns=Rating), await rater.ask("?", returns=stars, opening="Stars:")
 
 
-@pytest.mark.parametrize("server", [False, True], ids=["engine", "server"])
-async def test_a_value_parses_at_the_first_try(tiny, pool, server):
-    finished = await arun(rate, model=await tiny(server=server), models=pool)
+@pytest.mark.parametrize("backend", ["engine", "wheel", "llama-server"])
+async def test_a_value_parses_at_the_first_try(tiny, pool, monkeypatch, backend):
+    if backend == "llama-server":
+        monkeypatch.setenv(
+            "SMALLFOLK_LLAMA_SERVER", shutil.which(backend) or pytest.skip("It is not on PATH.")
+        )
+    finished = await arun(rate, model=await tiny(server=backend != "engine"), models=pool, seed=1)
     assert finished.usage.calls == 2

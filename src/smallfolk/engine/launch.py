@@ -54,7 +54,9 @@ async def launch(name: str, path: Path, sizing: Sizing, env: Mapping[str, str]) 
     else:
         named = {field: value for (_, field), value in values.items()}
         await server.start(env, serve_wheel, named | {"kv_unified": True, "warmup": False})
-    return LlamaServer(server, sizing.limits.capacity)
+    launched = LlamaServer(server, sizing.limits.capacity)
+    launched.has_llguidance = not program
+    return launched
 
 
 def serve_wheel(settings: Mapping[str, object]) -> None:

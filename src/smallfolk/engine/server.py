@@ -21,7 +21,7 @@ from smallfolk.engine.template import NO_THINKING
 from smallfolk.errors import ModelError
 from smallfolk.models.backends.server import Refusal, Server
 from smallfolk.models.grammar import Grammar, to_gbnf
-from smallfolk.models.grammar_json import for_llama_server
+from smallfolk.models.grammar_json import for_llama_server, for_llguidance
 from smallfolk.models.protocol import Message
 from smallfolk.models.roles import fold
 
@@ -31,6 +31,8 @@ LISTED_TOKENS = (100, 5000, 500_000)
 
 class LlamaServer:
     reserves_room = True
+    has_llguidance = False
+    """It is known to be built with llguidance, as the wheel's is."""
 
     def __init__(self, server: Server, capacity: int = 0) -> None:
         """`capacity` is the tokens that its slots can hold together, if that is known."""
@@ -99,6 +101,9 @@ class LlamaServer:
         }
         if isinstance(completion.grammar, Grammar):
             body["grammar"] = to_gbnf(completion.grammar)
+        elif completion.grammar and self.has_llguidance:
+            # It would tokenize forced text with SentencePiece's leading space, and then drop the grammar.
+            body["grammar"] = f'%llguidance {{"no_forcing": true}}\n{for_llguidance(completion.grammar)}'
         elif completion.grammar:
             body["json_schema"] = for_llama_server(completion.grammar)
         if completion.prose:
