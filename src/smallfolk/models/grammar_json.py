@@ -90,8 +90,8 @@ def for_llama_server(schema: Schema) -> Schema:
 
 def _few_numbers(node: Schema) -> list[float]:
     """A narrow range, such as a score's, as its values to two places. Empty if there are too many."""
-    low: float = node.get("minimum", node.get("exclusiveMinimum", -math.inf))
-    high: float = node.get("maximum", node.get("exclusiveMaximum", math.inf))
+    low = node["minimum"] if "minimum" in node else node.get("exclusiveMinimum", -math.inf)
+    high = node["maximum"] if "maximum" in node else node.get("exclusiveMaximum", math.inf)
     step = node.get("multipleOf", 0.01 if node["type"] == "number" else 0)
     if not step or not 0.5 <= high - low <= 1000 * step:
         return []
