@@ -3,7 +3,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from smallfolk import run, workflow
-from smallfolk.library.checking import Checked, check, claims, lead, supports
+from smallfolk.library.checking import Checked, check, claims, lead, quotes, supports
 from smallfolk.library.checking.statements import statements
 from smallfolk.testing import ScriptedModel
 
@@ -27,7 +27,8 @@ def checked(draft, *sources, events=None):
 
 @pytest.fixture
 def credulous(monkeypatch):
-    monkeypatch.setattr(claims, "entailment", lambda *_: 1.0)
+    for module in (claims, quotes):
+        monkeypatch.setattr(module, "entailment", lambda *_: 1.0)
 
 
 @pytest.mark.parametrize(
@@ -65,7 +66,7 @@ def test_a_part_of_a_sentence_is_not_taken_for_a_copy():
 
 def test_nothing_is_quoted_twice():
     first = "The Velmora Bridge was completed in 1987."
-    kept = checked(f"{first} Brandt designed the Velmora Bridge, completed over the Osk. {first}")
+    kept = checked(f"{first} It was Brandt who designed it, over the Osk. {first}")
     assert [one.text[:15] for one in kept] == ["The Velmora Bri", "It was designed"]
 
 
@@ -79,8 +80,8 @@ def test_a_quote_never_joins_two_sources():
     assert [(one.part, one.quote) for one in kept] == [(0, "Cats purr loudly.")]
 
 
-def test_an_item_is_quoted_with_its_list():
-    assert [one.quote for one in checked("Add cream.", SOUP)] == ["Avoid:\n- salt\n- cream"]
+def test_an_item_is_shown_with_what_leads_to_its_list():
+    assert [one.text for one in checked("Add cream.", SOUP)] == ["Avoid: cream"]
 
 
 def test_other_languages_are_quoted():
@@ -102,7 +103,7 @@ TEXTS = st.lists(PIECES, max_size=60).map(" ".join)
 def test_with_no_model_only_the_sources_words_are_shown(draft, source):
     for one in checked(draft, source):
         assert one.quote == source[one.start : one.end]
-        assert one.text == " ".join(one.quote.split()) != ""
+        assert one.text and all(word.rstrip(":") in source for word in one.text.split())
 
 
 @pytest.mark.real

@@ -7,7 +7,6 @@ from smallfolk.text import sentence_spans
 
 Span = tuple[int, int]
 WRAPPED_CHARS = 45  # A shorter line was ended on purpose.
-MOST_LIST_WORDS = 80
 
 _MARK = re.compile(r"[ \t]*(?:#{1,6} +|(?:[-*+•▪◦>]|\d{1,2}[.)]|\(?[a-z]\)) +(?:\[[ xX]\] +)?)")
 _OWN_LINE = re.compile(rf"{_MARK.pattern}|.* \| |[ \t]*[A-Z][\w' ]{{0,30}}: ")
@@ -32,25 +31,6 @@ def statements(text: str) -> list[Span]:
     return [(start, end) for start, end in pieces if re.search(r"\w", text[start:end])]
 
 
-def with_its_list(text: str, spans: list[Span], first: int, last: int) -> Span:
-    """Statements `first` to `last`. An item brings its list, since "salt" may stand under "Avoid:"."""
-    opener, closer = first, last
-    while opener > 0 and _is_item(text, spans[opener][0]):
-        opener -= 1
-    while closer + 1 < len(spans) and _is_item(text, spans[closer + 1][0]):
-        closer += 1
-    if text[slice(*spans[opener])].rstrip("*_").endswith(":"):
-        for end in (spans[closer][1], spans[last][1]):
-            if len(text[spans[opener][0] : end].split()) <= MOST_LIST_WORDS:
-                return spans[opener][0], end
-    return spans[first][0], spans[last][1]
-
-
 def has_full_stop(text: str) -> bool:
     """Whether it ends as a sentence does, unlike a heading, a question or a text that was cut off."""
     return bool(_FULL_STOP.search(text))
-
-
-def _is_item(text: str, start: int) -> bool:
-    mark = _MARK.match(text, text.rfind("\n", 0, start) + 1)
-    return mark is not None and "#" not in mark[0]
