@@ -74,7 +74,7 @@ def recipes(folder, count):
 def surveyor(write, **replies):
     usual = {
         "extent": "every",
-        "each": lambda request: " recipe uses cumin." if request.opening else "Test",
+        "each": lambda request: " recipe uses cumin. Keyword: cumin." if request.opening else "Test",
         "files": "the folder recipes",
         "holds": lambda request: "yes" if "Add cumin" in request.text else "no",
     }
@@ -93,6 +93,13 @@ def test_a_large_scope_is_narrowed_by_search_and_never_passes_for_the_whole(tmp_
     report = ask(CUMIN, recipes(tmp_path, 90), model=surveyor("These use cumin.")).result
     assert report.answer.count("Add cumin") == 30 and not report.sure
     assert re.search(r"Read [3-6]\d of 90 documents. There are too many", report.answer)
+
+
+def test_of_a_long_document_the_lines_on_the_subject_are_read(tmp_path):
+    long = "Stir my recipes well.\n\n" * 200
+    folder_of(recipes(tmp_path, 2) / "recipes", dish01=f"{long}Add cumin.\n\n{long}")
+    report = ask(CUMIN, tmp_path, model=surveyor("2 recipes use cumin.")).result
+    assert "- dish01: Add cumin. [2]" in report.answer and "parts nearest to “cumin”" in report.answer
 
 
 def test_each_mail_of_a_mailbox_is_a_document(tmp_path):

@@ -5,7 +5,7 @@ from smallfolk.library.checking.figures import missing_figures
 from smallfolk.library.checking.quotes import Quote, as_text, grounds
 from smallfolk.library.checking.statements import statements
 from smallfolk.library.embeddings import similarities
-from smallfolk.library.excerpts import excerpts
+from smallfolk.library.excerpting import excerpts
 from smallfolk.library.folders import find_documents
 from smallfolk.library.helpers.scoring import contradiction, entailment, rerank
 from smallfolk.library.index import Document, Library, collection_names, library_paths

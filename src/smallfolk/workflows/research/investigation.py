@@ -157,7 +157,7 @@ class Investigation:
         if not files:
             return None
         scope = await surveying.open_scope(
-            files, self.corpus, self.request, each.text if each else "", self.section
+            files, self.corpus, self.request, each.keyword if each else "", self.section
         )
         passages = [passage for piece in scope.pieces for passage in piece.passages]
         self.extent, self.is_whole = scope.said, self.is_whole and scope.is_whole

@@ -9,8 +9,8 @@ from typing import TypeVar
 
 from pydantic import BaseModel
 
-from smallfolk import Agent, gather, step
-from smallfolk.library import Hit, Passage, excerpts, grounds
+from smallfolk import Agent, gather, step, tell
+from smallfolk.library import Hit, Passage, Quote, as_text, excerpts, rank
 from smallfolk.text import counted
 from smallfolk.workflows.research import understanding
 from smallfolk.workflows.research.drafts import Statement
@@ -18,16 +18,17 @@ from smallfolk.workflows.research.gathering import MARGIN, near_best, tokens
 from smallfolk.workflows.research.reading import Reading, choose, or_else
 from smallfolk.workflows.research.sources import Corpus
 from smallfolk.workflows.research.tasks import Job, TaskQueue
-from smallfolk.workflows.research.verifying import CERTAIN, LIKELY, Draft, check
+from smallfolk.workflows.research.verifying import CERTAIN, PLAUSIBLE, Draft, check
 
 T = TypeVar("T")
 AT_ONCE = 4
 """Documents that one summariser reads together."""
-MOST_PIECES = 60
+MOST_FILES = 60
 NOTE_TOKENS = 45
 READINGS = 8
 """A survey reads at most this many times what one prompt may hold."""
 EXCERPT_BYTES = 4000
+NEAREST_LINES = 4
 BRIEFING_WORDS = 300
 MOST_OFFERED = 3
 ALL = "all my files"
@@ -39,6 +40,7 @@ class Piece(BaseModel):
 
     name: str
     passages: list[Passage]
+    is_whole: bool = True
 
 
 class Scope(BaseModel):
@@ -99,32 +101,44 @@ def _offers(corpus: Corpus, hits: list[Hit], several: bool) -> dict[str, list[st
 
 
 @step
-def open_scope(sources: list[str], corpus: Corpus, request: str, subject: str, room: int) -> Scope:
-    """For a `subject`, what each document has on it. With none, all of each, section by section."""
-    order = [(source, "") for source in sources]
-    if len(sources) > MOST_PIECES or len(sources) == 1:  # One file may be a mailbox.
-        found = [(hit.passage.source, hit.passage.part) for hit in corpus.search(request, 5 * MOST_PIECES)]
-        order = [*(one for one in found if one[0] in sources), *order]
+def open_scope(sources: list[str], corpus: Corpus, request: str, keyword: str, room: int) -> Scope:
+    """For a `keyword`, what each document has on it. With none, all of each, section by section."""
     pieces, left, read, total, is_cut = list[Piece](), float(READINGS * room), 0, len(sources), False
-    for source in list(dict.fromkeys(source for source, _ in order))[:MOST_PIECES]:
+    for source, parts in _best_first(sources, corpus, request).items():
         passages = corpus.passages(source)
-        documents = excerpts(passages, [subject] if subject else [], EXCERPT_BYTES)
+        documents = excerpts(passages, [], 0)
         total += max(0, len(documents) - 1)
-        for message in dict.fromkeys([*(part for one, part in order if one == source), *documents]):
-            if message in documents and left > 0 and len(pieces) < room // NOTE_TOKENS:
-                sections = _sections(documents[message], room)
-                stride = math.ceil(tokens(documents[message]) / max(left, room))
-                name = _name(documents[message][0], message)
-                pieces += [Piece(name=name, passages=section) for section in sections[::stride]]
-                left -= sum(map(tokens, sections[::stride]))
-                read, is_cut = read + 1, is_cut or stride > 1
+        for message in dict.fromkeys([*(part for part in parts if part in documents), *documents]):
+            if left <= 0 or len(pieces) >= room // NOTE_TOKENS:
+                break
+            own = documents[message]
+            chosen = excerpts(own, [keyword], EXCERPT_BYTES)[message] if keyword else own
+            sections = [chosen] if keyword else _sections(chosen, room)
+            stride = math.ceil(tokens(chosen) / max(left, room))
+            name, is_whole = _name(own[0], message), len(chosen) == len(own)
+            pieces += [Piece(name=name, passages=one, is_whole=is_whole) for one in sections[::stride]]
+            left -= sum(map(tokens, sections[::stride]))
+            read, is_cut = read + 1, is_cut or stride > 1
     pieces.sort(
         key=lambda piece: (piece.passages[0].date, piece.passages[0].source, piece.passages[0].position)
     )
     said = f"Read {read:,} of {counted(total, 'document')}."
-    said += " There are too many to read all, so this holds only for those." * (read < total)
-    said += " One is too long, so only sections from all over it were read." * is_cut
+    if read < total:
+        said += " There are too many to read all, so this holds only for those."
+    if not all(piece.is_whole for piece in pieces):
+        said += f" Of the long ones, the parts nearest to “{keyword}” were read."
+    if is_cut:
+        said += " One is too long, so only sections from all over it were read."
     return Scope(pieces=pieces, said=said, is_whole=read == total and not is_cut)
+
+
+def _best_first(sources: list[str], corpus: Corpus, request: str) -> dict[str, list[str]]:
+    """The files that a search finds come first, each with its best parts, such as a mailbox's mails."""
+    wanted, found = set(sources), dict[str, list[str]]()
+    for hit in corpus.search(request, 5 * MOST_FILES):
+        if hit.passage.source in wanted:
+            found.setdefault(hit.passage.source, []).append(hit.passage.part)
+    return {source: found.get(source, []) for source in list(dict.fromkeys([*found, *sources]))[:MOST_FILES]}
 
 
 def _name(passage: Passage, message: str) -> str:
@@ -171,17 +185,33 @@ async def survey(
 
 
 async def _find(question: understanding.Each, name: str, piece: Piece) -> Finding:
-    reading = Reading(piece.passages, question.text, "" if question.is_test else f"Request: {question.text}")
     if not question.is_test:
+        reading = Reading(piece.passages, question.text, f"Request: {question.text}")
         checked = await check(name, Draft(name, await reading.write(name, quiet=True), reading))
         said = checked.statements if checked.answered else []
         return Finding(name=piece.name, statements=said, is_sure=checked.sure or checked.refuses)
-    belief = await or_else(reading.holds(name, question.text), LIKELY)
-    if belief < LIKELY:
+    lines = await _nearest_lines(question.keyword, piece.passages)
+    read = piece.passages
+    if not piece.is_whole:  # In a long text, a small model overlooks what is said in passing.
+        in_order = sorted(lines, key=lambda line: (line.passage.position, line.start))
+        read = [line.passage.model_copy(update={"text": line.line}) for line in in_order]
+    reading = Reading(read, question.text, "", notes=as_text(read) or f"# {piece.name}")
+    belief = await or_else(reading.holds(name, question.text), 0.2)
+    if belief < PLAUSIBLE:
         return Finding(name=piece.name, is_sure=belief <= 1 - CERTAIN)
-    (quote, *_) = (await step(grounds)(question.text, piece.passages)).quotes
-    shown = Statement(text=quote.text, quotes=[quote], verdict="verified")
-    return Finding(name=piece.name, statements=[shown], is_sure=belief >= CERTAIN)
+    shown = Statement(text=question.text)
+    for line in lines[:1]:
+        shown = Statement(text=line.text, quotes=[line], verdict="verified")
+    return Finding(name=piece.name, statements=[shown], is_sure=belief >= CERTAIN and bool(lines))
+
+
+@step
+def _nearest_lines(keyword: str, passages: list[Passage]) -> list[Quote]:
+    lines = [
+        Quote(one, line.start, line.end, line.standalone) for one in passages for line in one.statements()
+    ]
+    alone = [Passage(source="", text=line.line, position=at) for at, line in enumerate(lines)]
+    return [lines[hit.passage.position] for hit in rank(keyword, alone, NEAREST_LINES, tell)]
 
 
 async def _read_each(queue: TaskQueue, scope: Scope, read: Callable[[str, Piece], Awaitable[T]]) -> list[T]:

@@ -43,12 +43,12 @@ Fill me in on the board's sessions. Asks for: a briefing. Read: "summary\""""
 WORTH_READING_ALL = 0.2
 """A probability. To read every document in vain costs only time, but to read a few gives a wrong count."""
 EACH = """Say what to do with one of the user's documents: test it, or get a value from it.
-Which of my invoices are unpaid? Test: This invoice is unpaid.
-Who led the trips over the years? Get: Who led this trip?
-In how many lessons was the exam mentioned? Test: This lesson mentions the exam.
-What did all the bills come to? Get: What is this bill's total?
-How many of the games did Ana play in? Test: This game had Ana playing.
-Which flat is the largest? Get: How large is this flat?"""
+Which of my invoices are unpaid? Test: This invoice is unpaid. Keyword: unpaid.
+Who led the trips over the years? Get: Who led this trip? Keyword: leader.
+In how many lessons was the exam mentioned? Test: This lesson mentions the exam. Keyword: exam.
+What did all the bills come to? Get: What is this bill's total? Keyword: total.
+How many of the games did Ana play in? Test: This game had Ana playing. Keyword: Ana.
+Which flat is the largest? Get: How large is this flat? Keyword: size."""
 _PHRASE = repeat(chars(r"^\n.?()"), 1, 200)
 _SIDE = repeat(chars(r"^\n("), 1, 100)
 _SIDES = "(1) " + _SIDE + "(2) " + _SIDE
@@ -60,6 +60,7 @@ class Each(NamedTuple):
     text: str
     is_test: bool
     """It is a statement, which holds for a document or does not."""
+    keyword: str
 
 
 async def kind_of(name: str, request: str, *, has_table: bool = False) -> str:
@@ -81,12 +82,18 @@ async def extent_of(name: str, request: str) -> str:
 async def question_for_each(name: str, request: str) -> Each:
     """A statement to test on each document, or else a question. Its opening keeps it to one document."""
     agent = Agent(name, EACH, temperature=0)
+
+    async def word(kind: str, start: str) -> Each:
+        form = _PHRASE + chars(".?") + " Keyword:" + _PHRASE + "."
+        reply = await agent.ask(request, opening=f"{kind}:{start}", returns=form, quiet=True)
+        text, _, keyword = reply.rpartition(" Keyword:")
+        return Each(f"{start} {text.strip()}".strip(), kind == "Test", keyword.strip(" ."))
+
     if (await choose(agent, request, ["Test", "Get"], "")).get("Test", 0) >= 0.5:
-        rest = await agent.ask(request, opening="Test: This", returns=_PHRASE + ".", quiet=True)
-        if not missing_figures(rest, request):  # Else it has made up the value that is to be found.
-            return Each(f"This {rest.strip()}", is_test=True)
-    question = await agent.ask(request, opening="Get:", returns=_PHRASE + chars(".?"), quiet=True)
-    return Each(question.strip(), is_test=False)
+        test = await word("Test", " This")
+        if not missing_figures(test.text, request):  # Else it has made up the value that is to be found.
+            return test
+    return await word("Get", "")
 
 
 async def sides_of(name: str, request: str) -> list[str]:
