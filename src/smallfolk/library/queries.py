@@ -235,7 +235,7 @@ class Dataset:
         rows = [Row(json.loads(cells), Place(*place)) for cells, *place in shown]
         named = NamedRows(outline.caption, [column.name for column in outline.columns], [])
         piece, table = table_piece(named, [row for row in rows if row.place.page == rows[0].place.page])
-        place = piece.place._asdict() | {"line_starts": piece.line_starts}
+        place: dict[str, Any] = piece.place._asdict() | {"line_starts": piece.line_starts}
         return Passage(source=outline.source, heading=outline.heading, text=piece.text, table=table, **place)
 
     def _column(self, sql: str, *values: object) -> list[Any]:
