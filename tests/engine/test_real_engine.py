@@ -28,7 +28,7 @@ def engines():
 
 
 class Review(BaseModel):
-    reason: str
+    reason: Annotated[str, Field(max_length=80)]  # So small a model may count on to the end of its window.
     score: Annotated[int, Field(ge=11, le=15)]
     verdict: Literal["accept", "reject"]
 
