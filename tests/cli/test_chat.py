@@ -39,8 +39,9 @@ def test_each_turn_is_a_run_and_the_talk_is_taken_up_later(island, chat, tmp_pat
     done = chat([WHEN, "/1", "/9", "", "And on Sundays?"], "--collection", "island")
     assert f"{tmp_path.resolve() / 'ferry.txt'}, line 1\n{FERRY}" in done.stdout
     assert "no source 9" in done.stderr and f"chat --follow-up {runs()[1].id}" in done.stderr
-    chat(["And to Holm at night?", "/new", WHEN, "/quit", "Never asked?"], "--follow-up", "last")
-    assert [len(run.result["thread"]) for run in runs()] == [0, 1, 2, 0]
+    chat(["And to Holm at night?", "/typed", "/new", WHEN, "/quit", "Never asked?"], "--follow-up", "last")
+    assert [len(run.result["thread"]) for run in runs()] == [0, 1, 2, 2, 0]
+    assert [run.arguments["as_typed"] for run in runs()[2:4]] == [False, True]
     assert FERRY in runs()[-1].result["report"]
 
 

@@ -6,7 +6,7 @@ from smallfolk import Agent, Human, Input, workflow
 
 
 @workflow
-async def echo(text: str, before: Annotated[tuple[tuple[str, str], ...], Input("talk")] = ()) -> str:
+async def recite(text: str, before: Annotated[tuple[tuple[str, str], ...], Input("talk")] = ()) -> str:
     """Let the model speak, then repeat the talk."""
     await Agent("parrot").ask(text)
     return " | ".join([*(f"{question} {answer}" for question, answer in before), text])

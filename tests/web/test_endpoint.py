@@ -15,7 +15,7 @@ from smallfolk.testing import ScriptedModel
 from smallfolk.web import endpoint
 from tests.web.serving import OWN, Gated, serving
 
-FLOWS = [f"{Path(__file__).with_name('chat_flows.py')}:{name}" for name in ("echo", "consult")]
+FLOWS = [f"{Path(__file__).with_name('chat_flows.py')}:{name}" for name in ("recite", "consult")]
 FERRY, WHEN = "The ferry to Holm leaves at nine.", "When does the ferry to Holm leave?"
 
 
@@ -49,7 +49,7 @@ def island(tmp_path):
 def test_the_models_are_the_workflows_that_take_one_text_and_the_collections(island):
     with client_of() as (client, _):
         names = {model.id for model in client.models.list()}
-    assert names >= {"research", "research:island", "solve", "debate", "corpse", "panel", "echo"}
+    assert names >= {"research", "research:island", "solve", "debate", "corpse", "panel", "recite"}
     assert names.isdisjoint({"forge", "extract", "digest", "city", "interview", "relay", "chat"})
 
 
@@ -68,14 +68,21 @@ def test_a_reply_quotes_its_source_and_the_next_message_follows_it_up(island, st
     assert not first.startswith("#")
 
 
+def test_what_another_model_said_is_the_thread_of_a_follow_up(island):
+    with client_of() as (client, api):
+        ask(client, "research:island", "How do I get to Holm?", "By ferry.", "When does it leave?")
+        (turn,) = api.until("last")["result"]["thread"]
+    assert (turn["question"], turn["answer"]) == ("How do I get to Holm?", "By ferry.")
+
+
 def test_a_talk_from_elsewhere_is_passed_on_and_a_reply_stays_text():
     parts = [{"type": "text", "text": "<b>Who?"}, {"type": "image_url", "image_url": {"url": "data:,"}}]
     messages = [{"role": "system", "content": "Be kind."}, *talk("Hi.", "Hello.", parts)]
     with client_of() as (client, _):
         reply = client.chat.completions.create(
-            model="echo", messages=messages, temperature=2, extra_body={"chat_id": 7}
+            model="recite", messages=messages, temperature=2, extra_body={"chat_id": 7}
         )
-    assert reply.choices[0].message.content.startswith("Hi. Hello. | \\<b>Who?\n\n— echo, run ")
+    assert reply.choices[0].message.content.startswith("Hi. Hello. | \\<b>Who?\n\n— recite, run ")
     assert reply.usage.total_tokens > reply.usage.prompt_tokens > 0
 
 
@@ -104,7 +111,7 @@ def test_slips_get_errors_in_openais_form():
 def test_a_failed_run_is_an_error_that_is_not_sent_again(stream):
     with client_of(ScriptedModel(lambda _: ModelError("It broke."))) as (client, api):
         with pytest.raises(openai.APIError, match="It broke"):
-            ask(client, "echo", "Hi.", stream=stream)
+            ask(client, "recite", "Hi.", stream=stream)
         assert len(api.get("/runs").json()) == 1
 
 
@@ -118,14 +125,14 @@ def test_a_run_that_asks_the_person_goes_on_on_the_page():
 def test_a_slow_answer_is_kept_alive_and_stops_when_its_client_hangs_up(stream, monkeypatch):
     monkeypatch.setattr(endpoint, "KEEP_ALIVE_SECONDS", 0.02)
     with client_of(model := Gated()) as (client, api):
-        asked = {"model": "echo", "messages": talk("Hi."), "stream": stream}
+        asked = {"model": "recite", "messages": talk("Hi."), "stream": stream}
         with api.stream("POST", f"{api.root}/v1/chat/completions", json=asked) as response:
             for count, _ in enumerate(response.iter_bytes()):
                 if count > 2 and model.requests:
                     break
         assert api.until("last")["status"] == "interrupted"
         threading.Timer(0.2, model.gate.set).start()
-        assert ask(client, "echo", "Hi.", stream=stream).startswith("Hi.")
+        assert ask(client, "recite", "Hi.", stream=stream).startswith("Hi.")
 
 
 def test_a_program_with_an_origin_of_its_own_needs_only_the_key():

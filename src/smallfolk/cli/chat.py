@@ -27,7 +27,8 @@ from smallfolk.text.inert import for_terminal
 from smallfolk.workflows.research import Report, research
 from smallfolk.workflows.research.report import Depth
 
-HELP = "/1 opens source 1 at its quote. /new starts afresh. Ctrl-C stops an answer. /quit or Ctrl-D leaves."
+HELP = """/1 opens source 1 at its quote. /typed asks a misread follow-up again, as you typed it.
+/new starts afresh. Ctrl-C stops an answer. /quit or Ctrl-D leaves."""
 
 
 def chat(
@@ -79,9 +80,9 @@ class Talk:
             self.arguments |= {"follow_up": earlier, "docs": docs, "collection": name}
         self._loading = asyncio.create_task((await self._models.get(start.model)).window())
 
-    async def ask(self, question: str, listener: Listener) -> Report:
+    async def ask(self, question: str, listener: Listener, **more: object) -> Report:
         ready = await steering.start(
-            research, {**self.arguments, "question": question}, self._models, model=self._model
+            research, {**self.arguments, "question": question, **more}, self._models, model=self._model
         )
         self.report = report = (await ready.finish(self._models, listener)).result
         self.arguments["follow_up"] = ready.id
@@ -106,6 +107,8 @@ def _converse(loop: asyncio.Runner, talk: Talk) -> None:
                 return
             if line == "/new":
                 talk.arguments["follow_up"] = talk.report = None
+            elif line == "/typed" and (last := talk.report) and last.thread:
+                _answer(loop, talk, last.question, as_typed=True, follow_up=last.thread[-1].run_id or None)
             elif re.fullmatch(r"/\w*", line):
                 _show_source(talk.report, line[1:])
             elif line:
@@ -138,7 +141,7 @@ def _history(talk: Talk) -> InMemoryHistory:
     return InMemoryHistory([text for run, text in questions if asked_of[run] == talk.arguments["collection"]])
 
 
-def _answer(loop: asyncio.Runner, talk: Talk, question: str) -> None:
+def _answer(loop: asyncio.Runner, talk: Talk, question: str, **more: object) -> None:
     """The draft is shown as it is written, and the checked answer then takes its place."""
 
     def listen(event: Event) -> None:
@@ -146,7 +149,7 @@ def _answer(loop: asyncio.Runner, talk: Talk, question: str) -> None:
         view(event if is_shown else replace(event, data={**event.data, "quiet": True}))
 
     with TerminalView() as view:
-        report = loop.run(talk.ask(question, listen))
+        report = loop.run(talk.ask(question, listen, **more))
     print_markdown(report.to_markdown().partition("\n\n")[2])  # Its title is the question.
 
 
