@@ -6,7 +6,6 @@ from typing import Annotated
 from pydantic import Field
 
 from smallfolk import UsageError
-from smallfolk.text import write_text
 from smallfolk.workflows.city.chronicle import Chronicle
 from smallfolk.workflows.city.stored import load_village
 from smallfolk.workflows.city.workflows import VillageRun, city
@@ -25,7 +24,10 @@ def write_world(
         return text
     if output.is_file() and output.stat().st_size:
         raise UsageError(f"{output} exists, and may hold your edits. Delete it, or name another file.")
-    write_text(output, text)
+    try:
+        output.write_text(text, "utf-8")
+    except OSError as error:
+        raise UsageError(f"Cannot write {output}: {error.strerror}.") from None
     return f"Edit it, then run: smallfolk city --world {output}"
 
 

@@ -65,7 +65,7 @@ async def _errand(today: Today, name: str, item: str | None) -> Errand:
         return Errand(citizen=name, outcome="browsed")
     price, money = today.village.prices[item_key(item)], today.balances[name]
     errand = Errand(citizen=name, outcome="bought", amount=price, item=item)
-    scene = f"{name} has just paid you for {item}. What do you say?"
+    scene = f"{name} has just paid you {dollars(price)} for {item}. What do you say?"
     if price > money:
         errand.outcome, scene = "could not afford", f"{name} cannot afford {item}. What do you say?"
     elif today.is_played(name) or not today.citizens[name].wants(item):

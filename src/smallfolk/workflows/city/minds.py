@@ -37,7 +37,7 @@ class Mind:
 
     async def say(self, direction: str, scene: str = "", lines: Sequence[Line] = ()) -> str:
         """The next line of a scene; empty if there is none."""
-        *history, last = self._turns(scene, lines, f"{direction} {self._cue(not lines)}".strip())
+        *history, last = self._turns(scene, lines, f"{direction} {self._cue(lines)}".strip())
         spoken = self._agent.speak(
             last.content,
             history=history,
@@ -71,20 +71,20 @@ class Mind:
     def _agent(self) -> Agent:
         return Agent(self.name, f"{_MANNER}\n{self.brief}", temperature=0.5, max_tokens=self.rules.max_tokens)
 
-    def _cue(self, is_first: bool) -> str:
+    def _cue(self, heard: Sequence[Line]) -> str:
         """It comes before every line: at the top of a prompt, a small model pays it no heed."""
-        most = WORDS_A_SENTENCE * self.rules.sentences
-        return f"{f'Under {most + 3}' if is_first else f'Answer in under {most}'} words, adding no facts."
+        limit = f"Under {WORDS_A_SENTENCE * self.rules.sentences} words, inventing nothing."
+        return f"What do you say back to {heard[-1].speaker}? {limit}" if heard else limit
 
     def _turns(self, scene: str, lines: Sequence[Line], ending: str) -> list[Message]:
         turns, told = [], [scene]
         for number, line in enumerate(lines):
             if line.speaker == self.name:
-                asked = " ".join([*told, self._cue(number == 0)]).strip()
+                asked = " ".join([*told, self._cue(lines[:number])]).strip()
                 turns += [Message("user", asked), Message("assistant", line.text)]
                 told = []
             else:
-                told.append(f"{line.speaker} says “{line.text[: self.rules.heard]}”")
+                told.append(f"{line.speaker} tells you “{line.text[: self.rules.heard]}”")
         return [*turns, Message("user", " ".join([*told, ending]).strip())]
 
 

@@ -1,7 +1,7 @@
 """The narrator. It is code that reads the day's record, so it cannot name what did not happen."""
 
-from smallfolk.workflows.city.records import Achievement, Conversation, Day, Deal, Errand, Repayment
-from smallfolk.workflows.city.wording import dollars
+from smallfolk.workflows.city.records import Conversation, Day, Deal, Errand, Repayment
+from smallfolk.workflows.city.wording import dollars, listing
 from smallfolk.workflows.city.world import KEEPER
 
 MOST_NAMED = 6
@@ -20,6 +20,8 @@ def summarise(day: Day, player: str | None) -> str:
     heard = [talk.news for talk in talks if talk.news and talk.news.text not in deals]
     furthest = max(heard, key=lambda news: len(news.route), default=None)
     shoppers = [errand for errand in day.evening if errand.outcome in ("bought", "could not afford")]
+    friendships = [done for done in day.achievements if done.friend]
+    lucky = {done.citizen: None for done in day.achievements if not done.friend}
     parts = [
         day.event,
         *day.effects,
@@ -27,7 +29,9 @@ def summarise(day: Day, player: str | None) -> str:
         f"Word went from {' to '.join(furthest.route)}: {furthest.text}" if furthest else "",
         *_some([_outcome(errand) for errand in shoppers], "visits to the store"),
         *_some([describe_repayment(repayment) for repayment in day.repayments], "debts due"),
-        *_some([_describe_achievement(done) for done in day.achievements], "goals met"),
+        *_some([f"{done.citizen} won over {done.friend} at last." for done in friendships], "friendships"),
+        # An aim may be a model's words, so the summary does not name it.
+        f"{listing(lucky) if len(lucky) <= MOST_NAMED else 'Many'} met a goal." if lucky else "",
     ]
     return " ".join(filter(None, parts))
 
@@ -72,11 +76,6 @@ def describe_repayment(debt: Repayment) -> str:
         return f"{debt.borrower} still owes {debt.lender} {dollars(debt.owed)}."
     rest = f", and still owes {dollars(debt.owed)}" if debt.owed else ""
     return f"{debt.borrower} repaid {debt.lender} {dollars(debt.paid)}{rest}."
-
-
-def _describe_achievement(done: Achievement) -> str:
-    # An aim may be a model's words, so the summary does not name it.
-    return f"{done.citizen} won over {done.friend} at last." if done.friend else f"{done.citizen} met a goal."
 
 
 def _some(lines: list[str], what: str) -> list[str]:

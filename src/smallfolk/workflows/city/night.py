@@ -47,7 +47,7 @@ async def _thought(today: Today, citizen: Citizen) -> str:
         return ""
     weightiest = max(citizen.memories, key=lambda memory: (memory.day, memory.weight))
     scene = f"{secret_of(today.people[citizen.name])} You are alone in bed, and remember: {weightiest.text}"
-    return await today.mind(citizen.name, memories=False).say("What do you mutter?", scene.strip())
+    return await today.mind(citizen.name, memories=False).say("What do you say to yourself?", scene.strip())
 
 
 def _give_up(today: Today, citizen: Citizen) -> None:
