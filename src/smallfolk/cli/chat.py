@@ -22,6 +22,7 @@ from smallfolk.runs.checks import check_start
 from smallfolk.runs.history import History
 from smallfolk.runs.past import load_run
 from smallfolk.terminal.questions import read_line
+from smallfolk.terminal.remedies import advice
 from smallfolk.terminal.view import TerminalView, console
 from smallfolk.text.inert import for_terminal
 from smallfolk.workflows.research import Report, research
@@ -116,7 +117,7 @@ def _converse(loop: asyncio.Runner, talk: Talk) -> None:
         except SmallfolkError as error:
             if not keys:  # A script would not know which of its questions went unanswered.
                 raise
-            _say(str(error))
+            _say("\n".join([str(error), *advice(error)]))
         except KeyboardInterrupt:
             if not keys:
                 raise
