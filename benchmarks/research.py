@@ -86,10 +86,10 @@ def squad_questions(file, folder):
 
 
 def folder_questions(folder):
-    """Those on a folder of documents. Questions on a whole table or on every document are left out."""
+    """Those on a folder of documents. Questions on a whole table or on every document are a set apart."""
     for row in read_lines(folder / "questions.jsonl"):
-        if row["kind"] not in ("spreadsheet", "across"):
-            yield row | {"set": "folder", "docs": str(folder.resolve() / "docs")}
+        name = "wholes" if row["kind"] in ("spreadsheet", "across") else "folder"
+        yield row | {"set": name, "docs": str(folder.resolve() / "docs")}
 
 
 def chosen(rows, name, count):
@@ -115,7 +115,7 @@ def is_right(row, result):
     is_answerable = row["kind"] not in ("near-miss", "unanswerable")
     if not (is_answerable and result["answered"]):
         return is_answerable == result["answered"]
-    if row["set"] == "folder":
+    if "gold" in row:
         return len(answer.split()) <= 180 and all(
             any(re.search(rf"(?<!\w){re.escape(gold)}", answer.casefold()) for gold in group)
             for group in row["gold"]

@@ -6,7 +6,7 @@ from itertools import combinations, permutations
 
 from smallfolk.testing import ScriptedModel
 from smallfolk.text import words
-from smallfolk.workflows.research import reading, understanding
+from smallfolk.workflows.research import querying, reading, understanding
 
 NOT_GIVEN = "The documents do not say."
 
@@ -31,6 +31,10 @@ def confident(row, write, calculate):
         }
         if request.messages[0].content.startswith(understanding.CLASSIFY):
             return "question"
+        if request.messages[0].content == understanding.EXTENT:
+            return "passage" if request.options else " a fact."
+        if querying.WHICH_TABLE in request.text:
+            return querying.NONE
         return next((give() for prompt, give in replies.items() if prompt in task), row["question"])
 
     return ScriptedModel(reply)

@@ -11,7 +11,7 @@ from pydantic import BaseModel
 
 from smallfolk import Agent, gather, step, tell
 from smallfolk.library import Hit, Passage, Quote, as_text, excerpts, rank
-from smallfolk.text import counted
+from smallfolk.text import counted, words
 from smallfolk.workflows.research import understanding
 from smallfolk.workflows.research.drafts import Statement
 from smallfolk.workflows.research.gathering import MARGIN, near_best, tokens
@@ -156,10 +156,10 @@ def _sections(passages: Sequence[Passage], room: int) -> list[list[Passage]]:
 
 async def brief(queue: TaskQueue, scope: Scope, request: str, asked: str) -> Reading:
     """Notes on each piece, for the writer to work from."""
-    words = max(25, min(120, BRIEFING_WORDS // len(scope.pieces)))
+    length = max(25, min(120, BRIEFING_WORDS // len(scope.pieces)))
 
     async def note(name: str, piece: Piece) -> str:
-        text = await or_else(Reading(piece.passages, request, asked).take_notes(name, words), "")
+        text = await or_else(Reading(piece.passages, request, asked).take_notes(name, length), "")
         return f"{piece.name}: {text}"
 
     notes = await _read_each(queue, scope, note)
@@ -197,11 +197,13 @@ async def _find(question: understanding.Each, name: str, piece: Piece) -> Findin
         read = [line.passage.model_copy(update={"text": line.line}) for line in in_order]
     reading = Reading(read, question.text, "", notes=as_text(read) or f"# {piece.name}")
     belief = await or_else(reading.holds(name, question.text), 0.2)
-    if belief < PLAUSIBLE:
+    naming = [line for line in lines if set(words(question.keyword)) <= set(words(line.text))]
+    # A model that wavers is settled by whether the document has the word.
+    if belief < (PLAUSIBLE if naming else 1 - PLAUSIBLE):
         return Finding(name=piece.name, is_sure=belief <= 1 - CERTAIN)
     shown = Statement(text=question.text)
-    for line in lines[:1]:
-        shown = Statement(text=line.text, quotes=[line], verdict="verified")
+    for line in [*naming, *lines][:1]:
+        shown = Statement(text=line.text if naming else line.line, quotes=[line], verdict="verified")
     return Finding(name=piece.name, statements=[shown], is_sure=belief >= CERTAIN and bool(lines))
 
 
