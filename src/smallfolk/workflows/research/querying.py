@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from pathlib import PurePath
+from threading import Lock
 
 from pydantic import BaseModel
 
@@ -26,6 +27,7 @@ WAYS = (
     "Which columns does the request need? Name them, and then write one SQLite query that answers it.",
 )
 """Each gives an independent query. The last is asked only if the first two differ."""
+_ONE_COPY = Lock()  # A query has its own copy of the table in memory.
 _SQL = "```sql\n" + one_of(["SELECT ", "WITH "]) + repeat(chars("^;`"), 1, 600) + chars(";`")
 
 
@@ -140,7 +142,7 @@ def _schema(ids: list[int], totals: list[str], corpus: Corpus, request: str) -> 
 @step
 def _run(ids: list[int], totals: list[str], corpus: Corpus, sql: str) -> Query | str:
     """The result, or why there is none."""
-    with corpus.library() as library, library.dataset(ids, totals) as dataset:
+    with _ONE_COPY, corpus.library() as library, library.dataset(ids, totals) as dataset:
         try:
             query = dataset.run(sql)
         except UsageError as error:
