@@ -8,7 +8,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from smallfolk.library import date_in
-from smallfolk.text import NUMBER, AmbiguousError, decimal_mark, is_repeat, keywords, parse_date, parse_number
+from smallfolk.text import AmbiguousError, is_repeat, keywords, parse_date, parse_number
+from smallfolk.text.values import NUMBER, decimal_mark
 
 COUNTRIES = ["en", "de", "fr", "de_CH", "en_IN", "sv"]
 

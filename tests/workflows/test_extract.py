@@ -13,6 +13,7 @@ from pydantic import BaseModel, Field
 from smallfolk import ArgumentError, resume, run
 from smallfolk.errors import ModelError
 from smallfolk.testing import Odds, ScriptedModel
+from smallfolk.text import Spelling
 from smallfolk.workflows.extract import extract
 from smallfolk.workflows.extract.excerpts import occurrences
 from smallfolk.workflows.extract.values import number_in
@@ -294,13 +295,13 @@ def test_a_wrong_field_is_refused_before_the_run(bills, field, problem):
     ],
 )
 def test_a_number_is_read_with_its_unit_around_it(words, unit, number):
-    assert number_in(words, ".", unit, any_word=True) == Decimal(number)
+    assert number_in(words, Spelling("."), unit, any_word=True) == Decimal(number)
 
 
 @settings(deadline=None)
 @given(st.integers(0, 500), st.integers(0, 59), st.sampled_from(["{} hours {} minutes", "{}h {}min"]))
 def test_hours_and_minutes_add_up(hours, minutes, form):
-    assert number_in(form.format(hours, minutes), None, "minute") == 60 * hours + minutes
+    assert number_in(form.format(hours, minutes), Spelling(), "minute") == 60 * hours + minutes
 
 
 @given(st.from_regex(r"[1-9]\d{0,3}\.\d\d", fullmatch=True), st.sampled_from(["1", "7,", "3."]))

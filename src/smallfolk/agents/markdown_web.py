@@ -10,11 +10,11 @@ from smallfolk.agents.tool_calls import use_tools
 from smallfolk.errors import SmallfolkError
 from smallfolk.library import Passage, rank, rerank
 from smallfolk.library.checking import Checked, check, lead
-from smallfolk.runs import gather, notice, step, tell
+from smallfolk.runs import gather, notice, step
 from smallfolk.settings import setting
 from smallfolk.threads import in_thread
 from smallfolk.tools.tool import tool
-from smallfolk.tools.web import Fetcher, Found, read_page, search_web, typed_address
+from smallfolk.tools.web import Fetcher, Found
 
 QUERY_CHARACTERS = 200
 QUOTES_RANKED = 12  # Of each passage.
@@ -23,7 +23,7 @@ QUOTES_RANKED = 12  # Of each passage.
 class Web:
     def __init__(self, searxng: str | None = None, allow_private_hosts: bool = False) -> None:
         address = searxng or setting("searxng")
-        self.searxng = typed_address(address) if address else None
+        self.searxng = Fetcher.address(address) if address else None
         self.fetcher = Fetcher(allow_private_hosts=allow_private_hosts)
         self.tools = {
             each.name: replace(each, uses_web=True) for each in (tool(self.search), tool(self.fetch))
@@ -31,12 +31,12 @@ class Web:
 
     async def search(self, query: str) -> str:
         """Search the web, and list the pages found."""
-        found = await search_web(self.fetcher, query, searxng=self.searxng)
+        found = await self.fetcher.search(query, searxng=self.searxng)
         return found.problem or "\n".join(f"{r.title} ({r.url}): {r.snippet}" for r in found.results)
 
     async def fetch(self, url: str) -> str:
         """Read the text of a web page."""
-        page = await read_page(self.fetcher, url)
+        page = await self.fetcher.read(url)
         if not page.passages:
             raise SmallfolkError(f"{url} was not read: {page.unread_reason}")
         return page.text
@@ -84,13 +84,13 @@ class WebResearcher(Agent):
 
         @step
         async def search(query: str, limit: int) -> Found:
-            return await search_web(self.web.fetcher, query, limit=limit, searxng=self.web.searxng)
+            return await self.web.fetcher.search(query, limit=limit, searxng=self.web.searxng)
 
         @step
         async def read(url: str) -> Source:
-            page = await read_page(self.web.fetcher, url)
+            page = await self.web.fetcher.read(url)
             source = Source(url=url, title=page.title, unread_reason=page.unread_reason)
-            hits = [hit.passage for hit in await in_thread(rank, query, page.passages, 4, tell)]
+            hits = [hit.passage for hit in await in_thread(rank, query, page.passages, 4)]
             source.passage, source.quote = await in_thread(_best_quote, query, hits)
             return source
 
@@ -123,7 +123,7 @@ class WebResearcher(Agent):
 def _best_quote(query: str, passages: list[Passage]) -> tuple[str, Checked | None]:
     """The passage that bears most on the query, and its sentence that does. Nothing if none answers."""
     quotes = [(passage.text, quote) for passage in passages for quote in lead(passage.text, QUOTES_RANKED)]
-    scores = rerank(query, [quote.text for _, quote in quotes], tell) or [0] * len(quotes)
+    scores = rerank(query, [quote.text for _, quote in quotes]) or [0] * len(quotes)
     if not quotes or (query.endswith("?") and max(scores) < 0):  # A topic has no answer to find.
         return "", None
     return quotes[scores.index(max(scores))]

@@ -17,7 +17,7 @@ from smallfolk.batch.tables import Record, read_table
 from smallfolk.errors import ArgumentError, UsageError
 from smallfolk.runs import Workflow
 from smallfolk.runs.checks import check_arguments
-from smallfolk.text import AmbiguousError, Mark, decimal_mark, parse_number
+from smallfolk.text.values import AmbiguousError, Mark, decimal_mark, parse_number
 
 MOST_RUNS = 1_000_000
 

@@ -10,7 +10,7 @@ from typing import Any, Literal
 from smallfolk.batch.tables import plain
 from smallfolk.errors import UsageError
 from smallfolk.runs import Workflow
-from smallfolk.text import NUMBER, Mark, parse_number
+from smallfolk.text.values import NUMBER, Mark, parse_number
 
 _ANSWERS = ("answer", "winner", "verdict")
 _TOKEN = re.compile(

@@ -2,10 +2,9 @@
 
 from smallfolk.library.checking.claims import check, lead, supports
 from smallfolk.library.checking.figures import missing_figures
-from smallfolk.library.checking.quotes import Quote, as_text, grounds
+from smallfolk.library.checking.quotes import Evidence, Quote
 from smallfolk.library.checking.statements import statements
 from smallfolk.library.embeddings import similarities
-from smallfolk.library.excerpting import excerpts
 from smallfolk.library.folders import find_documents
 from smallfolk.library.helpers.scoring import contradiction, entailment, rerank
 from smallfolk.library.index import Document, Library, collection_names, library_paths
@@ -24,6 +23,7 @@ __all__ = [
     "READABLE",
     "Changes",
     "Document",
+    "Evidence",
     "Hit",
     "Library",
     "MemoryStore",
@@ -31,15 +31,12 @@ __all__ = [
     "Query",
     "Quote",
     "Unread",
-    "as_text",
     "check",
     "collection_names",
     "contradiction",
     "date_in",
     "entailment",
-    "excerpts",
     "find_documents",
-    "grounds",
     "language",
     "lead",
     "library_paths",

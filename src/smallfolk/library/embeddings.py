@@ -4,9 +4,10 @@ from collections.abc import Sequence
 from functools import lru_cache
 from typing import TYPE_CHECKING
 
-from smallfolk.events import Listener, ignore
+from smallfolk.events import Listener
 from smallfolk.library.helpers.catalogue import EMBEDDER, MULTILINGUAL_EMBEDDER, for_languages
 from smallfolk.library.helpers.runtime import Model
+from smallfolk.runs import tell
 
 if TYPE_CHECKING:
     import numpy as np
@@ -29,7 +30,7 @@ def embed(model: Model, text: str) -> "Vectors":
     return vector
 
 
-def similarities(query: str, texts: Sequence[str], listener: Listener = ignore) -> list[float] | None:
+def similarities(query: str, texts: Sequence[str], listener: Listener = tell) -> list[float] | None:
     """The cosine between the query and each text, or None without an embedder for their languages."""
     import numpy as np
 

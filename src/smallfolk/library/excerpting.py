@@ -1,26 +1,15 @@
 """What a model reads of one document: all of a short one, and what a search finds in a long one."""
 
-import re
 from collections.abc import Sequence
-from itertools import groupby
 
 from smallfolk.library.helpers.scoring import rerank
 from smallfolk.library.passages import Passage
-from smallfolk.library.search import rank, searched_text
-from smallfolk.runs import tell
+from smallfolk.library.search import rank
 
 FOUND_PER_SUBJECT = 3
 
 
-def excerpts(
-    passages: Sequence[Passage], subjects: Sequence[str], most_bytes: int
-) -> dict[str, list[Passage]]:
-    """One for a document, under the empty name, or one for each mail in a mailbox, such as `message 2`."""
-    messages = groupby(passages, lambda each: "".join(re.findall(r"^message \d+", each.part)))
-    return {message: _chosen(list(own), subjects, most_bytes) for message, own in messages}
-
-
-def _chosen(passages: list[Passage], subjects: Sequence[str], budget: int) -> list[Passage]:
+def excerpt(passages: list[Passage], subjects: Sequence[str], budget: int) -> list[Passage]:
     if not subjects or sum(map(_size, passages)) <= budget:
         return passages
     # Each subject's best passage comes first. Then the opening, which says what the document is.
@@ -36,8 +25,8 @@ def _chosen(passages: list[Passage], subjects: Sequence[str], budget: int) -> li
 
 
 def _search(subject: str, passages: list[Passage]) -> list[Passage]:
-    found = [hit.passage for hit in rank(subject, passages, 8, tell)]
-    if scores := rerank(subject, [searched_text(passage) for passage in found], tell):
+    found = [hit.passage for hit in rank(subject, passages, 8)]
+    if scores := rerank(subject, [passage.labelled for passage in found]):
         found = [passage for _, passage in sorted(zip(scores, found, strict=True), key=lambda pair: -pair[0])]
     return found
 

@@ -12,7 +12,7 @@ from pydantic import BaseModel
 
 from smallfolk import settings
 from smallfolk.errors import StoreError, UsageError, with_remedy
-from smallfolk.events import Event, Listener, ignore
+from smallfolk.events import Event, Listener
 from smallfolk.library import collection, memory, side_indexes, stored, vectors
 from smallfolk.library.folders import no_documents, places, shown, survey, within
 from smallfolk.library.passages import Passage
@@ -21,6 +21,7 @@ from smallfolk.library.reading.latex_inputs import parts_in
 from smallfolk.library.reading.typed_tables import Outline, TypedTable
 from smallfolk.library.search import CANDIDATES, Hit, copies_last, fuse, match_words
 from smallfolk.library.updating import Changes, Update, take_out
+from smallfolk.runs import tell
 from smallfolk.store import (
     DamagedError,
     UnwritableError,
@@ -78,12 +79,13 @@ def _rebuilt_if_damaged(
 class Library:
     """One collection of the user's library, by its name or number. `add` makes one that is new.
 
-    `listener` hears of progress and fallbacks. One thread uses it at a time.
+    `listener` hears of progress and fallbacks; by default, the run that uses it.
+    One thread uses it at a time.
     """
 
     def __init__(
         self,
-        listener: Listener = ignore,
+        listener: Listener = tell,
         *,
         collection: str | int | None = None,
         file: Path | None = None,
@@ -101,7 +103,7 @@ class Library:
 
     @classmethod
     def of(
-        cls, paths: Sequence[str | Path], listener: Listener = ignore, collection: str | int | None = None
+        cls, paths: Sequence[str | Path], listener: Listener = tell, collection: str | int | None = None
     ) -> Self:
         """An index of just these paths, apart from the user's library; with no paths, its `collection`.
 

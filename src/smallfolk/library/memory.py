@@ -15,10 +15,11 @@ from typing import Literal
 from pydantic import BaseModel
 
 from smallfolk.errors import SmallfolkError, UsageError, with_remedy
-from smallfolk.events import Listener, ignore
+from smallfolk.events import Listener
 from smallfolk.library.passages import Passage
 from smallfolk.library.search import RELATED, rank
 from smallfolk.library.search_terms import terms
+from smallfolk.runs import tell
 from smallfolk.runs.erasing import Removed, erase_from_runs
 from smallfolk.runs.scope import nearest
 from smallfolk.store import Statement, open_store, scrub, store_path, transaction, write_in_parts
@@ -159,7 +160,7 @@ def recall(
     db: sqlite3.Connection,
     question: str,
     limit: int = 5,
-    listener: Listener = ignore,
+    listener: Listener = tell,
     sources: Container[str] | None = None,
 ) -> list[Memory]:
     """The findings that bear on a question, best first: all, or those from these sources."""

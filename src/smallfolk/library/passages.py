@@ -92,6 +92,16 @@ class Passage(BaseModel, frozen=True):
         return ", ".join(filter(None, (self.heading, self.date)))
 
     @property
+    def label(self) -> str:
+        """Its title, headings and date."""
+        return ", ".join(filter(None, ("" if self.title in self.heading else self.title, self.context)))
+
+    @property
+    def labelled(self) -> str:
+        """Its text under its label, which its own words seldom repeat."""
+        return f"{self.label}: {self.text}" if self.label else self.text
+
+    @property
     def place(self) -> str:
         """Where a reader finds it: `page 3`, `slide 2`, `sheet Fares, row 4`, `line 40`, or nothing."""
         return self.place_at(0)

@@ -9,11 +9,12 @@ from itertools import pairwise
 
 from pydantic import BaseModel
 
-from smallfolk.events import Listener, ignore
+from smallfolk.events import Listener
 from smallfolk.library.embeddings import similarities
 from smallfolk.library.languages import language
 from smallfolk.library.passages import Passage
 from smallfolk.library.search_terms import codes, query_terms, stems, terms
+from smallfolk.runs import tell
 
 CANDIDATES = 40
 MAX_QUERY_TERMS = 64
@@ -53,9 +54,7 @@ def embedded_text(heading: str, text: str) -> str:
 
 
 def searched_text(passage: Passage) -> str:
-    """The passage under its title, headings and date, which its own words seldom repeat."""
-    title = "" if passage.title in passage.heading else passage.title
-    return embedded_text(", ".join(filter(None, (title, passage.context))), passage.text)
+    return passage.labelled
 
 
 def match_words(
@@ -154,7 +153,7 @@ def copies_last(hits: Sequence[Hit]) -> tuple[list[Hit], int]:
     return [*firsts.values(), *copies], len(firsts)
 
 
-def rank(query: str, passages: Sequence[Passage], limit: int = 5, listener: Listener = ignore) -> list[Hit]:
+def rank(query: str, passages: Sequence[Passage], limit: int = 5, listener: Listener = tell) -> list[Hit]:
     """Search passages that are in no library, such as those of a fetched page."""
     code = language(" ".join(passage.text for passage in passages))
     with closing(sqlite3.connect(":memory:")) as db:

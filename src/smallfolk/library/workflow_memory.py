@@ -3,10 +3,10 @@
 from collections.abc import Container, Iterable
 from contextlib import closing
 
-from smallfolk.events import Listener, ignore
+from smallfolk.events import Listener
 from smallfolk.library import memory
 from smallfolk.library.memory import Memory
-from smallfolk.runs import on_commit
+from smallfolk.runs import on_commit, tell
 from smallfolk.store import open_store
 
 
@@ -27,7 +27,7 @@ class MemoryStore:
         self,
         question: str,
         limit: int = 5,
-        listener: Listener = ignore,
+        listener: Listener = tell,
         sources: Container[str] | None = None,
     ) -> list[Memory]:
         """The findings of earlier runs that bear on a question, best first: all, or those from `sources`."""

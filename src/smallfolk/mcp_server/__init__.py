@@ -26,6 +26,7 @@ from smallfolk.runs.export import render, summary
 from smallfolk.runs.inputs import Text
 from smallfolk.runs.journal import Journal
 from smallfolk.runs.loading import describe
+from smallfolk.terminal.remedies import advice
 from smallfolk.text.inert import for_terminal
 from smallfolk.threads import in_thread, on_this_loop
 from smallfolk.workflows.registry import find_workflow, sources
@@ -116,7 +117,7 @@ class Service:
             first = error.errors()[0]
             return _result(f"{'.'.join(map(str, first['loc']))}: {first['msg']}.", failed=True)
         except Exception as error:
-            return _result(describe(error), failed=True)
+            return _result("\n".join([describe(error), *advice(error)]), failed=True)
 
     async def _run(self, name: str, given: Mapping[str, Any], listener: Listener) -> types.CallToolResult:
         flow = self._workflows[name]

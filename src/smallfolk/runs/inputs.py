@@ -33,5 +33,6 @@ class Input:
     """Gets those of the other arguments that it names, and gives values for a form to offer."""
 
     def __get_pydantic_json_schema__(self, schema: Any, handler: Callable[[Any], dict[str, Any]]) -> Any:
-        marks = {"x-kind": self.kind, "x-thread": self.thread, "x-suggests": self.suggest is not None}
+        suggests = self.suggest is not None or self.kind == "collection"
+        marks = {"x-kind": self.kind, "x-thread": self.thread, "x-suggests": suggests}
         return handler(schema) | {name: mark for name, mark in marks.items() if mark}

@@ -154,6 +154,10 @@ class Scope:
 _SCOPE: ContextVar[Scope] = ContextVar("smallfolk_scope")
 
 
+def is_in_run() -> bool:
+    return _SCOPE.get(None) is not None
+
+
 def nearest() -> Scope:
     """The scope around the caller, who may be in a thread or task that a step started."""
     if (scope := _SCOPE.get(None)) is None:

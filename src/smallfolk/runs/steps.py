@@ -17,7 +17,7 @@ from pydantic_core import to_jsonable_python
 from smallfolk.errors import SmallfolkError, UsageError
 from smallfolk.events import Answer, Event, Question
 from smallfolk.runs.journal import Write
-from smallfolk.runs.scope import Meter, Pending, Scope, current, digest, journaled, nearest
+from smallfolk.runs.scope import Meter, Pending, Scope, current, digest, is_in_run, journaled, nearest
 from smallfolk.threads import in_thread
 
 P = ParamSpec("P")
@@ -178,7 +178,9 @@ def on_commit(write: Write) -> None:
 
 
 def tell(event: Event) -> None:
-    """Show an event to whoever is watching. A notice told inside a step is stored with that step."""
+    """Show an event to whoever watches the run, if any. A notice told in a step is stored with it."""
+    if not is_in_run():
+        return
     scope = nearest()
     if event.kind == "notice" and scope.pending is not None:
         scope.pending.events.append(event)

@@ -7,26 +7,13 @@ from smallfolk.text.page import html_page
 from smallfolk.text.phrases import counted
 from smallfolk.text.splitting import sentence_spans, sentences, words
 from smallfolk.text.tables import csv_text
-from smallfolk.text.values import (
-    DATES,
-    NUMBER,
-    AmbiguousError,
-    Mark,
-    day_first_in,
-    decimal_mark,
-    parse_date,
-    parse_number,
-)
+from smallfolk.text.values import AmbiguousError, Spelling, parse_date, parse_number
 
 __all__ = [
-    "DATES",
-    "NUMBER",
     "AmbiguousError",
-    "Mark",
+    "Spelling",
     "counted",
     "csv_text",
-    "day_first_in",
-    "decimal_mark",
     "for_markdown",
     "html_page",
     "is_repeat",

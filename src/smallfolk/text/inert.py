@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable
+from urllib.parse import quote
 
 _CONTROLS = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
 # Turn markers of the common chat templates. An engine adds those of its model's own vocabulary.
@@ -11,6 +12,8 @@ _MARKERS = re.compile(
 )
 # Words by which a message switches a template's mode, as in SmolLM3 and Qwen3.
 _SWITCHES = re.compile(r"/(?=think|no_?think|system_override)")
+_MARKUP = re.compile(r"[\\<\[\]*`|~]|(?<![^\W_])_|_(?![^\W_])|&(?=#?\w+;)")
+_BLOCK_MARK = re.compile(r"^(\d*)(>|[#+=-](?!\d)|(?<=\d)[.)](?= ))")
 BREAK = "\u200b"
 
 
@@ -29,9 +32,16 @@ def for_prompt(text: str, control_tokens: Iterable[str] = ()) -> str:
     return text
 
 
-def for_markdown(text: str) -> str:
-    """Escape what would become HTML, a link or an image. Emphasis and lists stay as written."""
-    return re.sub(r"[\\<\[\]]", r"\\\g<0>", text)
+def for_markdown(text: str, *, literal: bool = False, link: str | None = None) -> str:
+    """Escape what would become HTML, a link or an image. Emphasis and lists stay as written.
+
+    A `literal` text is put on one line, and nothing in it is markup. It may be made a `link` to an address.
+    """
+    if literal:
+        text = _BLOCK_MARK.sub(r"\1\\\2", _MARKUP.sub(r"\\\g<0>", " ".join(text.split())))
+    else:
+        text = re.sub(r"[\\<\[\]]", r"\\\g<0>", text)
+    return f"[{text}]({quote(link, safe=':/?#[]@!$&+,;=%')})" if link else text
 
 
 def for_spreadsheet(cell: str) -> str:

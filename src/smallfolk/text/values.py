@@ -8,7 +8,7 @@ from contextlib import suppress
 from datetime import date, datetime, time, timedelta
 from decimal import Decimal
 from functools import lru_cache
-from typing import Any, Literal, TypeVar
+from typing import Any, Literal, NamedTuple, Self, TypeVar
 
 T = TypeVar("T")
 Mark = Literal[".", ","] | None
@@ -176,6 +176,31 @@ def _read_date(text: str, order: str) -> datetime | None:
     if numbers and found.day != int(numbers[1 if order == "DMY" else 2]):
         return None
     return found
+
+
+class Spelling(NamedTuple):
+    """How a document writes its numbers and dates. Each is None where that is not known."""
+
+    decimal: Mark = None
+    day_first: bool | None = None
+
+    @classmethod
+    def of(cls, text: str) -> Self:
+        """As nearly all of this text's values show it."""
+        return cls(decimal_mark(NUMBER.findall(text)), day_first_in(text))
+
+    @staticmethod
+    def split(words: str) -> list[str]:
+        """The words before the first number, and then each number and the words after it."""
+        return re.split(f"({NUMBER.pattern})", words, flags=re.VERBOSE)
+
+    def number(self, text: str) -> Decimal:
+        return parse_number(text, self.decimal)
+
+    def date(self, words: str) -> date:
+        """The date in these words, which may have a label or a time too."""
+        found = next(filter(None, (form.search(words) for form in DATES)), None)
+        return parse_date(found[0] if found else words, self.day_first)
 
 
 def parse_time(text: str) -> time:

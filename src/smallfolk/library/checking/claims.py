@@ -4,14 +4,14 @@ from collections.abc import Sequence
 
 from pydantic import BaseModel
 
-from smallfolk.events import Listener, ignore
+from smallfolk.events import Listener
 from smallfolk.library.checking.figures import missing_figures
-from smallfolk.library.checking.quotes import ENTAILED, grounds
+from smallfolk.library.checking.quotes import ENTAILED, Evidence
 from smallfolk.library.checking.statements import has_full_stop, statements
 from smallfolk.library.helpers.scoring import entailment
 from smallfolk.library.passages import Passage
 from smallfolk.library.search_terms import query_terms
-from smallfolk.runs import emit, step
+from smallfolk.runs import emit, step, tell
 from smallfolk.text import stem
 
 NEAR = 0.5
@@ -31,7 +31,7 @@ class Checked(BaseModel):
     """Which of several sources holds the quote."""
 
 
-def supports(claim: str, evidence: str, listener: Listener = ignore) -> bool | None:
+def supports(claim: str, evidence: str, listener: Listener = tell) -> bool | None:
     """Whether the evidence bears out the claim. None if that cannot be checked."""
     if missing_figures(claim, evidence):
         return False
@@ -66,7 +66,7 @@ def lead(source: str, count: int = 2) -> list[Checked]:
 @step
 def _borne_out(sentence: str, sources: list[str]) -> Checked | None:
     passages = [Passage(source="", text=_unwrapped(text), position=part) for part, text in enumerate(sources)]
-    found = grounds(sentence, passages)
+    found = Evidence(passages).grounds(sentence)
     if not (quotes := [quote for quote in found.quotes if quote.passage == found.quotes[0].passage]):
         return None
     part, start, end = quotes[0].passage.position, quotes[0].start, quotes[-1].end

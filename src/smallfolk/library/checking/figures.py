@@ -8,7 +8,8 @@ from string import ascii_letters
 from typing import NamedTuple
 
 from smallfolk.library.languages import language
-from smallfolk.text import NUMBER, AmbiguousError, parse_number, words
+from smallfolk.text import words
+from smallfolk.text.values import NUMBER, AmbiguousError, parse_number
 
 LARGEST_SPELLED = 10**6
 

@@ -3,7 +3,8 @@
 import math
 import re
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from functools import cached_property
 from itertools import groupby
 from pathlib import PurePath
 from typing import NamedTuple
@@ -12,12 +13,12 @@ from pydantic import BaseModel
 
 from smallfolk.library.checking.figures import figures, missing_figures
 from smallfolk.library.embeddings import similarities
+from smallfolk.library.excerpting import excerpt
 from smallfolk.library.helpers.scoring import contradiction, entailment
 from smallfolk.library.languages import language
 from smallfolk.library.passages import Passage
 from smallfolk.library.search_terms import terms
-from smallfolk.runs import tell
-from smallfolk.text import stem, stop_words
+from smallfolk.text import keywords, stem, stop_words
 
 MOST_QUOTES = 6
 LEAST_GAIN = 0.15
@@ -56,56 +57,75 @@ class Grounds(BaseModel):
     contradiction: float | None
 
 
-def grounds(statement: str, passages: Sequence[Passage], known: str = "", worked: str = "") -> Grounds:
-    """A figure or name may also come from what is `known`, such as the request, or be `worked` out."""
-    quotes = _quotes_behind(f"{statement} {worked}".strip(), passages)
-    premise = f"{_as_premise(quotes)} {worked}".strip()
-    entailed = entailment(statement, premise, tell)
-    share = 0 if (entailed or 0) >= ENTAILED else SHARED_WORDS
-    return Grounds(
-        quotes=quotes,
-        has_words=bool(worked) or _has_words_of(statement, premise, known, share),
-        entailment=entailed,
-        contradiction=contradiction(statement, premise, tell),
-    )
+class Evidence:
+    """Passages for a model to read, and to be held to. Its methods block, so steps call them."""
 
+    def __init__(self, passages: Iterable[Passage]) -> None:
+        self.passages = list(passages)
 
-def label(passage: Passage) -> str:
-    """Its title, headings and date."""
-    return ", ".join(
-        filter(None, ("" if passage.title in passage.heading else passage.title, passage.context))
-    )
+    @cached_property
+    def text(self) -> str:
+        """Each document under its folder and name, and each passage under its headings."""
+        blocks = []
+        for source, own in groupby(self.passages, lambda passage: passage.source):
+            blocks.append(f"# {'/'.join(PurePath(source).parts[-2:])}")
+            for heading, group in groupby(own, lambda passage: passage.label):
+                blocks += [f"## {heading}", *(passage.text for passage in group)]
+        return "\n".join(blocks)
 
+    @cached_property
+    def language(self) -> str:
+        return language(self.text)
 
-def as_text(passages: Sequence[Passage]) -> str:
-    """Each document under its folder and name, and each passage under its headings."""
-    blocks = []
-    for source, own in groupby(passages, lambda passage: passage.source):
-        blocks.append(f"# {'/'.join(PurePath(source).parts[-2:])}")
-        for heading, group in groupby(own, label):
-            blocks += [f"## {heading}", *(passage.text for passage in group)]
-    return "\n".join(blocks)
+    def keywords(self, text: str) -> set[str]:
+        """The stems of any text's words, taken to be in the language of the evidence."""
+        return set(keywords(text, self.language))
+
+    def quotes(self) -> list[Quote]:
+        """Each sentence, list item and table row."""
+        return [
+            Quote(passage, one.start, one.end, one.standalone)
+            for passage in self.passages
+            for one in passage.statements()
+        ]
+
+    def messages(self) -> dict[str, list[Passage]]:
+        """A mailbox's passages by their mail, such as `message 2`. Another document has the empty name."""
+        grouped = groupby(self.passages, lambda each: "".join(re.findall(r"^message \d+", each.part)))
+        return {message: list(own) for message, own in grouped}
+
+    def excerpt(self, subjects: Sequence[str], most_bytes: int) -> list[Passage]:
+        """All of one document if it is short, and else what a search for each subject finds."""
+        return excerpt(self.passages, subjects, most_bytes)
+
+    def grounds(self, statement: str, known: str = "", worked: str = "") -> Grounds:
+        """What a statement rests on. A figure or name may also be `known`, or be `worked` out."""
+        quotes = _quotes_behind(f"{statement} {worked}".strip(), self)
+        premise = f"{_as_premise(quotes)} {worked}".strip()
+        entailed = entailment(statement, premise)
+        share = 0 if (entailed or 0) >= ENTAILED else SHARED_WORDS
+        return Grounds(
+            quotes=quotes,
+            has_words=bool(worked) or _has_words_of(statement, premise, known, share),
+            entailment=entailed,
+            contradiction=contradiction(statement, premise),
+        )
 
 
 def _as_premise(quotes: Sequence[Quote]) -> str:
     return "\n".join(
         f"{heading}: " + " ".join(quote.line for quote in group)
-        for heading, group in groupby(quotes, lambda quote: label(quote.passage))
+        for heading, group in groupby(quotes, lambda quote: quote.passage.label)
     )
 
 
-def _quotes_behind(statement: str, passages: Sequence[Passage]) -> list[Quote]:
+def _quotes_behind(statement: str, evidence: Evidence) -> list[Quote]:
     """The few quotes that a statement is likeliest to rest on. Whether they bear it out is not yet known."""
-    quotes = [
-        Quote(passage, one.start, one.end, one.standalone)
-        for passage in passages
-        for one in passage.statements()
-    ]
-    if not quotes:
+    if not (quotes := evidence.quotes()):
         return []
-    code = language(as_text(passages))
+    code = evidence.language
     lines = [_stems(quote.line, code) for quote in quotes]
-    held = [line | _stems(label(quote.passage), code) for quote, line in zip(quotes, lines, strict=True)]
+    held = [line | _stems(quote.passage.label, code) for quote, line in zip(quotes, lines, strict=True)]
     counts = Counter(word for own in held for word in own)
     # A word counts for more, the fewer quotes have it.
     missing = {word: math.log(1 + len(quotes) / max(1, counts[word])) for word in _stems(statement, code)}
@@ -123,7 +143,7 @@ def _quotes_behind(statement: str, passages: Sequence[Passage]) -> list[Quote]:
         if chosen and gain(best) < LEAST_GAIN:
             break
         if not chosen and gain(best) < FEW_WORDS:
-            cosines = similarities(statement, [quote.line for quote in quotes], tell) or [0] * len(quotes)
+            cosines = similarities(statement, [quote.line for quote in quotes]) or [0] * len(quotes)
             best = max(range(len(quotes)), key=lambda at: cosines[at] + gain(at))
         chosen.append(best)
         missing = {word: weight for word, weight in missing.items() if word not in held[best]}

@@ -12,9 +12,10 @@ from typing import TYPE_CHECKING
 
 from smallfolk import settings
 from smallfolk.errors import ModelError, StoreError
-from smallfolk.events import Event, Listener, ignore
+from smallfolk.events import Event, Listener
 from smallfolk.models.files import publish, writing
 from smallfolk.models.sources import fetch, repository_folder
+from smallfolk.runs import tell
 
 if TYPE_CHECKING:
     import numpy as np
@@ -118,7 +119,7 @@ class Helper:
     _next_try: float = field(default=0.0, repr=False)
     _loading: threading.Lock = field(default_factory=threading.Lock, repr=False)
 
-    def load(self, listener: Listener = ignore) -> Model | None:
+    def load(self, listener: Listener = tell) -> Model | None:
         """The model, or None if it is switched off or cannot be had. A notice then says why."""
         if not self.is_on():
             return None

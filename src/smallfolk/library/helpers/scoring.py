@@ -3,15 +3,16 @@
 from collections.abc import Sequence
 from functools import lru_cache
 
-from smallfolk.events import Listener, ignore
+from smallfolk.events import Listener
 from smallfolk.library.helpers.catalogue import ENTAILMENT, MULTILINGUAL_RERANKER, RERANKER, for_languages
 from smallfolk.library.helpers.runtime import MOST_PAIRED, Model, windows
 from smallfolk.library.languages import is_english
+from smallfolk.runs import tell
 
 ENTAILED_LABEL, CONTRADICTED_LABEL = 0, 2
 
 
-def rerank(query: str, texts: Sequence[str], listener: Listener = ignore) -> list[float] | None:
+def rerank(query: str, texts: Sequence[str], listener: Listener = tell) -> list[float] | None:
     """A logit for each text, from about -11 to 11. Above 0, the text is likely to be relevant."""
     if not texts:
         return []
@@ -19,12 +20,12 @@ def rerank(query: str, texts: Sequence[str], listener: Listener = ignore) -> lis
     return None if model is None else [_relevance(model, query, text) for text in texts]
 
 
-def entailment(claim: str, evidence: str, listener: Listener = ignore) -> float | None:
+def entailment(claim: str, evidence: str, listener: Listener = tell) -> float | None:
     """The probability that the evidence bears out the claim. None without the model, or outside English."""
     return _probability(ENTAILED_LABEL, claim, evidence, listener)
 
 
-def contradiction(claim: str, evidence: str, listener: Listener = ignore) -> float | None:
+def contradiction(claim: str, evidence: str, listener: Listener = tell) -> float | None:
     """The probability that the evidence speaks against the claim. None as for `entailment`."""
     return _probability(CONTRADICTED_LABEL, claim, evidence, listener)
 

@@ -1,9 +1,11 @@
 """Reading the web: one fetcher for pages, feeds and searches."""
 
 from smallfolk.tools.web.fetcher import Fetcher, Response
-from smallfolk.tools.web.guard import FetchError, typed_address
-from smallfolk.tools.web.pages import Page, read_page
-from smallfolk.tools.web.search import Found, SearchResult, search_web
+from smallfolk.tools.web.guard import FetchError
+from smallfolk.tools.web.pages import Page
+from smallfolk.tools.web.search import Found, SearchResult
+
+read_page, search_web, typed_address = Fetcher.read, Fetcher.search, Fetcher.address
 
 __all__ = [
     "FetchError",

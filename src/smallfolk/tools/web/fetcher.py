@@ -3,12 +3,17 @@
 import asyncio
 import zlib
 from collections import defaultdict
+from functools import partial
 from typing import TYPE_CHECKING
 
 from smallfolk.certificates import certificates
+from smallfolk.errors import UsageError
+from smallfolk.settings import setting
 from smallfolk.tools.web import cache
 from smallfolk.tools.web.cache import Response as Response
 from smallfolk.tools.web.guard import TRUSTED, FetchError, parse, resolve
+from smallfolk.tools.web.pages import Page, page_of
+from smallfolk.tools.web.search import Found, ask_duckduckgo, ask_searxng
 
 if TYPE_CHECKING:
     import httpx
@@ -19,6 +24,7 @@ PER_HOST = 4
 AT_ONCE = 16
 ATTEMPTS = 3
 MAX_PAUSE_SECONDS = 10
+_OWN_HOSTS = ("localhost", "127.0.0.1", "::1")
 HEADERS = {"User-Agent": "Mozilla/5.0 (compatible; smallfolk)", "Accept": "*/*", "Accept-Encoding": "gzip"}
 
 
@@ -47,6 +53,44 @@ class Fetcher:
         self._pause = pause
         self._all = asyncio.Semaphore(AT_ONCE)
         self._hosts: dict[str, asyncio.Semaphore] = defaultdict(lambda: asyncio.Semaphore(PER_HOST))
+
+    @staticmethod
+    def address(typed: str) -> str:
+        """An address as the user typed it, made whole: `example.org/a` is `https://example.org/a`."""
+        typed = typed.strip()
+        whole = typed if "://" in typed else f"https://{typed}"
+        try:
+            url = parse(whole)
+            if " " in url.host or "%" in url.host:
+                raise FetchError
+        except FetchError:
+            raise UsageError(
+                f'"{typed}" is not a web address. Write it as https://example.org/page.'
+            ) from None
+        # A server on one's own machine seldom has a certificate.
+        return f"http://{typed}" if url.host in _OWN_HOSTS and whole != typed else whole
+
+    async def read(self, url: str, *, typed: bool = False) -> Page:
+        """Fetch and read a page or a document. A failure is a page with an `unread_reason`."""
+        try:
+            return await asyncio.to_thread(page_of, url, await self.get(url, typed=typed))
+        except FetchError as error:
+            return Page(url=url, unread_reason=str(error))
+
+    async def search(self, query: str, *, limit: int = 5, searxng: str | None = None) -> Found:
+        """Search the web. A failure is a result with a `problem`."""
+        searxng = searxng or setting("searxng")
+        try:
+            if searxng:
+                results = await ask_searxng(partial(self.get, typed=True), self.address(searxng), query)
+            else:
+                results = await ask_duckduckgo(query, limit)
+        except FetchError as error:
+            return Found(problem=f"{'SearXNG' if searxng else 'DuckDuckGo'} gave no results: {error}")
+        distinct = {one.url: one for one in results if one.url.startswith(("http://", "https://"))}
+        return Found(
+            results=list(distinct.values())[:limit], problem=None if distinct else "nothing was found"
+        )
 
     async def get(self, address: str, *, typed: bool = False) -> Response:
         """Fetch an address, or raise FetchError.
@@ -170,7 +214,7 @@ def _proxy(url: "httpx.URL") -> str | None:
 
     proxies = getproxies()
     proxy = proxies.get(url.scheme) or proxies.get("all")
-    if not proxy or url.host in ("localhost", "127.0.0.1", "::1") or proxy_bypass(url.host):
+    if not proxy or url.host in _OWN_HOSTS or proxy_bypass(url.host):
         return None
     if proxy.startswith("socks"):
         raise FetchError("a SOCKS proxy is set, and only HTTP proxies can be used")

@@ -6,7 +6,7 @@ from contextvars import ContextVar
 from ipaddress import IPv4Address, IPv6Address, ip_address, ip_network
 from typing import TYPE_CHECKING
 
-from smallfolk.errors import SmallfolkError, UsageError
+from smallfolk.errors import SmallfolkError
 
 if TYPE_CHECKING:
     import httpx
@@ -44,21 +44,6 @@ def parse(address: str) -> "httpx.URL":
     if not valid:
         raise FetchError("it is not a web address")
     return url
-
-
-def typed_address(address: str) -> str:
-    """An address as the user typed it, made whole: `example.org/a` is `https://example.org/a`."""
-    address = address.strip()
-    whole = address if "://" in address else f"https://{address}"
-    try:
-        url = parse(whole)
-        if " " in url.host or "%" in url.host:
-            raise FetchError
-    except FetchError:
-        raise UsageError(f'"{address}" is not a web address. Write it as https://example.org/page.') from None
-    # A server on one's own machine seldom has a certificate.
-    is_local = url.host in ("localhost", "127.0.0.1", "::1")
-    return f"http://{address}" if is_local and whole != address else whole
 
 
 async def resolve(url: "httpx.URL", *, allow_private: bool) -> list[str]:

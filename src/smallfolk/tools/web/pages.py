@@ -1,6 +1,5 @@
 """A web address as passages of text."""
 
-import asyncio
 import re
 from pathlib import PurePosixPath
 from urllib.parse import urlsplit
@@ -10,8 +9,7 @@ from pydantic import BaseModel
 from smallfolk.library.passages import Passage
 from smallfolk.library.reading import Unreadable, read_bytes
 from smallfolk.library.reading.formats import FORMATS, PLAIN, WEBPAGE, Format
-from smallfolk.tools.web.fetcher import Fetcher, Response
-from smallfolk.tools.web.guard import FetchError
+from smallfolk.tools.web.cache import Response
 
 _MEDIA_TYPES = {
     "/pdf": ".pdf",
@@ -38,15 +36,11 @@ class Page(BaseModel, frozen=True):
         return "\n\n".join(passage.text for passage in self.passages)
 
 
-async def read_page(fetcher: Fetcher, url: str, *, typed: bool = False) -> Page:
-    """Fetch and read a page or a document. A failure is a page with an `unread_reason`."""
+def page_of(url: str, response: Response) -> Page:
     try:
-        response = await fetcher.get(url, typed=typed)
         kind = _format(response)
-        reading = await asyncio.to_thread(
-            read_bytes, response.body, kind, source=url, charset=response.charset
-        )
-    except (FetchError, Unreadable) as error:
+        reading = read_bytes(response.body, kind, source=url, charset=response.charset)
+    except Unreadable as error:
         is_empty = str(error) == "it holds no text"
         return Page(url=url, unread_reason=f"{error}; it may need JavaScript" if is_empty else str(error))
     passages = reading.passages

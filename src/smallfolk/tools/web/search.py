@@ -2,13 +2,13 @@
 
 import asyncio
 import json
+from collections.abc import Awaitable, Callable
 from typing import Any
 
 from pydantic import BaseModel
 
-from smallfolk.settings import setting
-from smallfolk.tools.web.fetcher import Fetcher
-from smallfolk.tools.web.guard import FetchError, parse, typed_address
+from smallfolk.tools.web.cache import Response
+from smallfolk.tools.web.guard import FetchError, parse
 
 PAUSES = (2.0, 6.0)
 """Seconds before each further try. DuckDuckGo's rate limit looks just like finding nothing."""
@@ -27,25 +27,11 @@ class Found(BaseModel, frozen=True):
     """Why there are no results."""
 
 
-async def search_web(fetcher: Fetcher, query: str, *, limit: int = 5, searxng: str | None = None) -> Found:
-    """Search. A failure is a result with a `problem`."""
-    searxng = searxng or setting("searxng")
-    try:
-        if searxng:
-            results = await _searxng(fetcher, typed_address(searxng), query)
-        else:
-            results = await _duckduckgo(query, limit)
-    except FetchError as error:
-        return Found(problem=f"{'SearXNG' if searxng else 'DuckDuckGo'} gave no results: {error}")
-    distinct = {result.url: result for result in results if result.url.startswith(("http://", "https://"))}
-    return Found(results=list(distinct.values())[:limit], problem=None if distinct else "nothing was found")
-
-
-async def _searxng(fetcher: Fetcher, base: str, query: str) -> list[SearchResult]:
+async def ask_searxng(get: Callable[[str], Awaitable[Response]], base: str, query: str) -> list[SearchResult]:
     url = parse(base)
     url = url.copy_with(path=url.path.rstrip("/").removesuffix("/search") + "/search")
     try:
-        response = await fetcher.get(str(url.copy_merge_params({"q": query, "format": "json"})), typed=True)
+        response = await get(str(url.copy_merge_params({"q": query, "format": "json"})))
     except FetchError as error:
         if "answered 403" in str(error):
             raise FetchError(f"{error}; add json to search.formats in its settings.yml") from error
@@ -56,15 +42,15 @@ async def _searxng(fetcher: Fetcher, base: str, query: str) -> list[SearchResult
         raise FetchError("its answer is not SearXNG's JSON; check the address") from error
 
 
-async def _duckduckgo(query: str, limit: int) -> list[SearchResult]:
+async def ask_duckduckgo(query: str, limit: int) -> list[SearchResult]:
     for pause in (0, *PAUSES):
         await asyncio.sleep(pause)
-        if results := await asyncio.to_thread(_ask_duckduckgo, query, limit):
+        if results := await asyncio.to_thread(_ask_ddgs, query, limit):
             return results
     raise FetchError("it found nothing, cannot be reached, or is blocking this device")
 
 
-def _ask_duckduckgo(query: str, limit: int) -> list[SearchResult]:
+def _ask_ddgs(query: str, limit: int) -> list[SearchResult]:
     try:
         from ddgs import DDGS
         from ddgs.engines import ENGINES

@@ -4,6 +4,7 @@ from typing import Any
 
 from fastapi import APIRouter
 
+from smallfolk.library import collection_names
 from smallfolk.models import locate
 from smallfolk.runs.checks import suggestions
 from smallfolk.web.api.shared import Served
@@ -20,7 +21,9 @@ async def list_workflows(served: Served) -> list[dict[str, Any]]:
 @router.post("/workflows/{name}/suggestions")
 def suggest(name: str, arguments: dict[str, Any], served: Served) -> dict[str, list[str]]:
     """Given the arguments so far, values to offer for each parameter that is marked `x-suggests`."""
-    return suggestions(served.find(name, arguments), arguments)
+    workflow = served.find(name, arguments)
+    collections = {parameter: collection_names() for parameter in workflow.parameters_of("collection")}
+    return collections | suggestions(workflow, arguments)
 
 
 @router.get("/models")

@@ -8,7 +8,7 @@ from pydantic import Field
 
 from smallfolk import ArgumentError, emit, gather, notice, step, workflow
 from smallfolk.library import MemoryStore
-from smallfolk.tools.web import Fetcher, typed_address
+from smallfolk.tools.web import Fetcher
 from smallfolk.workflows.digest.curation import curate, read_topics, recall_preferences
 from smallfolk.workflows.digest.sources import HN_API, Listing, Post, top_stories
 from smallfolk.workflows.digest.stories import Digest, Story
@@ -32,10 +32,10 @@ def _rated(arguments: dict[str, Any], result: dict[str, Any]) -> list[dict[str, 
 def _check(feed: tuple[str, ...], hn_api: str | None) -> None:
     with ArgumentError.about("feed"):
         for address in feed:
-            typed_address(address)
+            Fetcher.address(address)
     if hn_api:
         with ArgumentError.about("hn_api"):
-            typed_address(hn_api)
+            Fetcher.address(hn_api)
 
 
 @workflow(check=_check, rated=_rated)
@@ -62,8 +62,8 @@ async def digest(
 ) -> Digest:
     """Summarise and rank today's stories from Hacker News or your feeds."""
     fetcher = Fetcher(allow_private_hosts=allow_private_hosts)
-    feeds = list(dict.fromkeys(map(typed_address, feed)))
-    api = typed_address(hn_api) if hn_api else None if feeds else HN_API
+    feeds = list(dict.fromkeys(map(Fetcher.address, feed)))
+    api = Fetcher.address(hn_api) if hn_api else None if feeds else HN_API
 
     @step
     async def list_stories(count: int) -> Listing:

@@ -2,7 +2,7 @@
 
 from pydantic import BaseModel
 
-from smallfolk import Agent, gather, notice, step, tell
+from smallfolk import Agent, gather, notice, step
 from smallfolk.library import MemoryStore, similarities
 from smallfolk.text import words
 from smallfolk.workflows.digest.sources import Post
@@ -106,7 +106,7 @@ def nearest_ratings(headlines: list[str], ratings: list[Rating]) -> list[Rating 
     nearest: list[Rating | None] = [None] * len(headlines)
     best = [SIMILAR] * len(headlines)
     for rating in ratings:
-        likeness = similarities(rating.subject, headlines, tell)
+        likeness = similarities(rating.subject, headlines)
         if likeness is None:
             likeness = [_shared_words(rating.subject, headline) for headline in headlines]
         for number, score in enumerate(likeness):

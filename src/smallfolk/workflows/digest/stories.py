@@ -1,10 +1,9 @@
 """A digest's result, and how it is shown."""
 
-import re
 from collections import Counter
 from html import escape
 from itertools import groupby
-from urllib.parse import quote, urlsplit
+from urllib.parse import urlsplit
 
 from pydantic import BaseModel
 
@@ -124,8 +123,7 @@ def _count(number: int | None, noun: str) -> str | None:
 
 def _markdown(text: str, link: str | None = None) -> str:
     # Nothing in an article's words is markup.
-    text = re.sub(r"[*`~]|(?<!\w)_|_(?!\w)|&(?=#?\w+;)|^[#>+-]", r"\\\g<0>", for_markdown(text))
-    return f"[{text}]({quote(link, safe=':/?#[]@!$&+,;=%')})" if link else text
+    return for_markdown(text, literal=True, link=link)
 
 
 def _html(text: str, link: str | None) -> str:

@@ -4,7 +4,7 @@ from pydantic import BaseModel
 
 from smallfolk import Agent, ReplyError, emit, gather, notice
 from smallfolk.text import sentences
-from smallfolk.tools.web import Fetcher, read_page
+from smallfolk.tools.web import Fetcher
 from smallfolk.workflows.digest.sources import Post
 from smallfolk.workflows.digest.stories import Claim, Story
 from smallfolk.workflows.research.checking_text import as_evidence, verify
@@ -34,7 +34,7 @@ async def read(fetcher: Fetcher, post: Post, max_chars: int) -> Article:
     """The article that a post links to; without a link, the post's own text."""
     story, text = post.story.model_copy(), post.text
     if post.link:
-        page = await read_page(fetcher, post.link)
+        page = await fetcher.read(post.link)
         story.title = story.title or page.title
         if page.passages:
             text, story.note = page.text, page.unread_reason

@@ -7,7 +7,7 @@ from pydantic import BeforeValidator, Field
 
 from smallfolk import ArgumentError, Input, WindowError, emit, gather, notice, step, workflow
 from smallfolk.library import find_documents
-from smallfolk.text import day_first_in
+from smallfolk.text import Spelling
 from smallfolk.workflows.extract.cells import CLERK, fill, with_unit
 from smallfolk.workflows.extract.columns import fields_of, read_columns
 from smallfolk.workflows.extract.excerpts import read_excerpts
@@ -52,13 +52,14 @@ async def extract(
     await emit("columns", columns=kinds, documents=len(excerpts))
 
     columns = await gather(*map(with_unit, columns))
-    usual = day_first_in("\n".join(excerpt.text for excerpt in excerpts))
+    usual = Spelling.of("\n".join(excerpt.text for excerpt in excerpts))
     names = short_names(sources)
 
     async def row_at(position: int) -> Row:
         excerpt = excerpts[position]
-        excerpt.day_first = dates == "day-first" if dates else day_first_in(excerpt.text)
-        excerpt.others_day_first = usual
+        excerpt.spelling, excerpt.usual = Spelling.of(excerpt.text), usual
+        if dates:
+            excerpt.spelling = Spelling(excerpt.spelling.decimal, day_first=dates == "day-first")
         name = ", ".join(filter(None, (names[excerpt.source], excerpt.message)))
         empty = {column: Cell() for column in kinds}
         row = Row(source=excerpt.source, name=name, cells=empty, problem=excerpt.problem)

@@ -7,11 +7,11 @@ from typing import Any, Literal
 from pydantic import Field, create_model
 
 from smallfolk import Agent, ReplyError, gather
-from smallfolk.text import NUMBER, AmbiguousError, decimal_mark
+from smallfolk.text import AmbiguousError, Spelling
 from smallfolk.workflows.extract.columns import Column
 from smallfolk.workflows.extract.excerpts import Excerpt, Quote, occurrences
 from smallfolk.workflows.extract.table import Cell
-from smallfolk.workflows.extract.values import date_in, number_in, unit_in
+from smallfolk.workflows.extract.values import number_in, unit_in
 
 CLERK = Agent(
     "clerk",
@@ -115,20 +115,24 @@ async def _set_number(cell: Cell, quote: Quote, unit: str, excerpt: Excerpt) -> 
     if unit and words[-1].isdigit():  # The model may have left the unit behind.
         words = f"{words} {unit_in(quote.after, like=unit)}".strip()
     try:
-        number = number_in(words, decimal_mark(NUMBER.findall(excerpt.text)), unit)
+        number = number_in(words, excerpt.spelling, unit)
     except ValueError as error:  # Such as "zwei Stunden", which takes language to read.
         restated = await _ask(excerpt.text, RESTATE.format(words), "rewritten") or words
-        number = number_in(restated, ".", unit, any_word=True)
-        if isinstance(error, AmbiguousError) or NUMBER.findall(restated) != NUMBER.findall(words):
+        number = number_in(restated, Spelling("."), unit, any_word=True)
+        if isinstance(error, AmbiguousError) or _numbers(restated) != _numbers(words):
             cell.note = f'The model reads "{words}" as {restated}.'
     cell.value, cell.digits = int(number) if number == int(number) else float(number), f"{number:f}"
 
 
+def _numbers(words: str) -> list[str]:
+    return Spelling.split(words)[1::2]
+
+
 def _set_date(cell: Cell, words: str, excerpt: Excerpt) -> None:
     try:
-        cell.value = date_in(words, excerpt.day_first).isoformat()
+        cell.value = excerpt.spelling.date(words).isoformat()
     except AmbiguousError as error:
-        if excerpt.others_day_first is None:
+        if excerpt.usual.day_first is None:
             raise
-        cell.value = date_in(words, excerpt.others_day_first).isoformat()
+        cell.value = excerpt.usual.date(words).isoformat()
         cell.note = f"{error}. It is read as the other documents write their dates."

@@ -8,8 +8,8 @@ from typing import NamedTuple
 from pydantic import BaseModel
 
 from smallfolk import UsageError, step
-from smallfolk.library import Passage, excerpts, read_passages
-from smallfolk.text import keywords
+from smallfolk.library import Evidence, Passage, read_passages
+from smallfolk.text import Spelling
 
 WHOLE_BYTES = 4000
 """A document of this size, which is about two pages, is read whole."""
@@ -37,8 +37,13 @@ class Excerpt(BaseModel):
     passages: list[Passage] = []
     is_whole: bool = True
     problem: str | None = None
-    day_first: bool | None = None
-    others_day_first: bool | None = None
+    spelling: Spelling = Spelling()
+    usual: Spelling = Spelling()
+    """That of all the documents together."""
+
+    @cached_property
+    def evidence(self) -> Evidence:
+        return Evidence(self.passages)
 
     @cached_property
     def text(self) -> str:
@@ -52,18 +57,16 @@ class Excerpt(BaseModel):
         for heading, place in ((passage.heading, passage.place) for passage in self.passages):
             quotes += [Quote(found[0], "", heading, place, heading) for found in occurrences(words, heading)]
         if words.isdigit() and len(words) < 3:  # It may stand anywhere by chance, as in "1/4" or "4. Stir".
-            quotes = [quote for quote in quotes if set(keywords(about)) & set(keywords(quote.context))]
-        return _nearest(quotes or [Quote(words)], about)
+            quotes = [quote for quote in quotes if self._bearing(quote, about)]
+        return max(quotes or [Quote(words)], key=lambda quote: self._bearing(quote, about))
 
     def closest(self, about: str) -> Quote:
         """The sentence or row that says most about a subject."""
-        quotes = [_quote(p, each.start, each.end) for p in self.passages for each in p.statements()]
-        return _nearest(quotes, about)
+        quotes = [_quote(each.passage, each.start, each.end) for each in self.evidence.quotes()]
+        return max(quotes, key=lambda quote: self._bearing(quote, about))
 
-
-def _nearest(quotes: list[Quote], about: str) -> Quote:
-    subject = set(keywords(about))
-    return max(quotes, key=lambda quote: len(subject.intersection(keywords(quote.context))))
+    def _bearing(self, quote: Quote, about: str) -> int:
+        return len(self.evidence.keywords(about) & self.evidence.keywords(quote.context))
 
 
 def occurrences(words: str, text: str) -> list[re.Match[str]]:
@@ -100,10 +103,10 @@ def read_excerpts(source: str, subjects: list[str], room: int, has_list: bool) -
     if not has_list:  # A list's items may be anywhere.
         budget = min(budget, max(WHOLE_BYTES, BYTES_PER_FIELD * len(subjects)))
     found = []
-    sizes = {message: len(own) for message, own in excerpts(passages, [], 0).items()}
-    for message, chosen in excerpts(passages, subjects, budget).items():
+    for message, own in Evidence(passages).messages().items():
+        chosen = Evidence(own).excerpt(subjects, budget)
         # Front matter and a file's properties give a title that is in no passage.
         title = Passage(source=source, text=f"title: {chosen[0].heading if message else chosen[0].title}")
-        is_whole = len(chosen) == sizes[message]
+        is_whole = len(chosen) == len(own)
         found.append(Excerpt(source=source, message=message, passages=[title, *chosen], is_whole=is_whole))
     return found

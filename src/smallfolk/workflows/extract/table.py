@@ -61,9 +61,12 @@ class Table(BaseModel):
         ]
 
     def to_markdown(self) -> str:
-        lines = [[SOURCE, *self.columns], ["---"] * (1 + len(self.columns))]
-        lines += [[row.name, *map(_shown, row.cells.values())] for row in self.rows]
-        table = "\n".join(f"| {' | '.join(map(_escaped, line))} |" for line in lines)
+        lines = [
+            [SOURCE, *self.columns],
+            *([row.name, *map(_shown, row.cells.values())] for row in self.rows),
+        ]
+        header, *rows = ([for_markdown(cell, literal=True) for cell in line] for line in lines)
+        table = "\n".join(f"| {' | '.join(line)} |" for line in (header, ["---"] * len(header), *rows))
         notes = [f"- {row.name}: {row.problem}" for row in self.rows if row.problem]
         notes += [
             f"- {row.name}, {name}: {cell.note}"
@@ -105,7 +108,3 @@ def _shown(cell: Cell) -> str:
     else:
         text = "" if cell.value is None else cell.digits or str(cell.value)
     return f"{text} (?)".strip() if _is_doubtful(cell) else text
-
-
-def _escaped(text: str) -> str:
-    return for_markdown(" ".join(text.split())).replace("|", r"\|")

@@ -1,37 +1,30 @@
-"""Reading a number, in a column's unit, or a date from the words that a model copied."""
+"""Reading a number, in a column's unit, from the words that a model copied."""
 
 import re
 from contextlib import suppress
-from datetime import date
 from decimal import Decimal
 from functools import cache
 from typing import Any
 
-from smallfolk.text import DATES, NUMBER, Mark, parse_date, parse_number
+from smallfolk.text import Spelling
 
 _UNIT_WORDS = re.compile(r"(?i)[\s-]*(?:degrees? (?=\w))?((?:°?[^\W\d]+[ /]?){1,3})")
 _OTHER_FORM = re.compile(r"[()]|(?<=[^\W\d]) ?/ ?(?=\d)")  # As in "1 kg (2.2 lb)" or "1kg/2.2lb".
 
 
-def date_in(words: str, day_first: bool | None) -> date:
-    """A model may copy a label or a time with it."""
-    found = next(filter(None, (form.search(words) for form in DATES)), None)
-    return parse_date(found[0] if found else words, day_first)
-
-
-def number_in(words: str, mark: Mark, unit: str = "", *, any_word: bool = False) -> Decimal:
+def number_in(words: str, spelling: Spelling, unit: str = "", *, any_word: bool = False) -> Decimal:
     """The one number in these words, or their amount in a `unit`.
 
     Unless `any_word` is set, no unknown word may follow it, since "4 Mio" is not 4.
     """
     with suppress(ValueError):
-        return parse_number(words, mark)
+        return spelling.number(words)
     if unit and len(forms := _OTHER_FORM.split(words)) > 1:
         for form in forms:
             with suppress(ValueError):
-                return number_in(form, mark, unit)
-    before, *parts = re.split(f"({NUMBER.pattern})", words, flags=re.VERBOSE)
-    amounts = [parse_number(number, mark) for number in parts[::2]]
+                return number_in(form, spelling, unit)
+    before, *parts = spelling.split(words)
+    amounts = [spelling.number(number) for number in parts[::2]]
     labels = [re.search(r"[^\W\d]", after) and after for after in parts[1::2]]
     if unit and amounts and all(labels):
         return _total(amounts, parts[1::2], unit)

@@ -7,17 +7,15 @@ from typing import Annotated, Any, Literal
 from pydantic import BaseModel, Field
 
 from smallfolk import ArgumentError, Input, Text, Toolbox, ask_person, load_agents, notice, step, workflow
-from smallfolk.library import Library, collection_names
 from smallfolk.text import for_markdown
 from smallfolk.tools.mcp import mcp_tools
-from smallfolk.tools.web import typed_address
 from smallfolk.workflows.forge.actions import Action, act
 from smallfolk.workflows.forge.coordinator import COORDINATOR, Coordinator, shortlist
 from smallfolk.workflows.forge.documents import Research, check_files, missing_files, read_files
 from smallfolk.workflows.forge.functions import Member, by_function_name
 from smallfolk.workflows.forge.replies import UnusableCode, final_code
 from smallfolk.workflows.research import Claim, Sources
-from smallfolk.workflows.research.sources import collection_number
+from smallfolk.workflows.research.sources import check_sources, collection_number
 
 BUNDLED = Path(__file__).with_name("agents")
 
@@ -68,15 +66,7 @@ def _check(
     collection: str | None,
     searxng: str | None,
 ) -> None:
-    with ArgumentError.about("searxng"):
-        if searxng:
-            typed_address(searxng)
-    with ArgumentError.about("collection"):
-        if collection and docs:
-            raise ArgumentError("collection", "Name a collection or other documents, not both.")
-        if collection:
-            with Library(collection=collection) as library:
-                _ = library.number
+    check_sources(docs, collection, searxng)
     with ArgumentError.about("docs"):
         check_files(docs)
     with ArgumentError.about("agents_dir"):
@@ -126,7 +116,7 @@ async def forge(
     collection: Annotated[
         str | None,
         Field(description="A collection of your library for the agents to work from."),
-        Input("collection", suggest=collection_names),
+        Input("collection"),
     ] = None,
 ) -> Forged:
     """Have a coordinator do a task by writing Python that calls other agents."""

@@ -7,14 +7,14 @@ from typing import Annotated, Any
 from pydantic import Field, StringConstraints
 
 from smallfolk import ArgumentError, Input, emit, load_run, workflow
-from smallfolk.library import Library, collection_names, library_paths
+from smallfolk.library import library_paths
 from smallfolk.text import counted, words
-from smallfolk.tools.web import typed_address
+from smallfolk.tools.web import Fetcher
 from smallfolk.workflows.research import memory, rendering, understanding
 from smallfolk.workflows.research.answering import answer_request
 from smallfolk.workflows.research.investigation import Investigation
 from smallfolk.workflows.research.report import Claim, Depth, Report, Turn
-from smallfolk.workflows.research.sources import Sources, collection_number
+from smallfolk.workflows.research.sources import Sources, check_sources, collection_number, number_of
 from smallfolk.workflows.research.tasks import Job, Style
 
 __all__ = ["Claim", "Report", "Sources", "answer", "research"]
@@ -36,25 +36,20 @@ def _check(
         raise ArgumentError("question", "has no words")
     with ArgumentError.about("url"):
         for address in url:
-            typed_address(address)
-    with ArgumentError.about("searxng"):
-        if searxng:
-            typed_address(searxng)
+            Fetcher.address(address)
+    check_sources(docs, None if follow_up else collection, searxng)
     with ArgumentError.about("collection"):
-        if collection and docs and not follow_up:
-            raise ArgumentError("collection", "Name a collection or other documents, not both.")
-        if collection:
+        if collection and follow_up:
             _check_collection(collection, follow_up)
 
 
-def _check_collection(name: str, follow_up: str | None) -> None:
+def _check_collection(name: str, follow_up: str) -> None:
     """A thread holds what its collection said, so it may not go on in another."""
-    earlier = load_run(follow_up, of="research") if follow_up else None
-    if earlier and name == earlier.arguments.get("collection"):  # It may have been renamed since.
+    earlier = load_run(follow_up, of="research")
+    if name == earlier.arguments.get("collection"):  # It may have been renamed since.
         return
-    with Library(collection=name) as library:
-        number = library.number
-    if earlier and earlier.result and number != Sources(**earlier.result.get("sources", {})).collection:
+    number = number_of(name)
+    if earlier.result and number != Sources(**earlier.result.get("sources", {})).collection:
         raise ArgumentError("collection", "This conversation began in another collection. Start a new one.")
 
 
@@ -105,7 +100,7 @@ async def research(
     collection: Annotated[
         str | None,
         Field(description="The collection of the library to read. A follow-up stays in its own."),
-        Input("collection", suggest=collection_names),
+        Input("collection"),
     ] = None,
 ) -> Report:
     """Answer from your documents, with every claim checked against its source."""
@@ -116,9 +111,9 @@ async def research(
         if collection and not follow_up
         else earlier.sources.collection,
         docs=list(docs) if is_given else earlier.sources.docs,
-        urls=[typed_address(address) for address in url] if is_given else earlier.sources.urls,
+        urls=[Fetcher.address(address) for address in url] if is_given else earlier.sources.urls,
         web=web or searxng is not None,
-        searxng=searxng and typed_address(searxng),
+        searxng=searxng and Fetcher.address(searxng),
         allow_private_hosts=allow_private_hosts,
     )
     thread = [*earlier.thread, *(Turn(run_id="", question=asked, answer=said) for asked, said in talk)]

@@ -5,7 +5,7 @@ from dataclasses import replace
 from functools import partial
 
 from smallfolk import step
-from smallfolk.library import grounds
+from smallfolk.library import Evidence
 from smallfolk.text import counted
 from smallfolk.workflows.research import understanding
 from smallfolk.workflows.research.drafts import TAKEN_OUT, UNVERIFIED, Citations
@@ -62,7 +62,7 @@ async def answer_request(run: Investigation) -> None:
             number = citations.number(passage)
             report.closest += [
                 Claim.of(quote, citation=number)
-                for quote in (await step(grounds)(run.request, [passage])).quotes
+                for quote in (await step(Evidence([passage]).grounds)(run.request)).quotes
             ]
     _explain(run, lead)
 

@@ -1,7 +1,7 @@
 """Research's fact checking, for what the agents of other workflows write."""
 
 from smallfolk import gather
-from smallfolk.library import Passage, as_text
+from smallfolk.library import Evidence, Passage
 from smallfolk.workflows.research.drafts import Citations, split
 from smallfolk.workflows.research.reading import Reading
 from smallfolk.workflows.research.report import Claim
@@ -10,7 +10,7 @@ from smallfolk.workflows.research.verifying import Draft, _verify
 
 def as_evidence(text: str) -> str:
     """A text as `verify` lays it out. A writer that has this as its context shares the checks' cache."""
-    return as_text(_passages(text))
+    return Evidence(_passages(text)).text
 
 
 async def verify(

@@ -4,8 +4,8 @@ from collections.abc import Iterable, Sequence
 from itertools import zip_longest
 from typing import TypeVar
 
-from smallfolk import step, tell
-from smallfolk.library import Hit, Passage, as_text, date_in, rerank, searched_text, similarities
+from smallfolk import step
+from smallfolk.library import Evidence, Hit, Passage, date_in, rerank, similarities
 from smallfolk.workflows.research.sources import Corpus
 
 T = TypeVar("T")
@@ -35,9 +35,9 @@ def search(query: str, corpus: Corpus, candidates: int) -> list[Hit]:
 
 
 def scored(query: str, passages: Sequence[Passage], cosines: Sequence[float] = ()) -> list[float]:
-    texts, nothing = [searched_text(passage) for passage in passages], [0.0] * len(passages)
-    cosines = cosines or (texts and similarities(query, texts, tell)) or nothing
-    logits = rerank(query, texts, tell) or nothing
+    texts, nothing = [passage.labelled for passage in passages], [0.0] * len(passages)
+    cosines = cosines or (texts and similarities(query, texts)) or nothing
+    logits = rerank(query, texts) or nothing
     return [logit + SIMILARITY_WEIGHT * cosine for logit, cosine in zip(logits, cosines, strict=True)]
 
 
@@ -82,7 +82,7 @@ def select(
 
 def tokens(passages: Sequence[Passage]) -> float:
     """An estimate that holds for any script. Figures take more tokens than words."""
-    text = as_text(passages)
+    text = Evidence(passages).text
     return len(text.encode()) / 4.5 + sum(map(str.isdigit, text)) / 2
 
 

@@ -2,7 +2,7 @@
 
 from pydantic import BaseModel
 
-from smallfolk import Agent, UsageError, load_run, step, tell
+from smallfolk import Agent, UsageError, load_run, step
 from smallfolk.library import MemoryStore, Passage
 from smallfolk.workflows.research.reading import choose
 from smallfolk.workflows.research.report import Claim, Report, Turn
@@ -41,7 +41,7 @@ def read_memory(question: str, corpus: Corpus) -> Recalled:
     memory = MemoryStore()
     found = [
         (finding.id, passage)
-        for finding in memory.recall(question, 3 * RECALLED_PASSAGES, tell, set(corpus.sources()))
+        for finding in memory.recall(question, 3 * RECALLED_PASSAGES, sources=set(corpus.sources()))
         for passage in corpus.passages(finding.source)
         if finding.quote in passage.text
     ][:RECALLED_PASSAGES]

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import TypeVar
 
 from smallfolk import Agent, ReplyError, notice
-from smallfolk.library import Passage, as_text
+from smallfolk.library import Evidence, Passage
 from smallfolk.models.grammar import chars, one_of, repeat
 from smallfolk.workflows.research.tasks import Style
 
@@ -82,7 +82,7 @@ class Reading:
     @property
     def given(self) -> str:
         """All that a figure of the answer may come from."""
-        return f"{as_text(self.passages)}\n{self.notes}\n{self.asked}"
+        return f"{Evidence(self.passages).text}\n{self.notes}\n{self.asked}"
 
     async def write(self, name: str, style: Style | None = None, *, quiet: bool = False) -> str:
         """The answer, which may take all the room that the window has left."""
@@ -134,7 +134,7 @@ class Reading:
         return await one_line(_agent(name), self._prompt(task), "Sentence:")
 
     def _prompt(self, task: str) -> str:
-        return f"{self.notes or as_text(self.passages)}{END}{self.asked}\n\n{task}"
+        return f"{self.notes or Evidence(self.passages).text}{END}{self.asked}\n\n{task}"
 
     async def _probability(self, name: str, question: str) -> float:
         """Of a yes. It is 0 or 1 from a model that has no probabilities."""

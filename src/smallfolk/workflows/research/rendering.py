@@ -3,17 +3,16 @@
 import re
 from collections import Counter
 from collections.abc import Sequence
+from functools import partial
 from html import escape
 from pathlib import Path, PurePath
-from urllib.parse import quote as percent_encode
 
 from smallfolk.text import for_markdown, html_page
 from smallfolk.workflows.research.report import Claim, Report
 
 LISTED_UNREAD = 20
 SOURCES, UNREAD = "\n\n## Sources\n\n", "\n\n## Could not be read\n\n"
-_MARKUP = re.compile(r"[\\<\[\]*`|]|(?<![^\W_])_|_(?![^\W_])|&(?=#?\w+;)")
-_BLOCK_MARK = re.compile(r"^(\d*)([#>+=~-](?!\d)|(?<=\d)[.)](?= ))")
+_text = partial(for_markdown, literal=True)
 
 
 def as_markdown(report: Report) -> str:
@@ -82,9 +81,7 @@ def _query(report: Report) -> list[str]:
 
 def _source_line(claims: list[Claim]) -> str:
     first = claims[0]
-    name = _text(_name(first))
-    if first.is_web_page:
-        name = f"[{name}]({percent_encode(first.source, safe='%/:?#@!$&+,;=~')})"
+    name = _text(_name(first), link=first.source if first.is_web_page else None)
     in_order = sorted(claims, key=lambda claim: claim.start)
     quotes = dict.fromkeys(f"“{_text(claim.quote)}”" for claim in in_order)
     place = f", {_text(in_order[0].place)}" if first.place else ""
@@ -127,9 +124,3 @@ def _inert(answer: str) -> str:
     if not re.search(r"<\S|\][(:\[]", answer):
         return answer
     return re.sub(r" \\\[(\d+|\?)\\\](?=\s|$)", r" [\1]", for_markdown(answer))
-
-
-def _text(text: str) -> str:
-    """On one line, with nothing in it that Markdown would obey."""
-    escaped = _MARKUP.sub(r"\\\g<0>", " ".join(text.split()))
-    return _BLOCK_MARK.sub(r"\1\\\2", escaped)

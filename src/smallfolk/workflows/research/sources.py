@@ -1,15 +1,16 @@
 """What a run may read, and the steps that open it."""
 
 from collections import Counter
+from collections.abc import Sequence
 from itertools import zip_longest
 from pathlib import Path
 
 from pydantic import BaseModel
 
-from smallfolk import gather, step, tell
+from smallfolk import ArgumentError, gather, step
 from smallfolk.library import Hit, Library, Passage, Unread, rank
 from smallfolk.text import counted
-from smallfolk.tools.web import Fetcher, Page, read_page, search_web
+from smallfolk.tools.web import Fetcher
 
 
 class Sources(BaseModel, frozen=True):
@@ -25,6 +26,18 @@ class Sources(BaseModel, frozen=True):
     """Whether the library is read when there are no `docs`."""
 
 
+def check_sources(docs: Sequence[Path], collection: str | None, searxng: str | None) -> None:
+    """For a workflow that has parameters of these names."""
+    with ArgumentError.about("searxng"):
+        if searxng:
+            Fetcher.address(searxng)
+    if collection and docs:
+        raise ArgumentError("collection", "Name a collection or other documents, not both.")
+    with ArgumentError.about("collection"):
+        if collection:
+            number_of(collection)
+
+
 class Corpus(BaseModel):
     """The documents and pages that a run has opened. Its methods block, so steps call them."""
 
@@ -32,7 +45,8 @@ class Corpus(BaseModel):
     collection: int = 0
     documents: int = 0
     document_passages: int = 0
-    pages: list[Page] = []
+    pages: dict[str, list[Passage]] = {}
+    """By their addresses."""
     unread: list[Unread] = []
 
     @property
@@ -40,14 +54,13 @@ class Corpus(BaseModel):
         return self.documents + len(self.pages)
 
     def add(self, other: "Corpus") -> None:
-        known = {page.url for page in self.pages}
         self.documents += other.documents
         self.document_passages += other.document_passages
-        self.pages += [page for page in other.pages if page.url not in known]
+        self.pages |= {url: page for url, page in other.pages.items() if url not in self.pages}
         self.unread += [unread for unread in other.unread if unread not in self.unread]
 
     def library(self) -> Library:
-        return Library.of(self.docs, tell, self.collection)
+        return Library.of(self.docs, collection=self.collection)
 
     def search(self, query: str, limit: int) -> list[Hit]:
         """The best passages of the documents, and those of the pages, in turn."""
@@ -56,12 +69,12 @@ class Corpus(BaseModel):
             with self.library() as library:
                 results.append(library.search(query, limit))
         if self.pages:
-            results.append(rank(query, [one for page in self.pages for one in page.passages], limit, tell))
+            results.append(rank(query, [one for page in self.pages.values() for one in page], limit))
         return [hit for hits in zip_longest(*results) for hit in hits if hit][:limit]
 
     def sources(self) -> list[str]:
         """The address of each page, and the path of each document."""
-        sources = [page.url for page in self.pages]
+        sources = list(self.pages)
         if self.documents:
             with self.library() as library:
                 sources += [document.source for document in library.documents() if document.is_read]
@@ -69,15 +82,14 @@ class Corpus(BaseModel):
 
     def everything(self, at_most: int) -> list[Passage]:
         """All passages, or none if there are more than this."""
-        if self.document_passages + sum(len(page.passages) for page in self.pages) > at_most:
+        if self.document_passages + sum(map(len, self.pages.values())) > at_most:
             return []
         return [passage for source in self.sources() for passage in self.passages(source)]
 
     def passages(self, source: str) -> list[Passage]:
         """A page or document as it is now. Nothing, if this run may not read it."""
-        for page in self.pages:
-            if page.url == source:
-                return page.passages
+        if source in self.pages:
+            return self.pages[source]
         if not self.documents:
             return []
         with self.library() as library:
@@ -87,7 +99,7 @@ class Corpus(BaseModel):
 @step
 def open_documents(docs: list[Path], collection: int = 0) -> Corpus:
     """Bring the index of these paths, or else that collection of the library, up to date."""
-    with Library.of(docs, tell, collection) as library:
+    with Library.of(docs, collection=collection) as library:
         changes = library.update()
         sizes = [document.passages for document in library.documents() if document.is_read]
     corpus = Corpus(documents=len(sizes), document_passages=sum(sizes), unread=changes.unread)
@@ -98,10 +110,12 @@ def open_documents(docs: list[Path], collection: int = 0) -> Corpus:
     return corpus
 
 
-@step
-def collection_number(name: str) -> int:
-    with Library(collection=name) as library:
+def number_of(collection: str) -> int:
+    with Library(collection=collection) as library:
         return library.number
+
+
+collection_number = step(number_of)
 
 
 class Web:
@@ -113,17 +127,20 @@ class Web:
 
     async def read(self, urls: list[str], *, typed: bool) -> Corpus:
         @step
-        async def fetch(url: str) -> Page:
-            return await read_page(self._fetcher, url, typed=typed)
+        async def fetch(url: str) -> Corpus:
+            page = await self._fetcher.read(url, typed=typed)
+            unread = [Unread(source=url, reason=page.unread_reason)] if page.unread_reason else []
+            return Corpus(pages={url: page.passages} if page.passages else {}, unread=unread)
 
-        pages = await gather(*(fetch(url) for url in dict.fromkeys(urls)))
-        unread = [Unread(source=page.url, reason=page.unread_reason) for page in pages if page.unread_reason]
-        return Corpus(pages=[page for page in pages if page.passages], unread=unread)
+        corpus = Corpus()
+        for fetched in await gather(*map(fetch, dict.fromkeys(urls))):
+            corpus.add(fetched)
+        return corpus
 
     async def search(self, query: str, limit: int) -> Corpus:
         @step
         async def search(query: str) -> tuple[list[str], str | None]:
-            found = await search_web(self._fetcher, query, limit=limit, searxng=self._searxng)
+            found = await self._fetcher.search(query, limit=limit, searxng=self._searxng)
             return [result.url for result in found.results], found.problem
 
         urls, problem = await search(query)

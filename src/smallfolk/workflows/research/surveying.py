@@ -9,8 +9,8 @@ from typing import TypeVar
 
 from pydantic import BaseModel
 
-from smallfolk import Agent, gather, step, tell
-from smallfolk.library import Hit, Passage, Quote, as_text, excerpts, rank
+from smallfolk import Agent, gather, step
+from smallfolk.library import Evidence, Hit, Passage, Quote, rank
 from smallfolk.text import counted, words
 from smallfolk.workflows.research import understanding
 from smallfolk.workflows.research.drafts import Statement
@@ -106,13 +106,13 @@ def open_scope(sources: list[str], corpus: Corpus, request: str, keyword: str, r
     pieces, left, read, total, is_cut = list[Piece](), float(READINGS * room), 0, len(sources), False
     for source, parts in _best_first(sources, corpus, request).items():
         passages = corpus.passages(source)
-        documents = excerpts(passages, [], 0)
+        documents = Evidence(passages).messages()
         total += max(0, len(documents) - 1)
         for message in dict.fromkeys([*(part for part in parts if part in documents), *documents]):
             if left <= 0 or len(pieces) >= room // NOTE_TOKENS:
                 break
             own = documents[message]
-            chosen = excerpts(own, [keyword], EXCERPT_BYTES)[message] if keyword else own
+            chosen = Evidence(own).excerpt([keyword], EXCERPT_BYTES) if keyword else own
             sections = [chosen] if keyword else _sections(chosen, room)
             stride = math.ceil(tokens(chosen) / max(left, room))
             name, is_whole = _name(own[0], message), len(chosen) == len(own)
@@ -195,7 +195,7 @@ async def _find(question: understanding.Each, name: str, piece: Piece) -> Findin
     if not piece.is_whole:  # In a long text, a small model overlooks what is said in passing.
         in_order = sorted(lines, key=lambda line: (line.passage.position, line.start))
         read = [line.passage.model_copy(update={"text": line.line}) for line in in_order]
-    reading = Reading(read, question.text, "", notes=as_text(read) or f"# {piece.name}")
+    reading = Reading(read, question.text, "", notes=Evidence(read).text or f"# {piece.name}")
     belief = await or_else(reading.holds(name, question.text), 0.2)
     naming = [line for line in lines if set(words(question.keyword)) <= set(words(line.text))]
     # A model that wavers is settled by whether the document has the word.
@@ -209,11 +209,9 @@ async def _find(question: understanding.Each, name: str, piece: Piece) -> Findin
 
 @step
 def _nearest_lines(keyword: str, passages: list[Passage]) -> list[Quote]:
-    lines = [
-        Quote(one, line.start, line.end, line.standalone) for one in passages for line in one.statements()
-    ]
+    lines = Evidence(passages).quotes()
     alone = [Passage(source="", text=line.line, position=at) for at, line in enumerate(lines)]
-    return [lines[hit.passage.position] for hit in rank(keyword, alone, NEAREST_LINES, tell)]
+    return [lines[hit.passage.position] for hit in rank(keyword, alone, NEAREST_LINES)]
 
 
 async def _read_each(queue: TaskQueue, scope: Scope, read: Callable[[str, Piece], Awaitable[T]]) -> list[T]:

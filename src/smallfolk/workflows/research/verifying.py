@@ -7,8 +7,8 @@ from typing import NamedTuple
 
 from pydantic import BaseModel
 
-from smallfolk import UsageError, emit, gather, step, tell
-from smallfolk.library import Quote, grounds, missing_figures, rerank
+from smallfolk import UsageError, emit, gather, step
+from smallfolk.library import Evidence, Quote, missing_figures, rerank
 from smallfolk.tools.calculator import calculate
 from smallfolk.workflows.research.drafts import TAKEN_OUT, Statement, split
 from smallfolk.workflows.research.reading import Reading, or_else
@@ -124,14 +124,9 @@ async def _weigh(name: str, statement: Statement, reading: Reading) -> Statement
 
     if is_computed:
         is_true = await or_else(reading.is_true(name, " ".join([claim, *formulas])), 0) >= LIKELY
-        rows = [
-            Quote(row, one.start, one.end, one.standalone)
-            for row in reading.passages
-            for one in row.statements()
-        ]
-        return found("verified" if is_true else "not verified", rows)
+        return found("verified" if is_true else "not verified", Evidence(reading.passages).quotes())
 
-    basis = await step(grounds)(claim, reading.passages, reading.asked, " ".join(formulas))
+    basis = await step(Evidence(reading.passages).grounds)(claim, reading.asked, " ".join(formulas))
     if (basis.entailment or 0) >= CERTAIN and basis.has_words:
         return found("verified", basis.quotes)
     belief = LIKELY
@@ -168,4 +163,4 @@ def worked_out(formula: str, given: str) -> str:
 @step
 def is_on_topic(request: str, answer: str) -> bool:
     """Whether the reranker takes it for an answer to this request. A true one may be beside the point."""
-    return (rerank(request, [answer], tell) or [-1])[0] >= 0
+    return (rerank(request, [answer]) or [-1])[0] >= 0
