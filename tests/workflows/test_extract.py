@@ -215,6 +215,8 @@ def test_an_ambiguous_date_is_not_guessed(bills, dates, day):
 
 @pytest.mark.parametrize("steerable", [True, False])
 def test_a_model_that_talks_nonsense_fills_no_copied_cell(bills, steerable):
+    for file in list(bills.iterdir()):  # A made-up "a" would be the title of a.txt.
+        file.rename(file.with_stem(f"bill{file.stem}"))
     fields = [*FIELDS[:3], 'a "größe" {x} (list)', "_model_config", "kind (bill|none)"]
     model = ScriptedModel(steerable=steerable)
     table = run(extract, {"paths": [bills], "field": fields}, model=model, seed=1).result

@@ -56,6 +56,10 @@ class Toolbox:
             return calculator
         return self.web.tools[WEB_TOOLS[wanted]] if wanted in WEB_TOOLS else None
 
+    def load_agents(self, folder: Path | str, *, notify: Notify = _log) -> list[Agent]:
+        """The agents of a folder and its subfolders. `notify` hears of broken files, which are left out."""
+        return self._build(*read_folder(Path(folder).expanduser()), notify)
+
     def describe(self, folder: Path | str, *, notify: Notify = _log) -> list[dict[str, Any]]:
         """The fields of each agent file in a folder, without its instructions."""
         files, problems = read_folder(Path(folder).expanduser())
@@ -87,8 +91,7 @@ def load_agent(path: Path | str, toolbox: Toolbox | None = None, *, notify: Noti
 
 
 def load_agents(folder: Path | str, toolbox: Toolbox | None = None, *, notify: Notify = _log) -> list[Agent]:
-    """The agents of a folder and its subfolders. `notify` hears of broken files, which are left out."""
-    return (toolbox or Toolbox())._build(*read_folder(Path(folder).expanduser()), notify)
+    return (toolbox or Toolbox()).load_agents(folder, notify=notify)
 
 
 def describe_agents(folder: Path | str, *, notify: Notify = _log) -> list[dict[str, Any]]:

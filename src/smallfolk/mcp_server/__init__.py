@@ -140,11 +140,11 @@ class Service:
             outputs.as_own(text.encode(errors="replace"))  # The caller may save it among the documents.
             return _result("\n\n".join([text, *notes]), facts)
         if run.status == "waiting" and run.question:
-            advice = (
+            text = (
                 f"Run {run.id} is waiting for the user, who can answer in a terminal with "
                 f"`smallfolk runs resume {run.id}`. After that, call run_result."
             )
-            return _result("\n\n".join(filter(None, (advice, run.question.code, run.question.text))), facts)
+            return _result("\n\n".join(filter(None, (text, run.question.code, run.question.text))), facts)
         return _result(f"Run {run.id} is {run.status}. {run.error or ''}".strip(), facts, failed=True)
 
     def _search(self, search: Search, listener: Listener) -> types.CallToolResult:

@@ -18,7 +18,7 @@ from smallfolk.library.folders import no_documents, survey
 from smallfolk.runs import Workflow
 from smallfolk.runs.inputs import Input
 from smallfolk.runs.past import load_run
-from smallfolk.tools.web import guard, typed_address
+from smallfolk.tools.web import Fetcher, guard
 
 # A model's name can be a file, or the address of a server that would be sent the documents.
 _THE_USERS = re.compile(r"approv|private_host|mcp|allow_|searxng|(?:^|_)models?(?:$|_)")
@@ -50,7 +50,7 @@ class Fence:
     def around_a_run(self) -> Iterator[None]:
         """Inside, memory is empty, no agent file is trusted, and only the user's search engine is private."""
         searxng = settings.setting("searxng")
-        hosts = frozenset([guard.parse(typed_address(searxng)).host] if searxng else [])
+        hosts = frozenset([guard.parse(Fetcher.address(searxng)).host] if searxng else [])
         withheld, trusted = memory.WITHHELD.set(True), guard.TRUSTED.set(hosts)
         served = consent.SERVED.set(self.folders)
         try:

@@ -6,7 +6,7 @@ from typing import Annotated, Any, Literal
 
 from pydantic import BaseModel, Field
 
-from smallfolk import ArgumentError, Input, Text, Toolbox, ask_person, load_agents, notice, step, workflow
+from smallfolk import ArgumentError, Input, Text, Toolbox, ask_person, notice, step, workflow
 from smallfolk.text import for_markdown
 from smallfolk.tools.mcp import mcp_tools
 from smallfolk.workflows.forge.actions import Action, act
@@ -71,7 +71,7 @@ def _check(
         check_files(docs)
     with ArgumentError.about("agents_dir"):
         # The run tells of what is left out.
-        agents = load_agents(agents_dir or own_folder() or BUNDLED, notify=lambda _: None)
+        agents = Toolbox().load_agents(agents_dir or own_folder() or BUNDLED, notify=lambda _: None)
     reach = " ".join(agent.reach for agent in agents if agent.reach)
     if reach and auto_approve and not agents_dir and own_folder():
         advice = "Nobody approves this run, so give the folder `agents` here if you trust it."

@@ -5,7 +5,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from decimal import Decimal
 
-from smallfolk.text import parse_number
+from smallfolk.text import Spelling
 
 MAX_NUMBER_WORDS = 4
 """A number may take several words, as in "1 234 567" or "2.5 million"."""
@@ -30,7 +30,7 @@ def read_answer(text: str) -> Answer:
         if any(map(str.isdigit, unit)):
             break
         with suppress(ValueError):
-            value = parse_number(number, decimal=".")
+            value = Spelling(decimal=".").number(number)
             return Answer(text, value, " ".join([*_signs(number), unit]).strip())
     return Answer(text)
 
