@@ -3,7 +3,6 @@
 import asyncio
 import inspect
 import signal
-import sys
 import threading
 from collections.abc import Callable, Coroutine, Sequence
 from contextlib import AsyncExitStack
@@ -23,7 +22,7 @@ from smallfolk.models import protocol
 from smallfolk.models.backends import OllamaModel, OpenAIModel
 from smallfolk.running import arun
 from smallfolk.runs import notice, workflow
-from smallfolk.text.inert import for_terminal
+from smallfolk.text.inert import for_terminal, say
 
 __all__ = ["MAR", "Entity", "LocalClient", "Message", "Model", "OllamaClient", "OpenAIClient", "system"]
 
@@ -221,7 +220,7 @@ class _Talk(Team):
     async def ask(self, question: Question) -> Answer:
         entity, text = self._entities[question.agent], None
         if question.text.startswith("Not sent"):
-            print(for_terminal(question.text.partition("\n")[0]), file=sys.stderr)
+            say(question.text.partition("\n")[0])
         try:
             if entity.is_user and self._input_handler:
                 text = await _call(
@@ -321,4 +320,4 @@ def _input(prompt: str) -> str:
 
 def _show(event: Event) -> None:
     if event.kind in ("notice", "compaction"):
-        print(for_terminal(f"Note: {event.text}"), file=sys.stderr)
+        say(f"Note: {event.text}")

@@ -11,7 +11,7 @@ from smallfolk.errors import UsageError
 from smallfolk.events import Answerer, Event, Listener
 from smallfolk.models.protocol import Model
 from smallfolk.runs import Run, Workflow, steering
-from smallfolk.runs.journal import Journal
+from smallfolk.runs.journal import find_run
 from smallfolk.runs.loading import load_workflow, stop_if_loading
 from smallfolk.terminal.questions import terminal_answerer
 from smallfolk.terminal.remedies import advice
@@ -67,8 +67,7 @@ async def aresume(
 ) -> Run[T]:
     """`resume`, inside an event loop."""
     async with _view(options) as (models, listener, answerer):
-        with Journal() as journal:
-            run = journal.find(run_id)
+        run = find_run(run_id)
         ready = await steering.resume(run, workflow or load_workflow(run.source), model=options.get("model"))
         return await ready.finish(models, listener, answerer)
 

@@ -193,3 +193,9 @@ def test_an_installed_workflows_nested_paths_and_defaults_are_fenced_too(folder)
 def test_smallfolks_own_data_is_closed_even_inside_a_served_folder(home):
     with pytest.raises(UsageError, match="outside"):
         Fence([home.parent]).inside(home / "config.toml")
+
+
+async def test_a_failed_run_tells_the_caller_what_the_user_can_do():
+    async with client_of(model=ScriptedModel([])) as client:
+        failed = await client.call_tool("corpse", {"turns": 2})
+    assert failed.is_error and "smallfolk runs resume" in said(failed)

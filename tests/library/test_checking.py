@@ -2,9 +2,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from smallfolk import run, workflow
+from smallfolk import run, step, workflow
 from smallfolk.library.checking import Checked, check, claims, lead, quotes, supports
 from smallfolk.library.checking.statements import statements
+from smallfolk.library.helpers import catalogue, runtime
 from smallfolk.testing import ScriptedModel
 
 BRIDGE = (
@@ -126,3 +127,20 @@ def test_a_paraphrase_may_take_its_subject_from_the_sentence_before():
     assert (kept.paraphrased, kept.quote) == (True, source)
     (kept,) = checked("Novak won the Osk Prize for bridge design in 1990.", source)
     assert not kept.paraphrased
+
+
+def test_a_helpers_notice_reaches_the_run_and_is_dropped_outside_one(monkeypatch):
+    monkeypatch.delenv("SMALLFOLK_CHECKERS")
+    monkeypatch.setattr(runtime, "PACKAGES", ["an_absent_package"])
+    monkeypatch.setattr(runtime, "RETRY_SECONDS", 0)
+    monkeypatch.setattr(catalogue.ENTAILMENT, "_model", None)
+    monkeypatch.setattr(catalogue.ENTAILMENT, "_next_try", 0)
+
+    @workflow
+    async def checking() -> bool | None:
+        return await step(supports)("It rains.", "It rains all day.")
+
+    events = []
+    assert supports("It rains.", "It rains all day.") is None
+    assert run(checking, model="scripted", listener=events.append).result is None
+    assert any("an_absent_package" in event.text for event in events if event.kind == "notice")

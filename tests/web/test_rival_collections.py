@@ -106,3 +106,10 @@ def test_through_the_page(page):
         press(page, "Ask")
         expect(page.locator(".turn .result")).to_have_count(2)
     assert turns() == [("home", 0), ("work", 0), ("work", 1)]
+
+
+@pytest.mark.parametrize("name", ["research", "forge"])
+def test_a_form_is_offered_the_collections(name):
+    with serving() as api:
+        offered = api.post(f"{api.root}/api/workflows/{name}/suggestions", json={}).json()
+    assert offered["collection"] == ["home", "work"]

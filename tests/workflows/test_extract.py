@@ -320,3 +320,12 @@ def test_a_real_model_fills_cells_only_with_the_documents_words(bills):
     assert filled
     assert all(cell.quote in f"title: a\n{BILLS['a.txt']}" for cell in filled)
     assert all((cell.digits or cell.value) in cell.quote for cell in filled if cell.sure)
+
+
+def test_of_two_places_the_quote_is_chosen_by_stems_in_the_documents_language(cell):
+    text = (
+        "Die Wohnung wird von den Mietern am Ende der Woche gereinigt, und zwar für 40 Euro.\n\n"
+        "Für die Versicherungen zahlen die Mieter in jedem Monat noch einmal 40 Euro."
+    )
+    found = cell(text, "Versicherung: ihr Preis", {"Wohnung": {"Versicherung": "40 Euro"}})
+    assert found.quote.startswith("Für die Versicherungen")

@@ -12,6 +12,7 @@ from smallfolk.library import Passage, rank, rerank
 from smallfolk.library.checking import Checked, check, lead
 from smallfolk.runs import gather, notice, step
 from smallfolk.settings import setting
+from smallfolk.text.phrases import one_line
 from smallfolk.threads import in_thread
 from smallfolk.tools.tool import tool
 from smallfolk.tools.web import Fetcher, Found
@@ -112,12 +113,12 @@ class WebResearcher(Agent):
     async def _query(self, prompt: str, options: AskOptions) -> str:
         context, history = options.get("context"), options.get("history", ())
         if len(prompt) <= QUERY_CHARACTERS and not context and not history:
-            return _one_line(prompt)
+            return one_line(prompt)
         asked = f"{prompt}\n\nWhat should be looked up on the web for this? Give one short question."
         query = await self.without_tools().ask(
             asked, context=context, history=history, max_tokens=40, quiet=True
         )
-        return _one_line(query)[:QUERY_CHARACTERS]
+        return one_line(query)[:QUERY_CHARACTERS]
 
 
 def _best_quote(query: str, passages: list[Passage]) -> tuple[str, Checked | None]:
@@ -129,16 +130,12 @@ def _best_quote(query: str, passages: list[Passage]) -> tuple[str, Checked | Non
     return quotes[scores.index(max(scores))]
 
 
-def _one_line(text: str) -> str:
-    return " ".join(text.split())
-
-
 def _cited(query: str, findings: list[tuple[Source, list[Checked]]]) -> str:
     said, sources = [], []
     for number, (source, claims) in enumerate((pair for pair in findings if pair[1]), 1):
         said.append(" ".join(claim.text for claim in claims) + f" [{number}]")
-        quotes = " ".join(f'"{_one_line(claim.quote)}"' for claim in claims)
-        sources.append(_one_line(f"[{number}] {source.title} ({source.url}): {quotes}"))
+        quotes = " ".join(f'"{one_line(claim.quote)}"' for claim in claims)
+        sources.append(one_line(f"[{number}] {source.title} ({source.url}): {quotes}"))
     if not said:
         unread = sum(source.unread_reason is not None for source, _ in findings)
         return f'No page answers "{query}": {len(findings) - unread} read, {unread} could not be.'

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 
 from smallfolk.errors import SmallfolkError
 from smallfolk.terminal.remedies import advice
-from smallfolk.text.inert import for_terminal
+from smallfolk.text.inert import say
 
 
 def main() -> None:
@@ -48,4 +48,4 @@ def run_command(arguments: Sequence[str]) -> int:
 
 def _report(message: str, error: BaseException) -> None:
     lines = dict.fromkeys([message, *getattr(error, "__notes__", ()), *advice(error)])
-    print(for_terminal("\n".join(lines)), file=sys.stderr)
+    say("\n".join(lines))

@@ -19,7 +19,7 @@ from smallfolk.batch.plan import Batch, Order, open_batch
 from smallfolk.batch.rows import Row, read_rows
 from smallfolk.batch.scoring import check_scorable
 from smallfolk.batch.tables import plain
-from smallfolk.cli.console import print_json, progress_listener
+from smallfolk.cli.console import print_json
 from smallfolk.cli.output import OutputFile, check_output, inputs_of
 from smallfolk.cli.watching import print_own
 from smallfolk.cli.workflow_command import RESERVED, flag_for, with_signature
@@ -30,7 +30,8 @@ from smallfolk.models.protocol import Usage
 from smallfolk.runs import Workflow, outputs
 from smallfolk.runs.export import describe_usage, file_content
 from smallfolk.settings import default_model
-from smallfolk.text.inert import for_terminal
+from smallfolk.terminal.view import TerminalView
+from smallfolk.text.inert import say
 from smallfolk.text.phrases import counted
 from smallfolk.workflows.registry import find_workflow
 
@@ -100,7 +101,7 @@ def _start(workflow: Workflow[..., Any], file: Path, given: dict[str, Any], flag
         raise UsageError("\n".join([*bad[:10], "No row can be run."]))
     try:
         # What a workflow prints must not end up among the results.
-        with redirect_stdout(sys.stderr), progress_listener() as listener:
+        with redirect_stdout(sys.stderr), TerminalView() as listener:
             for problem in bad:
                 listener(Event("problem", problem))
             _note_other_columns(workflow, rows, expect, listener)
@@ -185,7 +186,7 @@ def _deliver(lines: Sequence[report.Line], output: Path | None, as_json: bool, s
             told.append(
                 f"Not counted as right: {score['unclear']:,} with a second answer beside the expected one."
             )
-    print(for_terminal("\n".join(told)), file=sys.stderr)
+    say("\n".join(told))
     if undone := [line["line"] for line in lines if line["status"] != "done"]:
         shown = ", ".join(map(str, islice(dict.fromkeys(undone), 10))) + ", ..." * (len(set(undone)) > 10)
         raise SmallfolkError(f"Not done: line {shown}. Once that is mended, the same command does the rest.")

@@ -1,19 +1,15 @@
 """Output that the commands share. Results go to standard output, and progress to standard error."""
 
 import json
-from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Iterable, Sequence
+from typing import Annotated
 
-from smallfolk.events import Listener
-from smallfolk.terminal.view import TerminalView, console
+from cyclopts import Parameter
+
+from smallfolk.terminal.view import console
 from smallfolk.text.inert import for_terminal
 
-
-@contextmanager
-def progress_listener() -> Iterator[Listener]:
-    """Show progress and notices, from any thread."""
-    with TerminalView() as view:
-        yield view
+AsJson = Annotated[bool, Parameter(help="Print JSON.", negative=(), show_default=False)]
 
 
 def print_json(value: object) -> None:

@@ -2,7 +2,6 @@
 
 import asyncio
 import inspect
-import sys
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 from itertools import count
@@ -11,7 +10,7 @@ from typing import Annotated, Any
 
 from cyclopts import App, Parameter
 
-from smallfolk.cli.console import print_json, print_table
+from smallfolk.cli.console import AsJson, print_json, print_table
 from smallfolk.cli.output import OutputFile, check_output, inputs_of, inputs_of_run_named
 from smallfolk.cli.watching import RunFlags, print_result, run_watched
 from smallfolk.cli.workflow_command import RESERVED, flag_for, with_signature
@@ -20,11 +19,10 @@ from smallfolk.errors import ReplyError, UsageError, WindowError
 from smallfolk.runs import Workflow, export, outputs, signatures
 from smallfolk.runs.signatures import call_with
 from smallfolk.terminal.questions import read_line
-from smallfolk.text.inert import for_terminal
+from smallfolk.text.inert import say
 from smallfolk.text.tables import table_lines
 
 _NAMED = inspect.Parameter.KEYWORD_ONLY
-_Json = Annotated[bool, Parameter(help="Print JSON.", negative=(), show_default=False)]
 _Output = Annotated[OutputFile, Parameter(help="Write it to this file, in the form that its ending says.")]
 _Seed = Annotated[
     int | None, Parameter(name="--rng-seed", group="For every run", help="Repeats the run's random choices.")
@@ -99,7 +97,7 @@ async def _again_and_again(
             try:
                 await run_watched(workflow, {**arguments, name: text}, flags, seed, models)
             except (ReplyError, WindowError) as error:
-                print(for_terminal(str(error)), file=sys.stderr)
+                say(str(error))
             text = None
 
 
@@ -111,7 +109,7 @@ def _subcommand(workflow: Workflow[..., Any], function: Callable[..., object]) -
     }
     flags = [flag_for(name, field, optional=False) for name, field in fields.items()]
     if "output" not in fields:
-        flags.append(inspect.Parameter("json", _NAMED, default=False, annotation=_Json))
+        flags.append(inspect.Parameter("json", _NAMED, default=False, annotation=AsJson))
         flags.append(inspect.Parameter("output", _NAMED, default=None, annotation=_Output))
     # As in Python, a parameter before the function's `*` may be given without its name.
     kinds = {name: each.kind for name, each in inspect.signature(function).parameters.items()}

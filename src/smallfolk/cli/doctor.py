@@ -11,7 +11,7 @@ from typing import Annotated, NamedTuple
 
 from cyclopts import Parameter
 
-from smallfolk.cli.console import print_json, progress_listener
+from smallfolk.cli.console import print_json
 from smallfolk.engine.build import has_own_engine, why_not_tuned
 from smallfolk.engine.pool import ModelPool
 from smallfolk.events import Listener, progress
@@ -19,6 +19,7 @@ from smallfolk.models import catalogue, hardware
 from smallfolk.models.hardware import EngineBuild, Hardware, tuned_kernels
 from smallfolk.models.protocol import Message, Model, Request
 from smallfolk.settings import default_model, home, number_setting
+from smallfolk.terminal.view import TerminalView
 from smallfolk.text.inert import for_terminal
 
 WHEELS = "https://xorbitsai.github.io/xllamacpp/whl"
@@ -73,7 +74,7 @@ def doctor(
     show("GPU", machine.gpu or "none that the engine can use")
     show("Home", str(home()))
     busy = hasattr(os, "getloadavg") and os.getloadavg()[0] > 0.75 * (os.cpu_count() or 1)
-    with progress_listener() as listener:
+    with TerminalView() as listener:
         name, speed = asyncio.run(_measure(model or default_model(), listener))
     build = hardware.engine_build(hardware.tuned_kernels())  # A first run may just have tuned it.
     show("Engine", engine := _engine(build))

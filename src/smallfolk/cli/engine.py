@@ -4,9 +4,9 @@ from typing import Annotated
 
 from cyclopts import App, Parameter
 
-from smallfolk.cli.console import progress_listener
 from smallfolk.engine import build as building
 from smallfolk.models.locate import locate
+from smallfolk.terminal.view import TerminalView
 from smallfolk.text.inert import for_terminal
 
 app = App(name="engine", help="Compile the engine for this machine, or go back to the usual one.")
@@ -25,7 +25,7 @@ def build(*, model: str | None = None, cpu: Annotated[bool, Parameter(negative=(
     cpu
         Leave out the GPU.
     """
-    with progress_listener() as listener:
+    with TerminalView() as listener:
         weights = locate(model, listener).path if model else None
         built_for = building.build(weights, listener, cpu_only=cpu)
     print(for_terminal(f"The engine is built for {built_for}."))

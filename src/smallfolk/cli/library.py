@@ -1,21 +1,20 @@
 """`smallfolk library`: the user's documents."""
 
-import sys
 import textwrap
 from typing import Annotated
 
 from cyclopts import App, Parameter
 
-from smallfolk.cli.console import print_json, print_table, progress_listener
+from smallfolk.cli.console import AsJson, print_json, print_table
 from smallfolk.errors import SmallfolkError, UsageError
 from smallfolk.library import Changes, Library
-from smallfolk.text.inert import for_terminal
+from smallfolk.terminal.view import TerminalView
+from smallfolk.text.inert import for_terminal, say
 from smallfolk.text.phrases import counted
 
 app = App(name="library", help="Add, search, list and remove your documents.")
 app.default_parameter = Parameter(negative=())
 
-AsJson = Annotated[bool, Parameter(help="Print JSON.", show_default=False)]
 Paths = Annotated[str, Parameter(help="Files or folders.")]
 In = Annotated[str | None, Parameter(help="The name of a collection. Without it, the default one.")]
 NAMED_FOR_EACH_REASON = 5
@@ -24,7 +23,7 @@ NAMED_FOR_EACH_REASON = 5
 @app.command
 def add(*paths: Paths, collection: In = None, json: AsJson = False) -> None:
     """Index documents, such as PDF, Word and text files. With no path, bring the library up to date."""
-    with progress_listener() as listener, Library(listener, collection=collection) as library:
+    with TerminalView() as listener, Library(listener, collection=collection) as library:
         if not paths and not library.roots():
             raise UsageError("Name the files or folders to add.")
         changes = library.add(paths)
@@ -44,7 +43,7 @@ def add(*paths: Paths, collection: In = None, json: AsJson = False) -> None:
         message = f"Nothing could be read in {', '.join(empty)}."
         if len(empty) == len(paths):
             raise SmallfolkError(message)
-        _say(message)
+        say(message)
 
 
 @app.command
@@ -59,11 +58,11 @@ def search(
         raise UsageError('Say what to look for, as in `smallfolk library search "ferry times"`.')
     if not 1 <= limit <= 1000:
         raise UsageError(f"--limit is {limit}; use a number from 1 to 1000.")
-    with progress_listener() as listener, Library(listener, collection=collection) as library:
+    with TerminalView() as listener, Library(listener, collection=collection) as library:
         library.update()
         hits = library.search(query, limit)
         if not hits:
-            _say("No passage matches." if library.roots() else _empty(library))
+            say("No passage matches." if library.roots() else _empty(library))
     if json:
         print_json([{**hit.passage.model_dump(), "score": round(hit.score, 4)} for hit in hits])
         return
@@ -75,13 +74,13 @@ def search(
 @app.command(name="list")
 def list_documents(*, collection: In = None, json: AsJson = False) -> None:
     """List the documents, and why any could not be read."""
-    with progress_listener() as listener, Library(listener, collection=collection) as library:
+    with TerminalView() as listener, Library(listener, collection=collection) as library:
         library.update(embed_at_most=0)
         documents, empty = library.documents(), _empty(library)
     if json:
         print_json([document.model_dump() for document in documents])
     elif not documents:
-        _say(empty)
+        say(empty)
     else:
         rows = ((d.source, d.passages, "set aside" if d.away else d.problem or "") for d in documents)
         print_table(("file", "passages", "problem"), rows)
@@ -139,13 +138,9 @@ def _report(changes: Changes, read: set[str]) -> None:
         by_reason.setdefault(unread.reason, []).append(unread.source)
     for reason, sources in by_reason.items():
         for source in sources[:NAMED_FOR_EACH_REASON]:
-            _say(f"Could not read {'all of ' * (source in read)}{source}: {reason}.")
+            say(f"Could not read {'all of ' * (source in read)}{source}: {reason}.")
         if more := len(sources[NAMED_FOR_EACH_REASON:]):
-            _say(f"The same holds for {counted(more, 'more file')}. See `smallfolk library list`.")
+            say(f"The same holds for {counted(more, 'more file')}. See `smallfolk library list`.")
     if changes.other_kinds:
         kinds = ", ".join(list(changes.other_kinds)[:8]) + (", …" if len(changes.other_kinds) > 8 else "")
-        _say(f"Left out {counted(sum(changes.other_kinds.values()), 'file')} of other kinds ({kinds}).")
-
-
-def _say(text: str) -> None:
-    print(for_terminal(text), file=sys.stderr)
+        say(f"Left out {counted(sum(changes.other_kinds.values()), 'file')} of other kinds ({kinds}).")

@@ -7,7 +7,7 @@ from typing import Annotated, Literal
 
 from cyclopts import App, Parameter
 
-from smallfolk.cli.console import print_json, print_table
+from smallfolk.cli.console import AsJson, print_json, print_table
 from smallfolk.errors import UsageError
 from smallfolk.library import memory, ratings
 from smallfolk.runs.journal import Journal
@@ -17,8 +17,6 @@ from smallfolk.text.inert import for_terminal
 
 app = App(name="memory", help="See and change what smallfolk remembers.")
 app.default_parameter = Parameter(negative=())
-
-AsJson = Annotated[bool, Parameter(help="Print JSON.", show_default=False)]
 
 
 @app.command(name="list")

@@ -4,10 +4,11 @@ from typing import Annotated, Any
 
 from cyclopts import App, Parameter
 
-from smallfolk.cli.console import print_json, print_table, progress_listener
+from smallfolk.cli.console import print_json, print_table
 from smallfolk.engine.build import start_tuning, tune
 from smallfolk.errors import UsageError
 from smallfolk.models import locate, sources
+from smallfolk.terminal.view import TerminalView
 
 app = App(name="models", help="List models, and download them.")
 
@@ -50,7 +51,7 @@ def pull(name: str = "auto") -> None:
     if backend in ("ollama", "openai", "llama"):
         advice = " Use `ollama pull`." if backend == "ollama" else ""
         raise UsageError(f'A model named with "{backend}:" is kept by its own server.{advice}')
-    with progress_listener() as listener:
+    with TerminalView() as listener:
         if backend in ("mlx", "transformers"):
             path = sources.snapshot(rest.strip(), listener)
         else:

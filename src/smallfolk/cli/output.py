@@ -14,7 +14,7 @@ from smallfolk.runs import Workflow
 from smallfolk.runs.checks import earlier_run
 from smallfolk.runs.export import will_have
 from smallfolk.runs.history import built_in_workflow
-from smallfolk.runs.journal import Journal, StoredRun
+from smallfolk.runs.journal import StoredRun, find_run
 from smallfolk.runs.outputs import OwnFiles, files_read, form_of, refuse_if_among
 from smallfolk.runs.signatures import call_with
 
@@ -81,8 +81,7 @@ def inputs_of_run(run: StoredRun) -> Iterator[list[str]]:
 
 def inputs_of_run_named(name: str, of: Workflow[..., Any]) -> Iterator[list[str]]:
     try:
-        with Journal() as journal:
-            run = journal.find(earlier_run(of, name))
+        run = find_run(earlier_run(of, name))
     except UsageError:  # It was deleted, or the command is about to say that there is none.
         return
     yield from inputs_of_run(run)

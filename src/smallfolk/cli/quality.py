@@ -7,9 +7,10 @@ from typing import Literal
 from pydantic import BaseModel
 
 from smallfolk import Agent, Message, ReplyError, gather, run, tell, workflow
-from smallfolk.cli.console import print_json, progress_listener
+from smallfolk.cli.console import print_json
 from smallfolk.events import progress
 from smallfolk.models.grammar import one_of
+from smallfolk.terminal.view import TerminalView
 from smallfolk.text import words
 from smallfolk.text.inert import for_terminal
 
@@ -54,7 +55,7 @@ async def quality() -> list[Score]:
 
 
 def report(model: str | None, *, as_json: bool) -> None:
-    with progress_listener() as listener:
+    with TerminalView() as listener:
         finished = run(quality, model=model, listener=listener)
     if as_json:
         print_json({"model": finished.model, "skills": [score.model_dump() for score in finished.result]})

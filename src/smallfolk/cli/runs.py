@@ -10,13 +10,13 @@ from typing import Annotated, Any, Literal
 
 from cyclopts import App, Parameter, validators
 
-from smallfolk.cli.console import print_json, print_table
+from smallfolk.cli.console import AsJson, print_json, print_table
 from smallfolk.cli.output import OutputFile, check_output, inputs_of_run
 from smallfolk.cli.watching import RunFlags, print_markdown, print_own, run_watched, watch
 from smallfolk.errors import UsageError, with_remedy
 from smallfolk.runs import export, outputs, steering
 from smallfolk.runs.history import built_in_workflow
-from smallfolk.runs.journal import Journal, StoredRun
+from smallfolk.runs.journal import Journal, StoredRun, find_run
 from smallfolk.runs.loading import load_workflow
 from smallfolk.terminal.questions import read_answer
 from smallfolk.text.inert import for_terminal
@@ -27,7 +27,6 @@ app.default_parameter = Parameter(negative=())
 
 LISTED = 50
 RunName = Annotated[str, Parameter(help="A run's id, the start of one, or `last`.")]
-AsJson = Annotated[bool, Parameter(help="Print JSON.", show_default=False)]
 
 
 @app.command(name="list")
@@ -88,7 +87,7 @@ def resume(
     flags: RunFlags | None = None,
 ) -> None:
     """Go on with a run that was interrupted, has failed or is waiting. No finished call is repeated."""
-    stored, given = _find(run), None
+    stored, given = find_run(run), None
     if answer is not None:
         if stored.question is None:
             raise UsageError(f"Run {stored.id} is not waiting for an answer. Leave out --answer.")
@@ -102,7 +101,7 @@ def resume(
 @app.command
 def restart(run: RunName, /, *, flags: RunFlags | None = None) -> None:
     """Start a new run with this one's arguments, model and seed. The original stays as it is."""
-    stored = _find(run)
+    stored = find_run(run)
     workflow, flags = load_workflow(stored.source), flags or RunFlags()
     arguments = {name: value for name, value in stored.arguments.items() if name in workflow.parameters}
     if dropped := [name for name, value in stored.arguments.items() if value and name not in arguments]:
@@ -122,7 +121,7 @@ def fork(
     flags: RunFlags | None = None,
 ) -> None:
     """Start a new run that shares this one's past up to a step. The original stays as it is."""
-    _go_on(_find(run), flags, steering.fork, at=at, reply=reply, redo=redo)
+    _go_on(find_run(run), flags, steering.fork, at=at, reply=reply, redo=redo)
 
 
 @app.command(name="export")
@@ -161,7 +160,7 @@ def delete(*runs: RunName) -> None:
         raise with_remedy(UsageError("Name the runs to delete."), "list", "runs")
     from smallfolk.library.deleting import delete_runs
 
-    run_ids = list(dict.fromkeys(_find(run).id for run in runs))
+    run_ids = list(dict.fromkeys(find_run(run).id for run in runs))
     delete_runs(run_ids)
     for run_id in run_ids:
         print(f"Deleted run {run_id}.", file=sys.stderr)
@@ -191,11 +190,6 @@ def _go_on(
     asyncio.run(
         watch(workflow, run.arguments, lambda *_: steer(run, workflow, model=flags.model, **how), flags)
     )
-
-
-def _find(name: str) -> StoredRun:
-    with Journal() as journal:
-        return journal.find(name)
 
 
 def _about(run: StoredRun) -> str:

@@ -9,7 +9,7 @@ from typing import Annotated
 
 from cyclopts import Parameter
 
-from smallfolk.text.inert import for_terminal
+from smallfolk.text.inert import say
 
 
 def serve(
@@ -33,7 +33,7 @@ def serve(
 
     served = ServedWorkflows(workflows, model)
     for problem in served.problems:
-        print(for_terminal(problem), file=sys.stderr)
+        say(problem)
     address = Address(host, port)
     token, ticket = stored_token(renew=new_token), secrets.token_hex(24)
     roots = address.roots()

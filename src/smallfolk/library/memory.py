@@ -14,14 +14,14 @@ from typing import Literal
 
 from pydantic import BaseModel
 
-from smallfolk.errors import SmallfolkError, UsageError, with_remedy
+from smallfolk.errors import UsageError, with_remedy
 from smallfolk.events import Listener
 from smallfolk.library.passages import Passage
 from smallfolk.library.search import RELATED, rank
 from smallfolk.library.search_terms import terms
 from smallfolk.runs import tell
 from smallfolk.runs.erasing import Removed, erase_from_runs
-from smallfolk.runs.scope import nearest
+from smallfolk.runs.scope import is_in_run, nearest
 from smallfolk.store import Statement, open_store, scrub, store_path, transaction, write_in_parts
 
 MAX_MEMORIES = 2000
@@ -59,10 +59,7 @@ class Memory(BaseModel, frozen=True):
 
 def current_run() -> str:
     """The id of the run that the caller is a part of. Empty outside a run."""
-    try:
-        return nearest().execution.run.id
-    except SmallfolkError:
-        return ""
+    return nearest().execution.run.id if is_in_run() else ""
 
 
 def remember(db: sqlite3.Connection, text: str, *, quote: str, source: str, question: str = "") -> Memory:

@@ -7,7 +7,7 @@ from smallfolk.errors import UsageError
 from smallfolk.library import memory
 from smallfolk.runs import Workflow
 from smallfolk.runs.history import built_in_workflow
-from smallfolk.runs.journal import Journal, StoredRun
+from smallfolk.runs.journal import StoredRun, find_run
 from smallfolk.store import open_store
 
 
@@ -20,8 +20,7 @@ def rate(
     run: str, *, liked: bool, story: int | None = None, workflow: Workflow[..., Any] | None = None
 ) -> Rating:
     """Rate a finished run, or its story with this rank, from 1. Give `workflow` unless it is built in."""
-    with Journal() as journal:
-        found = journal.find(run)
+    found = find_run(run)
     rated = _what_is_rated(found, workflow or built_in_workflow(found), story)
     with closing(open_store()) as db:
         style_before = memory.rated_style(db)

@@ -1,7 +1,6 @@
 """The workflows and a search of some documents, served to another assistant over MCP."""
 
 import asyncio
-import json
 import sys
 import time
 from collections.abc import AsyncIterator, Mapping, Sequence
@@ -22,12 +21,12 @@ from smallfolk.library import Library
 from smallfolk.mcp_server.fence import Fence, is_withheld
 from smallfolk.models.protocol import Model
 from smallfolk.runs import Workflow, outputs, steering
-from smallfolk.runs.export import render, summary
+from smallfolk.runs.export import render, result_of, summary
 from smallfolk.runs.inputs import Text
 from smallfolk.runs.journal import Journal
 from smallfolk.runs.loading import describe
 from smallfolk.terminal.remedies import advice
-from smallfolk.text.inert import for_terminal
+from smallfolk.text.inert import say
 from smallfolk.threads import in_thread, on_this_loop
 from smallfolk.workflows.registry import find_workflow, sources
 
@@ -66,7 +65,7 @@ class Service:
                 flow = find_workflow(name)
                 _schema(flow)
             except UsageError as error:
-                print(for_terminal(f"{name} is not served. {error}"), file=sys.stderr)
+                say(f"{name} is not served. {error}")
             else:
                 self._workflows[name] = flow
 
@@ -135,8 +134,7 @@ class Service:
             facts = {key: value for key, value in summary(journal, run).items() if key in SHOWN}
             notes = [f"Note: {event.text}" for event in journal.events(run.id) if event.kind == "notice"]
         if run.status == "done":
-            result = self._workflows[self.fence.runs[run.id]].result.validate_json(json.dumps(run.result))
-            text = render(result, "markdown")
+            text = render(result_of(run, self._workflows[self.fence.runs[run.id]]), "markdown")
             outputs.as_own(text.encode(errors="replace"))  # The caller may save it among the documents.
             return _result("\n\n".join([text, *notes]), facts)
         if run.status == "waiting" and run.question:

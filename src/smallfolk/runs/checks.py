@@ -15,7 +15,7 @@ from smallfolk.errors import ArgumentError, UsageError
 from smallfolk.events import Listener, ignore
 from smallfolk.models.protocol import Message, Model
 from smallfolk.runs.definition import Workflow
-from smallfolk.runs.journal import Journal
+from smallfolk.runs.journal import Journal, find_run
 from smallfolk.runs.past import load_run
 from smallfolk.runs.signatures import call_with
 from smallfolk.settings import default_model
@@ -147,8 +147,7 @@ def _model_of_earlier_run(workflow: Workflow[..., Any], stored: Mapping[str, Any
     earlier = next(filter(None, (stored[name] for name in workflow.parameters_of("run"))), None)
     if not (workflow.follows and earlier):
         return None
-    with Journal() as journal:
-        return journal.find(earlier).model
+    return find_run(earlier).model
 
 
 async def _check_limits(workflow: Workflow[..., Any], stored: Mapping[str, Any], model: Model) -> None:

@@ -132,6 +132,10 @@ class Workflow(Generic[P, T]):
     def parameters_of(self, kind: str) -> list[str]:
         return [name for name in self.parameters if self.declared(name).kind == kind]
 
+    @property
+    def thread_parameter(self) -> str | None:
+        return next((name for name in self.parameters if self.declared(name).thread), None)
+
     def check(self, arguments: Mapping[str, Any]) -> dict[str, Any]:
         """Validate arguments and fill in defaults. Paths become absolute, to hold from any folder."""
         try:

@@ -294,3 +294,9 @@ def _step(row: sqlite3.Row) -> StoredStep:
     return StoredStep(
         row["path"], row["kind"], row["name"], row["request"], row["result"], usage, row["number"]
     )
+
+
+def find_run(name: str) -> StoredRun:
+    """`Journal.find`, for those who need no more of the journal."""
+    with Journal() as journal:
+        return journal.find(name)

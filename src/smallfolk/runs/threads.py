@@ -13,7 +13,7 @@ def threads(history: History, workflows: Iterable[Workflow[..., Any]]) -> dict[s
     """For each run of a workflow that has threads, the ids of all runs in its thread, oldest first."""
     found: dict[str, list[str]] = {}
     for workflow in workflows:
-        if parameter := _thread_parameter(workflow):
+        if parameter := workflow.thread_parameter:
             for run_id, earlier in history.arguments_named(parameter, workflow.source):
                 found[run_id] = found.get(earlier, [])
                 found[run_id].append(run_id)
@@ -24,7 +24,7 @@ def later_turns(
     history: History, workflow: Workflow[..., Any], deleted: Collection[str]
 ) -> Iterator[StoredRun]:
     """The runs that go on from deleted ones, as they are to be stored: in one thread still, without those."""
-    if not (parameter := _thread_parameter(workflow)):
+    if not (parameter := workflow.thread_parameter):
         return
     before = dict(history.arguments_named(parameter, workflow.source))
     affected = set(deleted)
@@ -44,10 +44,6 @@ def later_turns(
             else:
                 earlier = before[earlier]
         yield replace(run, arguments=arguments | {parameter: earlier}, result=_without(run.result, deleted))
-
-
-def _thread_parameter(workflow: Workflow[..., Any]) -> str | None:
-    return next((name for name in workflow.parameters if workflow.declared(name).thread), None)
 
 
 def _without(value: Any, deleted: Collection[str]) -> Any:

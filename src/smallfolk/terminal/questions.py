@@ -14,7 +14,7 @@ from smallfolk.errors import UsageError
 from smallfolk.events import Answer, Answerer, Question
 from smallfolk.text.code import visible
 from smallfolk.text.files import read_text
-from smallfolk.text.inert import for_terminal
+from smallfolk.text.inert import for_terminal, say
 from smallfolk.threads import in_thread
 
 if TYPE_CHECKING:
@@ -35,7 +35,7 @@ async def ask_at_terminal(question: Question) -> Answer | None:
         return Answer(closed=True) if line is None else Answer(line)
     while (line := await read_line(f"{' / '.join(question.choices)}> ")) is not None:
         if (answer := read_answer(question, line)) is None:
-            _say("Type one of these words, or its first letter.")
+            say("Type one of these words, or its first letter.")
         elif answer.text or not question.code or answer.choice not in ("deny", "edit"):
             return answer
         elif answer.choice == "deny":
@@ -50,7 +50,7 @@ def show_question(question: Question) -> None:
         from rich.console import Console
 
         Console(stderr=True).print(highlighted(question.code))
-    _say(question.text)
+    say(question.text)
 
 
 def highlighted(code: str) -> "RenderableType":
@@ -110,11 +110,11 @@ async def _edited(code: str) -> str:
         try:
             return await in_thread(_in_editor, editor, code)
         except subprocess.CalledProcessError:
-            _say("The editor ended with an error, so the code is as it was.")
+            say("The editor ended with an error, so the code is as it was.")
             return ""
         except (OSError, ValueError, UsageError) as error:
-            _say(f"Cannot use the editor {editor}: {error}")
-    _say("Type the new code, then a line with only a dot. (Set EDITOR to use an editor.)")
+            say(f"Cannot use the editor {editor}: {error}")
+    say("Type the new code, then a line with only a dot. (Set EDITOR to use an editor.)")
     lines = []
     while (line := await _typed("")) is not None and line.strip() != ".":
         lines.append(line)
@@ -128,7 +128,3 @@ def _in_editor(editor: str, code: str) -> str:
         # Standard output may be a pipe that waits for the result.
         subprocess.run([*shlex.split(editor, posix=os.name != "nt"), path], stdout=2, check=True)
         return read_text(path)
-
-
-def _say(text: str) -> None:
-    print(for_terminal(text), file=sys.stderr)

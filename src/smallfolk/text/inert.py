@@ -1,6 +1,7 @@
 """Keeping text from users, pages and models as text, wherever it goes."""
 
 import re
+import sys
 from collections.abc import Iterable
 from urllib.parse import quote
 
@@ -13,13 +14,18 @@ _MARKERS = re.compile(
 # Words by which a message switches a template's mode, as in SmolLM3 and Qwen3.
 _SWITCHES = re.compile(r"/(?=think|no_?think|system_override)")
 _MARKUP = re.compile(r"[\\<\[\]*`|~]|(?<![^\W_])_|_(?![^\W_])|&(?=#?\w+;)")
-_BLOCK_MARK = re.compile(r"^(\d*)(>|[#+=-](?!\d)|(?<=\d)[.)](?= ))")
+_BLOCK_MARK = re.compile(r"^(\d*)(>|[#+=-](?!\d)|(?<=\d)[.)](?= |$))")
 BREAK = "\u200b"
 
 
 def for_terminal(text: str) -> str:
     """Spell out the characters that a terminal would obey."""
     return _CONTROLS.sub(lambda found: ascii(found[0])[1:-1], text.replace("\r\n", "\n"))
+
+
+def say(text: str) -> None:
+    """Tell the user something on standard error."""
+    print(for_terminal(text), file=sys.stderr)
 
 
 def for_prompt(text: str, control_tokens: Iterable[str] = ()) -> str:

@@ -19,7 +19,7 @@ from smallfolk.library import collection_names
 from smallfolk.models import protocol
 from smallfolk.runs import Workflow, outputs, steering
 from smallfolk.runs.export import result_markdown, without_upload_folders
-from smallfolk.runs.journal import Journal
+from smallfolk.runs.journal import Journal, find_run
 from smallfolk.runs.loading import describe
 from smallfolk.text.inert import for_markdown
 from smallfolk.threads import in_thread
@@ -141,10 +141,10 @@ def _thread(flow: Workflow[..., Any], model: str, talk: list[tuple[str, str]]) -
         if not (signed := _SIGNATURE.search(reply)):
             since += [(question, reply)] * bool(reply)
         elif signed[1] == for_markdown(model):
-            with Journal() as journal, suppress(UsageError):  # It may have been deleted.
-                if (run := journal.find(signed[2])).status == "done" and run.source == flow.source:
+            with suppress(UsageError):  # It may have been deleted.
+                if (run := find_run(signed[2])).status == "done" and run.source == flow.source:
                     earlier, since = run.id, []
-    follows = {name: earlier for name in flow.parameters if earlier and flow.declared(name).thread}
+    follows = {flow.thread_parameter: earlier} if earlier and flow.thread_parameter else {}
     return follows | dict.fromkeys(flow.parameters_of("talk"), since)
 
 
@@ -187,7 +187,7 @@ async def _run(
     if live.task.done() and run.status != "done":
         raise ModelError(f"Run {run.id} is {run.status}. {run.error or ''}".strip())
     result = result_markdown(served.result(run)) if run.status == "done" else ""
-    if any(ready.workflow.declared(name).thread for name in ready.workflow.parameters):
+    if ready.workflow.thread_parameter:
         result = re.sub(r"\A# .*\s*", "", result)  # Its title is the question, which stands just above.
     text = "\n\n".join([result, *notes, f"— {for_markdown(model)}, run {run.id}"]).lstrip("\n")
     outputs.as_own(text.encode(errors="replace"))  # The client may save it among the documents.

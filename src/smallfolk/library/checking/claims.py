@@ -13,6 +13,7 @@ from smallfolk.library.passages import Passage
 from smallfolk.library.search_terms import query_terms
 from smallfolk.runs import emit, step, tell
 from smallfolk.text import stem
+from smallfolk.text.phrases import one_line
 
 NEAR = 0.5
 """A quote stands in for a sentence only if it has this share of the sentence's keywords."""
@@ -44,7 +45,7 @@ async def check(draft: str, source: str | Sequence[str], *, agent: str = "") -> 
     sources = [source] if isinstance(source, str) else list(source)
     kept: dict[str, Checked] = {}
     for start, end in statements(draft):
-        sentence = _one_line(draft[start:end])
+        sentence = one_line(draft[start:end])
         if (shown := await _borne_out(sentence, sources)) is None:
             await emit("check", f"Dropped, as no source says it: {sentence}", agent=agent, outcome="dropped")
             continue
@@ -57,7 +58,7 @@ async def check(draft: str, source: str | Sequence[str], *, agent: str = "") -> 
 def lead(source: str, count: int = 2) -> list[Checked]:
     """The source's first full sentences, for when nothing of a draft is left."""
     quotes = [
-        Checked(text=_one_line(source[a:b]), quote=source[a:b], start=a, end=b) for a, b in statements(source)
+        Checked(text=one_line(source[a:b]), quote=source[a:b], start=a, end=b) for a, b in statements(source)
     ]
     full = [one for one in quotes if has_full_stop(one.text) and len(query_terms(one.text)) >= LEAD_KEYWORDS]
     return (full or quotes)[:count]
@@ -70,7 +71,7 @@ def _borne_out(sentence: str, sources: list[str]) -> Checked | None:
     if not (quotes := [quote for quote in found.quotes if quote.passage == found.quotes[0].passage]):
         return None
     part, start, end = quotes[0].passage.position, quotes[0].start, quotes[-1].end
-    text = _one_line(" ".join(quote.line for quote in quotes))
+    text = one_line(" ".join(quote.line for quote in quotes))
     quoted = Checked(text=text, quote=sources[part][start:end], start=start, end=end, part=part)
     if (
         sentence != text
@@ -89,7 +90,3 @@ def _unwrapped(text: str) -> str:
     for start, end in statements(text):
         characters[start:end] = text[start:end].replace("\n", " ")
     return "".join(characters)
-
-
-def _one_line(text: str) -> str:
-    return " ".join(text.split())

@@ -2,13 +2,14 @@
 
 import hashlib
 import json
-import os
 import time
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
 from smallfolk import settings
+from smallfolk.errors import SmallfolkError
+from smallfolk.text.files import write_bytes
 
 FRESH_SECONDS = 3600
 MAX_BYTES = 200_000_000
@@ -38,11 +39,9 @@ def load(key: str) -> Response | None:
 def save(key: str, response: Response) -> None:
     """Keep a page, and drop those that are old or beyond the cap. A full disk only means fetching again."""
     path = _path(key)
-    partial = path.with_suffix(f".{os.getpid()}")
-    with suppress(OSError):
+    with suppress(OSError, SmallfolkError):
         head = json.dumps([response.url, response.media_type, response.charset])
-        partial.write_bytes(head.encode() + b"\n" + response.body)
-        partial.replace(path)
+        write_bytes(path, head.encode() + b"\n" + response.body)
         size = 0
         for status, file in sorted(
             ((f.stat(), f) for f in path.parent.iterdir()), key=lambda s: -s[0].st_mtime

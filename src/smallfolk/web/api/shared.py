@@ -8,7 +8,7 @@ from fastapi.responses import JSONResponse
 from pydantic import StringConstraints
 
 from smallfolk.errors import UsageError
-from smallfolk.runs.journal import Journal, StoredRun
+from smallfolk.runs.journal import StoredRun, find_run
 from smallfolk.web.active_runs import ActiveRuns
 from smallfolk.web.served_workflows import ServedWorkflows
 
@@ -28,11 +28,10 @@ async def _served(request: Request) -> Any:
 
 
 async def _run(run_id: str) -> StoredRun:
-    with Journal() as journal:
-        try:
-            return journal.find(run_id)
-        except UsageError:
-            raise HTTPException(404, "There is no such run. It may have been deleted.") from None
+    try:
+        return find_run(run_id)
+    except UsageError:
+        raise HTTPException(404, "There is no such run. It may have been deleted.") from None
 
 
 Active = Annotated[ActiveRuns, Depends(_active)]

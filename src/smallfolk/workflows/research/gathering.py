@@ -1,14 +1,10 @@
 """Finding the passages that bear on a request, and choosing those that the model reads."""
 
 from collections.abc import Iterable, Sequence
-from itertools import zip_longest
-from typing import TypeVar
 
 from smallfolk import step
 from smallfolk.library import Evidence, Hit, Passage, date_in, rerank, similarities
-from smallfolk.workflows.research.sources import Corpus
-
-T = TypeVar("T")
+from smallfolk.workflows.research.sources import Corpus, in_turns
 
 # Scores are on the reranker's scale: a logit from about -11 to 11.
 SIMILARITY_WEIGHT = 10.0
@@ -73,7 +69,7 @@ def select(
         corpus.everything(at_most=room // 20),
         *([lead] for lead in leads),
         *(document for document in documents if tokens(document) <= room / 2),
-        *([hit.passage] for hit in _in_turns(searches)),
+        *([hit.passage] for hit in in_turns(searches)),
         *documents,
         *([passage] for passage in remembered),
     ]
@@ -97,7 +93,3 @@ def _fitting(
             chosen = more
     sources = [passage.source for passage in (*first, *chosen)]
     return sorted(chosen, key=lambda passage: (sources.index(passage.source), passage.position))
-
-
-def _in_turns(lists: Iterable[Iterable[T]]) -> list[T]:
-    return [item for turn in zip_longest(*lists) for item in turn if item is not None]

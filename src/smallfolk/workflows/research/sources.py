@@ -26,6 +26,11 @@ class Sources(BaseModel, frozen=True):
     """Whether the library is read when there are no `docs`."""
 
 
+def in_turns(searches: Sequence[Sequence[Hit]]) -> list[Hit]:
+    """The best hit of each search, then the second best of each, and so on."""
+    return [hit for hits in zip_longest(*searches) for hit in hits if hit]
+
+
 def check_sources(docs: Sequence[Path], collection: str | None, searxng: str | None) -> None:
     """For a workflow that has parameters of these names."""
     with ArgumentError.about("searxng"):
@@ -70,7 +75,7 @@ class Corpus(BaseModel):
                 results.append(library.search(query, limit))
         if self.pages:
             results.append(rank(query, [one for page in self.pages.values() for one in page], limit))
-        return [hit for hits in zip_longest(*results) for hit in hits if hit][:limit]
+        return in_turns(results)[:limit]
 
     def sources(self) -> list[str]:
         """The address of each page, and the path of each document."""
