@@ -128,12 +128,27 @@ def test_a_long_document_is_summed_up_section_by_section(tmp_path):
         f"## Plot {n}\n\n{'The leeks in this plot are watered daily. ' * 8}\n\n" for n in range(99)
     )
     model = ScriptedModel(
-        team("- The leeks are watered.\n- It is daily.", kind="summary", notes="All is well.")
+        team("- The leeks are watered.\n- It is daily.", kind="summary", notes="- All is well.")
     )
     report = ask("Summarise my notes", folder_of(tmp_path, plots=plots), model=model).result
     read = [one.text.partition(reading.END)[0] for one in model.requests if task_of(one) == "notes"]
     assert len(read) > 2 and sorted(map(int, re.findall(r"Plot (\d+)", "".join(read)))) == list(range(99))
     assert report.answered and report.claims[0].quote == "The leeks in this plot are watered daily."
+
+
+def test_a_catch_up_has_every_document_in_order_and_checks_each_against_itself(tmp_path):
+    def points(request):
+        number = re.search(r"We bought (\d+) chairs", request.text)[1]
+        return f"- We bought {number} chairs.\n- We sold 77 desks."
+
+    minutes = {
+        f"2024-0{n}-05": f"We bought {n}0 chairs.\n\n{'The meeting talked on. ' * 150}" for n in range(1, 8)
+    }
+    model = team(kind="summary", form="none", notes=points)
+    report = ask("Catch me up on the meetings", folder_of(tmp_path, **minutes), model=model).result
+    sections = [f"**2024-0{n}-05**\n- We bought {n}0 chairs. [{n}]" for n in range(1, 8)]
+    assert report.answer == "\n\n".join([*sections, "Read 7 of 7 documents."])
+    assert "Taken out: 7 statements" in report.report and not report.sure
 
 
 @pytest.mark.real

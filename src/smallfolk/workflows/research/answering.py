@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
+from itertools import groupby
 
 from smallfolk import step
 from smallfolk.library import Evidence
@@ -34,7 +35,10 @@ async def answer_request(run: Investigation) -> None:
         )
         reading = await run.queue.do(job)
     report.style = run.style or ("formal" if report.depth == "deep" else None)
-    (lead,) = await _write(run, [_writing(reading, report.style)])
+    if reading.kind == "each":  # The findings are the whole answer.
+        lead = Checked(answered=True, sure=True)
+    else:
+        (lead,) = await _write(run, [_writing(reading, report.style)])
     if not lead.answered and report.depth != "quick" and not reading.notes:
         queries = await _further_questions(run, reading, ANGLES[:1])
         if more := [passage for found in await run.look_up(queries, reading.passages) for passage in found]:
@@ -45,7 +49,8 @@ async def answer_request(run: Investigation) -> None:
     report.sure = lead.sure and run.is_whole and all(finding.is_sure for finding in run.findings)
     if lead.answered:
         report.answer, report.claims = citations.cite(lead.statements)
-        _add_findings(run, citations)
+        _add_findings(run, citations, as_sections=reading.kind == "each")
+        lead.statements += [said for finding in run.findings for said in finding.statements]
         if report.style:
             report.wordings[report.style], report.versions[report.style] = report.answer, list(report.claims)
         if report.depth == "deep":
@@ -67,16 +72,20 @@ async def answer_request(run: Investigation) -> None:
     _explain(run, lead)
 
 
-def _add_findings(run: Investigation, citations: Citations) -> None:
+def _add_findings(run: Investigation, citations: Citations, *, as_sections: bool) -> None:
     """Under the answer, what each document gave, and how many were read."""
     report, lines = run.report, []
-    for finding in run.findings:
-        text, claims = citations.cite(finding.statements)
-        lines += [f"- {finding.name}: {' '.join(text.split())}"] * bool(text)
-        report.claims += claims
+    for name, findings in groupby(run.findings, lambda finding: finding.name):
+        cited = [citations.cite(finding.statements) for finding in findings]
+        texts = [text for text, _ in cited if text]
+        report.claims += [claim for _, claims in cited for claim in claims]
+        if as_sections:
+            lines += [f"**{name}**", *texts, ""]
+        else:
+            lines += [f"- {name}: {' '.join(text.split())}" for text in texts]
     is_told = run.extent and (not run.is_whole or not run.extent.startswith("Read 1 of"))
     report.answer = "\n\n".join(
-        filter(None, [report.answer, "\n".join(lines), run.extent if is_told else ""])
+        filter(None, [report.answer, "\n".join(lines).strip(), run.extent if is_told else ""])
     )
 
 

@@ -167,6 +167,13 @@ class Investigation:
         if each or gathering.tokens(passages) <= self.section:
             self.extent = "" if each else self.extent
             return None if each else Reading(passages, self.request, self.asked, "summary")
+        is_plain = (
+            len({piece.name for piece in scope.pieces}) > 1 and not self.style and self.report.depth != "deep"
+        )
+        telling = partial(understanding.names_a_form, request=self.request)
+        if is_plain and not await self._decide("See whether a form is asked for", telling, True):
+            self.findings = await surveying.sum_up_each(self.queue, scope, self.request, self.asked)
+            return Reading([], self.request, self.asked, "each")
         return await surveying.brief(self.queue, scope, self.request, self.asked)
 
     async def _decide(self, text: str, work: Callable[[str], Awaitable[T]], fallback: T) -> T:
@@ -190,7 +197,7 @@ class Investigation:
         wanted = self.budget.tokens * max(1, min(MOST_SPEEDUP, int(speed / SLOW)))
         # The rest of the window is for a second search, and for the answer.
         self.room = min(wanted, window * 2 // 5)
-        self.section = min(3 * wanted, window // 2)
+        self.section = min(4 * wanted, window // 2)
         if self.kind != "comparison":
             return []
         return await or_else(understanding.sides_of(name, self.request), [])

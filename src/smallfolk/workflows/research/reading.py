@@ -23,13 +23,13 @@ WRITE = (
 FROM_NOTES = {
     "query": "Answer the request from this result, directly and in its language. Do not mention the query.",
     "survey": "Answer the request from these findings, in one sentence, in the language of the request.",
-    "briefing": (
-        "Reply from these notes only, in the language of the request, and in the form and length that it "
-        "asks for. If it names no form, give each document one short paragraph that starts with its name."
-    ),
+    "briefing": "Reply from these notes only, in the language, form and length that the request asks for.",
 }
 """What the writer is told if it reads notes, and not passages."""
-TAKE_NOTES = "In at most {} words, give what matters most here: what was decided or found. Skip formalities."
+POINTS = (
+    "List what matters most in this document for the request, such as what was decided or found. "
+    "At most {} points, each one short sentence. Skip formalities."
+)
 HOLDS = "Is this true of the document above?"
 MANNERS: dict[Style, str] = {
     "formal": "Write formally.",
@@ -92,9 +92,13 @@ class Reading:
         room = await writer.room(prompt)
         return await writer.ask(prompt, max_tokens=max(1, min(LONGEST_ANSWER, room * 9 // 10)), quiet=quiet)
 
-    async def take_notes(self, name: str, words: int) -> str:
-        prompt = self._prompt(TAKE_NOTES.format(words))
-        return " ".join((await _agent(name).ask(prompt, max_tokens=4 * words, quiet=True)).split())
+    async def points(self, name: str, most: int) -> str:
+        form = repeat("- " + repeat(chars(r"^\n"), 2, 400) + "\n", 0, most - 1) + "- " + _LINE
+        return (
+            await _agent(name).ask(
+                self._prompt(POINTS.format(most)), returns=form + repeat("\n", 0, 1), quiet=True
+            )
+        ).strip()
 
     async def holds(self, name: str, statement: str) -> float:
         return await self._probability(name, f"{statement}\n{HOLDS}")

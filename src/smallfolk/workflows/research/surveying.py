@@ -18,18 +18,19 @@ from smallfolk.workflows.research.gathering import MARGIN, near_best, tokens
 from smallfolk.workflows.research.reading import Reading, choose, or_else
 from smallfolk.workflows.research.sources import Corpus
 from smallfolk.workflows.research.tasks import Job, TaskQueue
-from smallfolk.workflows.research.verifying import CERTAIN, PLAUSIBLE, Draft, check
+from smallfolk.workflows.research.verifying import CERTAIN, Draft, check
 
 T = TypeVar("T")
 AT_ONCE = 4
 """Documents that one summariser reads together."""
 MOST_FILES = 60
 NOTE_TOKENS = 45
-READINGS = 8
+READINGS = 6
 """A survey reads at most this many times what one prompt may hold."""
 EXCERPT_BYTES = 4000
+PLAUSIBLE = 1 / 3
 NEAREST_LINES = 4
-BRIEFING_WORDS = 300
+BRIEFING_POINTS = 24
 MOST_OFFERED = 3
 ALL = "all my files"
 WHICH_FILES = "Which of these is the request about?"
@@ -59,7 +60,7 @@ class Finding(BaseModel):
 
 def is_spread(hits: Sequence[Hit]) -> bool:
     """Whether several documents or mails bear on a request."""
-    return len({(hit.passage.source, hit.passage.part) for hit in near_best(hits, MARGIN + 1)}) > 1
+    return len({(hit.passage.source, hit.passage.part) for hit in near_best(hits, MARGIN + 2)}) > 2
 
 
 async def choose_files(
@@ -104,7 +105,8 @@ def _offers(corpus: Corpus, hits: list[Hit], several: bool) -> dict[str, list[st
 def open_scope(sources: list[str], corpus: Corpus, request: str, keyword: str, room: int) -> Scope:
     """For a `keyword`, what each document has on it. With none, all of each, section by section."""
     pieces, left, read, total, is_cut = list[Piece](), float(READINGS * room), 0, len(sources), False
-    for source, parts in _best_first(sources, corpus, request).items():
+    files = _best_first(sources, corpus, request)
+    for done, (source, parts) in enumerate(files.items()):
         passages = corpus.passages(source)
         documents = Evidence(passages).messages()
         total += max(0, len(documents) - 1)
@@ -114,7 +116,7 @@ def open_scope(sources: list[str], corpus: Corpus, request: str, keyword: str, r
             own = documents[message]
             chosen = Evidence(own).excerpt([keyword], EXCERPT_BYTES) if keyword else own
             sections = [chosen] if keyword else _sections(chosen, room)
-            stride = math.ceil(tokens(chosen) / max(left, room))
+            stride = math.ceil(tokens(chosen) / max(left / (len(files) - done), room))
             name, is_whole = _name(own[0], message), len(chosen) == len(own)
             pieces += [Piece(name=name, passages=one, is_whole=is_whole) for one in sections[::stride]]
             left -= sum(map(tokens, sections[::stride]))
@@ -156,15 +158,28 @@ def _sections(passages: Sequence[Passage], room: int) -> list[list[Passage]]:
 
 async def brief(queue: TaskQueue, scope: Scope, request: str, asked: str) -> Reading:
     """Notes on each piece, for the writer to work from."""
-    length = max(25, min(120, BRIEFING_WORDS // len(scope.pieces)))
 
     async def note(name: str, piece: Piece) -> str:
-        text = await or_else(Reading(piece.passages, request, asked).take_notes(name, length), "")
-        return f"{piece.name}: {text}"
+        return f"## {piece.name}\n{await _points(scope, Reading(piece.passages, request, asked), name)}"
 
     notes = await _read_each(queue, scope, note)
     passages = [passage for piece in scope.pieces for passage in piece.passages]
-    return Reading(passages, request, asked, "briefing", notes="\n\n".join(["# Notes", *notes]))
+    return Reading(passages, request, asked, "briefing", notes="\n".join(["# Notes", *notes]))
+
+
+async def sum_up_each(queue: TaskQueue, scope: Scope, request: str, asked: str) -> list[Finding]:
+    """Each document's points, checked against it alone. One writer for all would drop some, or mix them."""
+
+    async def sum_up(name: str, piece: Piece) -> Finding:
+        reading = Reading(piece.passages, request, asked, "summary")
+        checked = await check(name, Draft(name, await _points(scope, reading, name), reading))
+        return Finding(name=piece.name, statements=checked.statements, is_sure=checked.sure)
+
+    return await _read_each(queue, scope, sum_up)
+
+
+async def _points(scope: Scope, reading: Reading, name: str) -> str:
+    return await or_else(reading.points(name, max(1, min(6, BRIEFING_POINTS // len(scope.pieces)))), "")
 
 
 async def survey(

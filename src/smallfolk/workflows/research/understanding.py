@@ -49,6 +49,11 @@ In how many lessons was the exam mentioned? Test: This lesson mentions the exam.
 What did all the bills come to? Get: What is this bill's total? Keyword: total.
 How many of the games did Ana play in? Test: This game had Ana playing. Keyword: Ana.
 Which flat is the largest? Get: How large is this flat? Keyword: size."""
+FORM = """Say whether the request names a form or a length for its answer.
+Sum up my notes in three lines. Form: "given"
+Fill me in on the board's sessions. Form: "none"
+Turn these reports into one table. Form: "given"
+Summarise these papers. Form: "none\""""
 _PHRASE = repeat(chars(r"^\n.?()"), 1, 200)
 _SIDE = repeat(chars(r"^\n("), 1, 100)
 _SIDES = "(1) " + _SIDE + "(2) " + _SIDE
@@ -96,6 +101,11 @@ async def question_for_each(name: str, request: str) -> Each:
     return await word("Get", "")
 
 
+async def names_a_form(name: str, request: str) -> bool:
+    odds = await choose(Agent(name, FORM), request, ["given", "none"], 'Form: "')
+    return odds.get("given", 0) >= 0.5
+
+
 async def sides_of(name: str, request: str) -> list[str]:
     """A search for each side of a comparison. One search for both often finds only one."""
     agent = Agent(name, SIDES, temperature=0, max_tokens=60)
@@ -110,8 +120,11 @@ async def standalone(name: str, message: str, thread: Sequence[Turn]) -> str:
     rewritten = await or_else(one_line(agent, prompt + REWRITE, "Rewritten request:"), message)
     if words(rewritten) == words(message):
         return message
-    asking = agent.ask(f"{prompt}Rewritten: {rewritten}\n{IS_SAME}", returns=bool, quiet=True)
-    is_faithful = not missing_figures(rewritten, prompt) and await or_else(asking, False)
+    if missing_figures(rewritten, prompt):
+        return message
+    is_faithful = await or_else(
+        agent.ask(f"{prompt}Rewritten: {rewritten}\n{IS_SAME}", returns=bool, quiet=True), False
+    )
     return rewritten if is_faithful else message
 
 

@@ -16,8 +16,6 @@ from smallfolk.workflows.research.report import Verdict
 
 UNLIKELY, LIKELY, CERTAIN = 0.1, 0.5, 0.9
 """Probabilities, of the language model or the entailment model."""
-PLAUSIBLE = 1 / 3
-"""The model is shy of calling its own answer the right one, so this much will do once all is verified."""
 CONSTANTS = "1 2 3 4 5 6 7 8 9 10 12 24 52 60 100 365 1000"
 """A formula may use these though no quote has them: to average, to change a unit, or for a percentage."""
 _OWN_CITATION = re.compile(r"(?: +|(?<=[.,;]))(?:\[[\d?]\d?\])+")
@@ -71,7 +69,7 @@ async def check(name: str, draft: Draft) -> Checked:
     says_more = len(kept) > 1 and (not refuses or any(one.verdict == "verified" for one in kept))
     # No check shows that a formula is the right one.
     is_whole &= reading.kind != "calculation" and not any(one.formulas for one in said)
-    is_whole &= probability >= PLAUSIBLE
+    is_whole &= probability >= LIKELY
     return Checked(
         statements=said,
         answered=probability >= UNLIKELY or says_more or bool(reading.notes and kept and not refuses),
