@@ -144,7 +144,7 @@ def test_a_catch_up_has_every_document_in_order_and_checks_each_against_itself(t
     minutes = {
         f"2024-0{n}-05": f"We bought {n}0 chairs.\n\n{'The meeting talked on. ' * 150}" for n in range(1, 8)
     }
-    model = team(kind="summary", form="none", notes=points)
+    model = team(kind="summary", form=" none.", notes=points)
     report = ask("Catch me up on the meetings", folder_of(tmp_path, **minutes), model=model).result
     sections = [f"**2024-0{n}-05**\n- We bought {n}0 chairs. [{n}]" for n in range(1, 8)]
     assert report.answer == "\n\n".join([*sections, "Read 7 of 7 documents."])

@@ -28,7 +28,7 @@ FROM_NOTES = {
 """What the writer is told if it reads notes, and not passages."""
 POINTS = (
     "List what matters most in this document for the request, such as what was decided or found. "
-    "At most {} points, each one short sentence. Skip formalities."
+    "At most {} points, each under 12 words. Skip formalities."
 )
 HOLDS = "Is this true of the document above?"
 MANNERS: dict[Style, str] = {

@@ -49,11 +49,11 @@ In how many lessons was the exam mentioned? Test: This lesson mentions the exam.
 What did all the bills come to? Get: What is this bill's total? Keyword: total.
 How many of the games did Ana play in? Test: This game had Ana playing. Keyword: Ana.
 Which flat is the largest? Get: How large is this flat? Keyword: size."""
-FORM = """Say whether the request names a form or a length for its answer.
-Sum up my notes in three lines. Form: "given"
-Fill me in on the board's sessions. Form: "none"
-Turn these reports into one table. Form: "given"
-Summarise these papers. Form: "none\""""
+FORM = """Copy the words of the request that name the form or length of the answer, if it has any.
+Sum up my notes in three lines. Form: three lines.
+Fill me in on the board's sessions. Form: none.
+Turn these reports into one table. Form: one table.
+Summarise these papers. Form: none."""
 _PHRASE = repeat(chars(r"^\n.?()"), 1, 200)
 _SIDE = repeat(chars(r"^\n("), 1, 100)
 _SIDES = "(1) " + _SIDE + "(2) " + _SIDE
@@ -102,8 +102,11 @@ async def question_for_each(name: str, request: str) -> Each:
 
 
 async def names_a_form(name: str, request: str) -> bool:
-    odds = await choose(Agent(name, FORM), request, ["given", "none"], 'Form: "')
-    return odds.get("given", 0) >= 0.5
+    """The model copies the words that name it, since it answers a bare question with yes."""
+    said = await Agent(name, FORM, temperature=0).ask(
+        request, opening="Form:", returns=_PHRASE + ".", quiet=True
+    )
+    return bool(words(said)) and words(said) != ["none"] and set(words(said)) <= set(words(request))
 
 
 async def sides_of(name: str, request: str) -> list[str]:
