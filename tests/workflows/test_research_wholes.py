@@ -63,6 +63,18 @@ def test_if_no_query_runs_the_rows_that_were_read_do_not_pass_for_the_table(bank
     assert not report.sure and not report.query and "only some rows were read" in report.report
 
 
+@pytest.mark.parametrize(("kind", "rows"), [("calculation", [[54]]), ("question", None)])
+def test_a_small_table_in_a_text_is_queried_only_for_a_calculation(tmp_path, kind, rows):
+    folder_of(tmp_path, bank="| Item | Amount |\n|-|-|\n| Bus | $4 |\n| Inn | $50 |\n")
+    model = analyst(
+        "The inn was $50.",
+        "SELECT sum(amount) FROM bank",
+        kind=lambda request: kind if "calculation" in request.options else "question",
+    )
+    query = ask("What is the amount?", tmp_path, model=model).result.query
+    assert (query and query.rows) == rows
+
+
 def recipes(folder, count):
     (folder / "recipes").mkdir()
     folder_of(folder, diary="I bought cumin on Monday.")

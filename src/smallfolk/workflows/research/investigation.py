@@ -122,6 +122,8 @@ class Investigation:
             return None
         choosing = partial(querying.choose_table, request=self.request, tables=tables)
         if not (table := await self._decide("Choose a table", choosing, None)):
+            if self.found and self.found[0].passage.table and tables[0].size > querying.FEW_ROWS:
+                self._doubt_rows()
             return None
         work = partial(querying.query_table, request=self.request, table=table, corpus=self.corpus)
         job = Job(
@@ -129,12 +131,15 @@ class Investigation:
         )
         query, is_agreed = await self.queue.do(job)
         if not query:
-            self.report.remarks.append("No query of the table gave a result, so only some rows were read.")
-            self.is_whole = False
+            self._doubt_rows()
             return None
         self.report.query, self.is_whole = query, is_agreed and not query.doubts
         self.report.remarks += querying.remarks(query, table, is_agreed)
         return querying.as_reading(query, self.request, self.asked)
+
+    def _doubt_rows(self) -> None:
+        self.report.remarks.append("No query of the table gave a result, so only some rows were read.")
+        self.is_whole = False
 
     async def _read_documents(self) -> Reading | None:
         """What each document gives, if the request is about all of them or wants a summary."""

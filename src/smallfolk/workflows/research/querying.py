@@ -13,11 +13,14 @@ from smallfolk.text import counted, words
 from smallfolk.workflows.research.gathering import scored
 from smallfolk.workflows.research.reading import END, Reading, choose, or_else
 from smallfolk.workflows.research.sources import Corpus
+from smallfolk.workflows.research.understanding import kind_of
 
 MOST_WEIGHED, MOST_OFFERED = 30, 3
 MARGIN = 3.0
 """A table is offered if it scores at most this far below the best passage of prose."""
 MOST_TOTALS = 30
+FEW_ROWS = 20
+SHEETS = (".csv", ".tsv", ".xlsx", ".xlsm")
 NONE = "none"
 WHICH_TABLE = "Which table has the data for this request? Reply with its name, or with: none"
 IS_TOTAL = "Is this row a total or subtotal of other rows?"
@@ -38,8 +41,14 @@ class Candidate(BaseModel):
     name: str
     columns: list[str]
     files: list[str]
+    size: int
     totals: list[str]
     """The words of each row that may be a total."""
+
+    @property
+    def is_small(self) -> bool:
+        """A few rows amid a text, which the model can read whole."""
+        return self.size <= FEW_ROWS and not self.files[0].lower().endswith(SHEETS)
 
 
 @step
@@ -59,13 +68,13 @@ def find_tables(request: str, corpus: Corpus, hits: list[Hit]) -> list[Candidate
             ids=list(group),
             name=" ".join(dict.fromkeys(words(name))),
             columns=columns,
+            size=sum(one.size for one in group.values()),
             files=list(dict.fromkeys(PurePath(one.source).name for one in group.values())),
             totals=list(dict.fromkeys(label for one in group.values() for label in one.totals.values())),
         )
         row = ", ".join(map(" ".join, zip(columns, first.first_row, strict=True))).replace("_", " ")
         about = Passage(source=first.source, text=f"{table.name}: {first.caption} a table of {row}")
-        size = sum(one.size for one in group.values())
-        weighed.append((in_rows.get(tuple(columns), -99), size, about, table))
+        weighed.append((in_rows.get(tuple(columns), -99), table.size, about, table))
     weighed = sorted(weighed, key=lambda one: one[:2], reverse=True)[:MOST_WEIGHED]
     scores = scored(request, [about for _, _, about, _ in weighed])
     ranked = [(max(score, found), table) for score, (found, _, _, table) in zip(scores, weighed, strict=True)]
@@ -76,7 +85,17 @@ def find_tables(request: str, corpus: Corpus, hits: list[Hit]) -> list[Candidate
 
 
 async def choose_table(name: str, request: str, tables: Sequence[Candidate]) -> Candidate | None:
-    named = {table.name: table for table in reversed(tables)}
+    """A small table is queried only to calculate on its rows. Columns such as years go to the calculator."""
+    is_sum = (
+        any(one.is_small for one in tables) and await kind_of(name, request, has_table=True) == "calculation"
+    )
+    named = {
+        table.name: table
+        for table in reversed(tables)
+        if not table.is_small or (is_sum and not any(map(str.isdigit, "".join(table.columns))))
+    }
+    if not named:
+        return None
     lines = [f'"{table.name}" has the columns: {", ".join(table.columns[:40])}' for table in named.values()]
     prompt = "\n".join([*lines, "", f"Request: {request}", WHICH_TABLE])
     odds = await choose(Agent(name, "You find data."), prompt, [*named, NONE], 'Table: "')

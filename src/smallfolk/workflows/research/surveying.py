@@ -124,6 +124,9 @@ def open_scope(sources: list[str], corpus: Corpus, request: str, keyword: str, r
     pieces.sort(
         key=lambda piece: (piece.passages[0].date, piece.passages[0].source, piece.passages[0].position)
     )
+    titles = Counter(name for name, _ in {(piece.name, piece.passages[0].source) for piece in pieces})
+    for piece in (piece for piece in pieces if titles[piece.name] > 1):
+        piece.name += f" ({PurePath(piece.passages[0].source).name})"
     said = f"Read {read:,} of {counted(total, 'document')}."
     if read < total:
         said += " There are too many to read all, so this holds only for those."
@@ -215,7 +218,7 @@ async def _find(question: understanding.Each, name: str, piece: Piece) -> Findin
     naming = [line for line in lines if set(words(question.keyword)) <= set(words(line.text))]
     # A model that wavers is settled by whether the document has the word.
     if belief < (PLAUSIBLE if naming else 1 - PLAUSIBLE):
-        return Finding(name=piece.name, is_sure=belief <= 1 - CERTAIN)
+        return Finding(name=piece.name, is_sure=belief <= 1 - CERTAIN and piece.is_whole)
     shown = Statement(text=question.text)
     for line in [*naming, *lines][:1]:
         shown = Statement(text=line.text if naming else line.line, quotes=[line], verdict="verified")
