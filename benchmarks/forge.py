@@ -23,7 +23,7 @@ async def quit_at_once(_question):
 
 
 async def planned(task, model, pool):
-    arguments = {"task": task["task"], "agents_dir": BUNDLED}
+    arguments = {"task": task["task"], "agents_dir": BUNDLED, "skip_missing_files": True}
     run = await arun(forge, arguments, model=model, models=pool, answerer=quit_at_once, seed=1)
     code = run.result.actions[0].code
     called = set(re.findall(r"(\w+)\((?:task|\")", code)) & {file.stem for file in BUNDLED.iterdir()}

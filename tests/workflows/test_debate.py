@@ -111,7 +111,7 @@ def test_a_judge_who_picks_whoever_is_named_first_gives_a_draw():
 
 
 def test_a_preference_shows_through_a_liking_for_the_first_place():
-    odds = {"advocate": Odds({"A": 0.9, "B": 0.1}), "critic": Odds({"A": 0.6, "B": 0.4})}
+    odds = {"advocate": Odds({"A": 0.99, "B": 0.01}), "critic": Odds({"A": 0.97, "B": 0.03})}
     assert debated(debating(odds.get)).verdict.winner == "advocate"
 
 

@@ -94,6 +94,7 @@ async def debate(
         text = await team.speak(
             debaters[case.side],
             cue(number, case.position, has_evidence=bool(evidence)),
+            opening=f"{case.side.title()}:",  # Else it may go on with the transcript as its opponent.
             max_tokens=max_tokens,
             sentences=max(3, max_tokens // TOKENS_A_SENTENCE),
         )

@@ -1,5 +1,6 @@
 """How the judge decides, and explains the decision."""
 
+from math import log
 from statistics import mean
 from typing import Literal
 
@@ -8,8 +9,8 @@ from pydantic import BaseModel
 from smallfolk import Agent, gather
 
 JUDGE = Agent("Judge", "You judge a debate. Weigh only the reasons given, not your own view.", temperature=0)
-DRAW_MARGIN = 0.02
-"""A side must be this far above an even chance to win."""
+DRAW_MARGIN = 0.1
+"""A side must lead by these log odds to win, which is a chance of about 52%."""
 DRAW = "The judge preferred neither side, once it had heard them in both orders."
 
 
@@ -31,8 +32,8 @@ class Case(BaseModel):
 async def decide(judge: Agent, brief: str, advocate: Case, critic: Case) -> Verdict:
     """Each round is judged by itself, so a debate of any length is read whole."""
 
-    async def chance_of(first: Case, second: Case, round: int) -> float:
-        """How much the judge prefers the side that it reads first. It is not told who has which role."""
+    async def odds_of(first: Case, second: Case, round: int) -> float:
+        """The log odds of the side that the judge reads first. It is not told who has which role."""
         vote = await judge.ask(
             f"A holds: {first.position}\nA said: {first.turns[round]}\n\n"
             f"B holds: {second.position}\nB said: {second.turns[round]}\n\nWho argued better?",
@@ -41,11 +42,12 @@ async def decide(judge: Agent, brief: str, advocate: Case, critic: Case) -> Verd
             probabilities=True,
             quiet=True,
         )
-        return vote.probabilities["A"] if vote.probabilities else float(vote.value == "A")
+        chances = vote.probabilities or {"A": 0, "B": 0} | {vote.value: 1}
+        return log((chances["A"] + 1e-4) / (chances["B"] + 1e-4))
 
     async def advocates_lead(round: int) -> float:
-        """Both orders are asked, since a judge favours one place in a list."""
-        one, other = await gather(chance_of(advocate, critic, round), chance_of(critic, advocate, round))
+        """A judge may favour one place by 30 to 1. In log odds, that cancels between the two orders."""
+        one, other = await gather(odds_of(advocate, critic, round), odds_of(critic, advocate, round))
         return (one - other) / 2
 
     leads = await gather(*map(advocates_lead, range(len(advocate.turns))))

@@ -73,13 +73,13 @@ async def _checked_summary(summariser: Agent, text: str) -> list[Claim]:
         return own
     opening = [claim for claim in own if len(claim.text) >= CAPTION_CHARS] or own
     try:
-        draft = await summariser.speak(ASK, context=as_evidence(text), sentences=SENTENCES + 1, quiet=True)
+        draft = await summariser.speak(ASK, context=as_evidence(text), quiet=True)
     except ReplyError as error:
         await notice(f"{error} The article's opening stands in.")
         return opening[:SENTENCES]
     first, *rest = await gather(*(_verified(summariser, sentence, text) for sentence in sentences(draft)))
     # The first sentence has the main news, and the others make no sense without it.
-    kept = [first or opening[0], *filter(None, rest)]
+    kept = [first or opening[0], *filter(None, rest)] if first or any(rest) else opening[:SENTENCES]
     return list({claim.text: claim for claim in kept}.values())
 
 

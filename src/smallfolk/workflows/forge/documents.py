@@ -4,31 +4,29 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Literal
 
 from pydantic import BaseModel
 
 from smallfolk import Agent, UsageError, gather, notice, step
 from smallfolk.library import READABLE, find_documents, read_passages
-from smallfolk.models.grammar import one_of
 from smallfolk.text import read_text
 from smallfolk.workflows.research import Claim, Sources, answer
 
 MOST_CHARACTERS = 200_000
 """Of files that are no documents, such as source code."""
-CLERK = Agent(
-    "clerk",
-    "Say how a request uses a name. read: it is the user's own file, and its contents are needed. "
-    "mention: the request can be done without opening any file.",
-    temperature=0,
+CLERK = Agent("clerk", temperature=0)
+NEEDS_FILE = (
+    "Request: {task}\n\nClassify how the request uses {name}. "
+    "read: it cannot be done without opening the user's own {name}. "
+    "mention: it only mentions the name, or asks about such files in general, or wants one written."
 )
-_USES = [
-    ("Request: Write a Makefile or build.sh for a C project\nName: build.sh", "mention"),
-    ("Request: Shorten notes.txt\nName: notes.txt", "read"),
-    ("Request: Compare Vue.js with React\nName: Vue.js", "mention"),
-]
+_OTHER_SUFFIXES = (
+    ".c .cpp .doc .go .java .jpg .json .log .png .ppt .py .rs .sh .sql .toml .ts .xls .xml .yaml .yml"
+)
 _ADDRESS = re.compile(r"://\S+")
 # With a bracket after it, it is a call in a piece of code.
-_FILE_NAME = re.compile(r"(?<![\w.-])[\w.-]{2,}\.[a-zA-Z]\w{0,3}\b(?!\()")
+_FILE_NAME = re.compile(r"(?<![\w.-])[\w.-]+\.\w+\b(?!\()")
 
 
 @dataclass(frozen=True)
@@ -87,12 +85,12 @@ async def missing_files(task: str, given: Sequence[str]) -> list[str]:
     """The files that a task needs and does not come with. The model tells those from a mere mention."""
 
     async def is_needed(name: str) -> bool:
-        asked = f"Request: {task[:2000]}\nName: {name}"
-        use = await CLERK.ask(asked, examples=_USES, returns=one_of(["mention", "read"]), quiet=True)
-        return use == "read"
+        asked = NEEDS_FILE.format(task=task[:2000], name=name)
+        return bool(await CLERK.ask(asked, returns=Literal["mention", "read"], quiet=True) == "read")
 
     names = dict.fromkeys(_FILE_NAME.findall(_ADDRESS.sub("", task[:2000])))
-    absent = [name for name in names if not any(_is_named(name, file) for file in given)]
+    files = [name for name in names if Path(name).suffix.lower() in {*READABLE, *_OTHER_SUFFIXES.split()}]
+    absent = [name for name in files if not any(_is_named(name, file) for file in given)]
     needed = await gather(*map(is_needed, absent))
     return [name for name, is_wanted in zip(absent, needed, strict=True) if is_wanted]
 
