@@ -11,6 +11,8 @@ from smallfolk.workflows.research.reading import choose, one_line, or_else
 from smallfolk.workflows.research.report import Turn
 
 TURNS_READ = 6
+MOST_ADDED = 20
+"""A rewrite with more new words than this has begun to answer."""
 OLD_ANSWER_CHARS = 300
 """Of the answers before the last, only the start is read."""
 
@@ -123,7 +125,7 @@ async def standalone(name: str, message: str, thread: Sequence[Turn]) -> str:
     rewritten = await or_else(one_line(agent, prompt + REWRITE, "Rewritten request:"), message)
     if words(rewritten) == words(message):
         return message
-    if missing_figures(rewritten, prompt):
+    if missing_figures(rewritten, prompt) or len(words(rewritten)) > len(words(message)) + MOST_ADDED:
         return message
     is_faithful = await or_else(
         agent.ask(f"{prompt}Rewritten: {rewritten}\n{IS_SAME}", returns=bool, quiet=True), False
