@@ -42,7 +42,7 @@ class Critique(BaseModel):
     coherence: Score
     creativity: Score
     transitions: Score
-    comment: str
+    comment: str = Field(max_length=1000)
 
 
 class Story(BaseModel):

@@ -14,7 +14,7 @@ CHAIR = Agent(
     temperature=0,
     max_tokens=100,
 )
-Statement = Annotated[str, StringConstraints(strip_whitespace=True, min_length=4)]
+Statement = Annotated[str, StringConstraints(strip_whitespace=True, min_length=4, max_length=400)]
 
 
 class Positions(BaseModel):

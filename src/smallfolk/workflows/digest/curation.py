@@ -1,6 +1,8 @@
 """Choosing the stories that the reader wants, from their headlines, before any article is read."""
 
-from pydantic import BaseModel
+from typing import Annotated
+
+from pydantic import BaseModel, Field
 
 from smallfolk import Agent, gather, notice, step
 from smallfolk.library import MemoryStore, similarities
@@ -29,9 +31,12 @@ class Rating(BaseModel):
     liked: bool
 
 
+Names = Annotated[list[Annotated[str, Field(max_length=60)]], Field(max_length=30)]
+
+
 class Topics(BaseModel):
-    wanted: list[str]
-    unwanted: list[str]
+    wanted: Names
+    unwanted: Names
 
 
 @step

@@ -22,6 +22,8 @@ _REPLIES = [
     ("Great, that helps.", "thanks"),
     ("Where does the 30 come from?", "question"),
     ("Thanks, but you left out the tax.", "correction"),
+    ("How do you know?", "question"),
+    ("Thank you, though there were 9 tickets.", "correction"),
 ]
 
 
