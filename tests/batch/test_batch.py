@@ -188,11 +188,11 @@ def test_after_a_kill_the_same_command_does_only_what_is_unfinished(command, flo
 @pytest.mark.real
 def test_rows_share_one_engine_and_its_cache(cli, rows, tmp_path):
     (evidence := tmp_path / "evidence.txt").write_text(
-        " ".join(f"In week {n}, the town's {n * 3} buses ran on time." for n in range(20))
+        " ".join(f"In week {n}, the town's {n * 3} buses ran on time." for n in range(40))
     )
     file = rows({"topic": "Should buses be free?"}, {"topic": "Should the town buy trams?"})
     flags = ["--rounds", 1, "--max-tokens", 12, "--max-tokens-judge", 12, "--model", "smol-135m"]
     found = lines(cli("batch", "debate", file, "--context", evidence, *flags).stdout)
     assert [line["status"] for line in found] == ["done", "done"]
     read = sorted(line["usage"]["evaluated_tokens"] for line in found)
-    assert read[1] - read[0] > 200  # Only one of them pays for the evidence.
+    assert read[1] - read[0] > 300  # Only one of them pays for the evidence.
