@@ -28,7 +28,7 @@ def engines():
 
 
 class Review(BaseModel):
-    reason: Annotated[str, Field(max_length=80)]  # So small a model may count on to the end of its window.
+    reason: Annotated[str, Field(pattern="^[A-Za-z ]{20,60}$")]  # So small a model might never end it.
     score: Annotated[int, Field(ge=11, le=15)]
     verdict: Literal["accept", "reject"]
 
