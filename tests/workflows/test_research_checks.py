@@ -152,7 +152,7 @@ def test_an_answer_is_not_sure_if_it_is_beside_the_point_or_the_model_wavers(doc
     assert ask(WHO, docs, model=team()).result.sure
     wavering = ask(WHO, docs, model=team(is_right=Odds(yes=0.2, no=0.8))).result
     helpers(relevance=-5)
-    for report in (wavering, ask(WHO, docs, model=team(is_right=Odds(yes=0.8, no=0.2))).result):
+    for report in (wavering, ask(WHO, docs, model=team()).result):
         assert (report.answer, report.sure) == (f"{BRANDT} [1]", False) and "Not sure" in report.report
 
 

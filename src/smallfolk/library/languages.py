@@ -37,7 +37,10 @@ def _language_of(sample: str) -> str:
     import py3langid
 
     with _identifying:
+        try:
         scores: dict[str, float] = {code: score for code, score in py3langid.rank(sample) if len(code) == 2}
+    except OSError:  # It unpacks its model into a temporary file, for which a full disk has no room.
+        return "en"
     best = max(scores, key=scores.__getitem__)
     lead = (scores[best] - scores["en"]) / math.sqrt(len(sample.encode(errors="replace")))
     return best if lead >= CLEAR_LEAD else "en"

@@ -73,8 +73,7 @@ async def check(name: str, draft: Draft) -> Checked:
     return Checked(
         statements=said,
         answered=probability >= UNLIKELY or says_more or bool(reading.notes and kept and not refuses),
-        sure=is_whole
-        and (probability >= CERTAIN or bool(reading.notes) or await is_on_topic(reading.request, written)),
+        sure=is_whole and (bool(reading.notes) or await is_on_topic(reading.request, written)),
         probability=probability,
         refuses=refuses,
     )
