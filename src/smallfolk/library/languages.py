@@ -36,9 +36,9 @@ def _language_of(sample: str) -> str:
         return "en"
     import py3langid
 
-    with _identifying:
-        try:
-        scores: dict[str, float] = {code: score for code, score in py3langid.rank(sample) if len(code) == 2}
+    try:
+        with _identifying:
+            scores: dict[str, float] = {code: odds for code, odds in py3langid.rank(sample) if len(code) == 2}
     except OSError:  # It unpacks its model into a temporary file, for which a full disk has no room.
         return "en"
     best = max(scores, key=scores.__getitem__)
