@@ -67,6 +67,11 @@ def test_the_evidence_is_the_rows_used_with_their_places(tmp_path):
     ]
 
 
+def test_a_long_result_is_cut_and_says_so(tmp_path):
+    found = query(saved(tmp_path, CLEAN + "2024-03-01,Tea,2\n" * 99), "SELECT amount FROM {}")
+    assert (len(found.rows), found.rows_used) == (60, 102) and "first 60 rows" in found.doubts[0]
+
+
 def test_files_with_the_same_columns_are_one_table_and_a_copy_counts_once(tmp_path):
     saved(tmp_path, "Date,Payee,Amount\n25/01/2024,Rent,5\n", "jan.csv")
     for name in ("feb.csv", "feb (1).csv"):  # Only January shows that the day comes first.

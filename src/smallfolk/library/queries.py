@@ -127,6 +127,7 @@ class Dataset:
             found = self._db.execute(sql)
             rows = [[_tidy(cell) for cell in row] for row in found.fetchmany(MAX_ROWS + 1)]
             columns = [column[0] for column in found.description or ()]
+            found.close()  # While it has rows left, the parts cannot be opened.
             sql, used, ids = self._rows_used(sql)
         except sqlite3.Error as error:
             is_late = time.monotonic() > deadline

@@ -24,6 +24,7 @@ SHEETS = (".csv", ".tsv", ".xlsx", ".xlsm")
 NONE = "none"
 WHICH_TABLE = "Which table has the data for this request? Reply with its name, or with: none"
 IS_TOTAL = "Is this row a total or subtotal of other rows?"
+ANALYST = "You are a careful data analyst. Asked what was spent, earned or used, you give the total with SUM."
 WAYS = (
     "Say in one sentence what to work out, and from which rows. Then write the SQLite query.",
     "Write the simplest SQLite query that answers the request.",
@@ -104,7 +105,7 @@ async def choose_table(name: str, request: str, tables: Sequence[Candidate]) -> 
 
 async def query_table(name: str, request: str, table: Candidate, corpus: Corpus) -> tuple[Query | None, bool]:
     """The result, and whether two independent queries gave it at once."""
-    analyst = Agent(name, "You are a careful data analyst.", temperature=0, max_tokens=300)
+    analyst = Agent(name, ANALYST, temperature=0, max_tokens=300)
 
     async def is_total(label: str) -> bool:
         return not label or await analyst.ask(f"A table's row: {label}\n{IS_TOTAL}", returns=bool, quiet=True)
