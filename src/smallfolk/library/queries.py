@@ -17,7 +17,7 @@ from smallfolk.library.passages import Passage
 from smallfolk.library.reading.blocks import Place, Row
 from smallfolk.library.reading.cutting import table_piece
 from smallfolk.library.reading.tables import NamedRows
-from smallfolk.library.reading.typed_tables import Outline, TypedTable, iso_date
+from smallfolk.library.reading.typed_tables import TypedTable, iso_date
 from smallfolk.text import counted
 
 MAX_SECONDS = 10
@@ -52,10 +52,6 @@ class Query(BaseModel):
     """The words of the rows that were left out as totals."""
 
 
-def table_name(outline: Outline) -> str:
-    return _identifier(PurePath(outline.source).stem)
-
-
 def _identifier(name: str) -> str:
     """A name that needs no quotation marks, unless it is a keyword."""
     return re.sub(r"^(?=\d|$|sqlite_)", "t_", re.sub(r"\W+", "_", name.lower()).strip("_"))
@@ -68,7 +64,8 @@ class Dataset:
         self._parts = parts
         self._db = db = sqlite3.connect(":memory:")
         outlines = [part.outline for part in parts]
-        self.name = table_name(outlines[0]) if len({one.source for one in outlines}) == 1 else "records"
+        is_one_file = len({one.source for one in outlines}) == 1
+        self.name = _identifier(PurePath(outlines[0].source).stem) if is_one_file else "records"
         self._kinds: dict[str, str] = {}
         for same in zip(*(outline.columns for outline in outlines), strict=True):
             name = _identifier(same[0].name)

@@ -4,7 +4,7 @@ from pydantic import BaseModel
 
 from smallfolk import Agent, UsageError, load_run, step
 from smallfolk.library import MemoryStore, Passage
-from smallfolk.workflows.research.reading import choose
+from smallfolk.workflows.research.reading import choose, likeliest
 from smallfolk.workflows.research.report import Claim, Report, Turn
 from smallfolk.workflows.research.sources import Corpus
 from smallfolk.workflows.research.tasks import STYLES, Style
@@ -30,7 +30,7 @@ async def recall(name: str, question: str, corpus: Corpus, *, with_style: bool) 
     recalled = await read_memory(question, corpus)
     if with_style and recalled.stated:
         odds = await choose(Agent(name, WHICH_STYLE), "\n".join(recalled.stated), ["none", *STYLES], "")
-        stated = max(odds, key=odds.__getitem__)
+        stated = likeliest(odds)
         recalled.style = next((style for style in STYLES if style == stated), recalled.style)
     return recalled
 

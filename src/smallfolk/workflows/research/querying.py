@@ -11,7 +11,7 @@ from smallfolk.library import Hit, Passage, Query
 from smallfolk.models.grammar import chars, one_of, repeat
 from smallfolk.text import counted, words
 from smallfolk.workflows.research.gathering import scored
-from smallfolk.workflows.research.reading import END, Reading, choose, or_else
+from smallfolk.workflows.research.reading import END, Reading, choose, likeliest, or_else
 from smallfolk.workflows.research.sources import Corpus
 from smallfolk.workflows.research.understanding import kind_of
 
@@ -55,8 +55,10 @@ class Candidate(BaseModel):
 @step
 def find_tables(request: str, corpus: Corpus, hits: list[Hit]) -> list[Candidate]:
     """Those that the request may be about, best first."""
+    if not corpus.documents:
+        return []
     with corpus.library() as library:
-        groups = library.tables() if corpus.documents else []
+        groups = library.tables()
     in_rows: dict[tuple[str, ...], float] = {}
     for hit in hits:
         in_rows.setdefault(hit.passage.table.columns if hit.passage.table else (), hit.score)
@@ -100,7 +102,7 @@ async def choose_table(name: str, request: str, tables: Sequence[Candidate]) -> 
     lines = [f'"{table.name}" has the columns: {", ".join(table.columns[:40])}' for table in named.values()]
     prompt = "\n".join([*lines, "", f"Request: {request}", WHICH_TABLE])
     odds = await choose(Agent(name, "You find data."), prompt, [*named, NONE], 'Table: "')
-    return named.get(max(odds, key=odds.__getitem__))
+    return named.get(likeliest(odds))
 
 
 async def query_table(name: str, request: str, table: Candidate, corpus: Corpus) -> tuple[Query | None, bool]:

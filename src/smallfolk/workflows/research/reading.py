@@ -117,7 +117,7 @@ class Reading:
     async def judge(self, name: str, statement: str) -> str:
         """One of `JUDGEMENTS`. It finds almost anything supported, so `is_true` is asked for that."""
         odds = await self._classify(name, f"{JUDGE}\nSentence: {statement}", JUDGEMENTS)
-        return max(odds, key=odds.__getitem__)
+        return likeliest(odds)
 
     async def further_question(self, name: str, angle: str) -> str:
         return await one_line(_agent(name), self._prompt(f"{FURTHER}{angle}."), "New question:")
@@ -157,6 +157,10 @@ async def choose(agent: Agent, prompt: str, options: Sequence[str], opening: str
         prompt, returns=one_of(options), opening=opening, probabilities=True, temperature=0, quiet=True
     )
     return decision.probabilities or {decision.value: 1}
+
+
+def likeliest(odds: dict[str, float]) -> str:
+    return max(odds, key=odds.__getitem__)
 
 
 async def one_line(agent: Agent, prompt: str, label: str) -> str:

@@ -15,7 +15,7 @@ from smallfolk.text import counted, words
 from smallfolk.workflows.research import understanding
 from smallfolk.workflows.research.drafts import Statement
 from smallfolk.workflows.research.gathering import MARGIN, near_best, tokens
-from smallfolk.workflows.research.reading import Reading, choose, or_else
+from smallfolk.workflows.research.reading import Reading, choose, likeliest, or_else
 from smallfolk.workflows.research.sources import Corpus
 from smallfolk.workflows.research.tasks import Job, TaskQueue
 from smallfolk.workflows.research.verifying import CERTAIN, Draft, check
@@ -76,7 +76,7 @@ async def choose_files(
     ]
     prompt = "\n".join([*lines, "", f"Request: {request}", WHICH_FILES])
     odds = await choose(Agent(name, "You find files."), prompt, list(offers), 'It is about: "')
-    return offers[max(odds, key=odds.__getitem__)]
+    return offers[likeliest(odds)]
 
 
 def _examples(files: Sequence[str]) -> str:

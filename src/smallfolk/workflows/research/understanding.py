@@ -7,7 +7,7 @@ from smallfolk import Agent
 from smallfolk.library import missing_figures
 from smallfolk.models.grammar import chars, repeat
 from smallfolk.text import words
-from smallfolk.workflows.research.reading import choose, one_line, or_else
+from smallfolk.workflows.research.reading import choose, likeliest, one_line, or_else
 from smallfolk.workflows.research.report import Turn
 
 TURNS_READ = 6
@@ -75,7 +75,7 @@ async def kind_of(name: str, request: str, *, has_table: bool = False) -> str:
     kinds = [kind for kind in KINDS if has_table or kind != "calculation"]
     instructions = " ".join([CLASSIFY, *(f"{kind}: {KINDS[kind]}." for kind in kinds)])
     odds = await choose(Agent(name, instructions), request, kinds, 'Class: "')
-    return max(odds, key=odds.__getitem__)
+    return likeliest(odds)
 
 
 async def extent_of(name: str, request: str) -> str:
@@ -83,7 +83,7 @@ async def extent_of(name: str, request: str) -> str:
     agent = Agent(name, EXTENT, temperature=0)
     wanted = await agent.ask(request, opening="Asks for:", returns=_PHRASE + ".", quiet=True)
     odds = await choose(agent, request, ["passage", "every", "summary"], f'Asks for:{wanted} Read: "')
-    return "every" if odds.get("every", 0) >= WORTH_READING_ALL else max(odds, key=odds.__getitem__)
+    return "every" if odds.get("every", 0) >= WORTH_READING_ALL else likeliest(odds)
 
 
 async def question_for_each(name: str, request: str) -> Each:
