@@ -97,6 +97,20 @@ def test_a_table_inside_a_document_is_queried_too(tmp_path):
 
 
 @pytest.mark.parametrize(
+    ("text", "cost", "total"),
+    [
+        ("Das sind die Kosten unserer Reise, die wir noch bezahlen müssen.", "1.200", 1204),
+        ("These are the costs of our trip, which we still have to pay.", "1.200", 5.2),
+        ("Estos son los gastos de nuestro viaje, que todavía tenemos que pagar.", "1,200", 4),
+    ],
+)
+def test_a_documents_language_settles_its_decimal_mark(tmp_path, text, cost, total):
+    saved(tmp_path, f"{text}\n\n| Item | Cost |\n|-|-|\n| Bus | 4 |\n| Inn | {cost} |\n", "trip.md")
+    result = query(tmp_path, "SELECT sum(cost) FROM {}")
+    assert (result.rows, bool(result.doubts)) == ([[total]], total == 4)
+
+
+@pytest.mark.parametrize(
     ("text", "named"),
     [
         (

@@ -22,6 +22,7 @@ from smallfolk.models.backends import OllamaModel, OpenAIModel, connect
 from smallfolk.models.backends.draft import Draft
 from smallfolk.models.backends.ollama import ollama_address
 from smallfolk.models.backends.openai import strict
+from smallfolk.models.backends.server import Server
 from smallfolk.models.protocol import Message, Request
 from tests.models.support import Answer, as_json
 
@@ -181,6 +182,16 @@ async def test_requests_in_turn_share_one_connection(mock, kind):
     await model.close()
     # On a busy machine, the end of a reply may come too late to be waited for.
     assert len({asked.client_port for asked in mock.asked if asked.path == kind.route}) <= 3
+
+
+async def test_a_header_that_is_set_later_reaches_an_open_connection(mock):
+    mock.routes["/health"] = as_json({})
+    server = Server("The server", mock.url)
+    await server.ask("health")
+    server.headers["Connection"] = "close"
+    await server.ask("health")
+    await server.close()
+    assert mock.asked[-1].headers["Connection"] == "close"
 
 
 async def test_half_a_surrogate_pair_is_joined_or_replaced(mock, kind):

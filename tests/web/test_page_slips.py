@@ -156,12 +156,18 @@ def test_a_fork_after_edited_code_goes_on_from_the_edited_reply(page):
 
 @on_phone
 def test_a_fork_at_a_calculation_uses_it_and_a_doubtful_answer_stands_out(page):
-    said = {"Logic Expert": "3 * 12 = 36\nAnswer: 36", "Programmer": "```python\nprint(3 * 12 - 5)\n```"}
-    with visiting(page, ScriptedModel(lambda request: said.get(request.agent))) as api:
+    def reply(request):
+        if request.opening == "Answer:":
+            return f"Answer: {request.messages[-2].content.split()[-1]}"
+        return {"Logic Expert": "3 * 12 = 36", "Programmer": "```python\nprint(3 * 12 - 5)\n```"}[
+            request.agent
+        ]
+
+    with visiting(page, ScriptedModel(reply)) as api:
         show(page, api.start("solve", problem="Ann has 3 boxes of 12 pears and eats 5.", attempts=2))
         expect(page.locator(".result.doubtful")).to_contain_text("Not sure. Other attempts gave: 31.")
         fork_at(page, "Logic Expert")
-        page.get_by_label("What Logic Expert says").fill("3 * 12 - 5 = 31\nAnswer: 31")
+        page.get_by_label("What Logic Expert says").fill("3 * 12 - 5 = 31")
         press(page, "Fork")
         expect(page.locator(".result:not(.doubtful)")).to_contain_text("All attempts agreed.")
 

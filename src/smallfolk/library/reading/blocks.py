@@ -75,8 +75,8 @@ class Document:
     """What could not be read, or may be read wrongly."""
     left_out: Counter[str] = field(default_factory=Counter)
     """How many things of each kind are never read, such as `comment` or `hidden row`."""
-    decimal: Literal[".", ","] | None = "."
-    """The decimal mark of a table whose own numbers do not show it."""
+    decimal: Literal[".", "local"] | None = "local"
+    """The decimal mark of a table whose own numbers do not show it. `local` is that of its language."""
     exact: dict[tuple[Place, str], float] = field(default_factory=dict)
     """The numbers that a sheet shows rounded, by their row and what is shown."""
 

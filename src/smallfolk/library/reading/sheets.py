@@ -25,7 +25,7 @@ def read_csv(text: str) -> Document:
 
 
 def read_workbook(data: bytes) -> Document:
-    archive, document = open_archive(data), Document([])
+    archive, document = open_archive(data), Document([], decimal=".")
     for sheet in open_workbook(data, archive, document.problems).worksheets:
         if sheet.sheet_state != "visible":
             document.left_out["hidden sheet"] += 1

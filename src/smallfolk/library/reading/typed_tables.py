@@ -11,6 +11,7 @@ from typing import Literal, NamedTuple
 
 from pydantic import BaseModel
 
+from smallfolk.library.languages import language
 from smallfolk.library.reading.blocks import Document, Grid, Row
 from smallfolk.library.reading.sections import Section
 from smallfolk.library.reading.tables import NamedRows, interpret
@@ -73,7 +74,8 @@ def typed_tables(document: Document, sections: Iterable[Section], source: str) -
 
 def _typed(table: NamedRows, document: Document, source: str, heading: str) -> TypedTable:
     rows = table.rows
-    mark = decimal_mark((cell for row in rows[:SAMPLE] for cell in row.cells), document.decimal)
+    sample = [cell for row in rows[:SAMPLE] for cell in row.cells]
+    mark = decimal_mark(sample, _assumed_mark(document, sample))
     columns, values = [], []
     for at, name in enumerate(table.columns or [""] * len(rows[0].cells)):
         column, read = _reader(name or f"column {at + 1}", [row.cells[at] for row in rows], mark)
@@ -103,6 +105,29 @@ def _typed(table: NamedRows, document: Document, source: str, heading: str) -> T
         return TypedTable(outline, db.serialize())
 
 
+def _assumed_mark(document: Document, cells: Sequence[str]) -> Mark:
+    """In a German text, "1.200" is 1200. "1,200" stays open, since Spain and Mexico read it differently."""
+    if document.decimal != "local":
+        return document.decimal
+    if not (ambiguous := [cell for cell in cells if _readings(_UNIT.sub("", cell)) > 1]):
+        return "."
+    from babel import localedata, numbers
+
+    code = language(" ".join(block.text for block in document.blocks if not isinstance(block, Grid)))
+    if not localedata.exists(code) or numbers.get_decimal_symbol(code) != ",":
+        return "."
+    return None if any("," in cell for cell in ambiguous) else ","
+
+
+def _readings(cell: str) -> int:
+    """How many numbers a cell may be."""
+    try:
+        parse_number(cell)
+    except ValueError as error:
+        return len(error.readings) if isinstance(error, AmbiguousError) else 0
+    return 1
+
+
 def _reader(name: str, cells: list[str], mark: Mark) -> tuple[Column, Callable[[str], Value]]:
     """A column's type, and how to read its cells. One that cannot be read stays as it was written."""
     different = [cell for cell in dict.fromkeys(cells) if cell]
@@ -123,7 +148,7 @@ def _reader(name: str, cells: list[str], mark: Mark) -> tuple[Column, Callable[[
         return cell.encode() or None
 
     has_codes = any(map(_CODE.fullmatch, sample))
-    if not has_codes and _most(sample, lambda cell: _is_number(cell.removesuffix(unit))):
+    if not has_codes and _most(sample, lambda cell: _readings(cell.removesuffix(unit)) > 0):
         return Column(name=name, kind="number"), number
     return Column(name=name), lambda cell: cell or None
 
@@ -132,14 +157,6 @@ def _most(cells: Sequence[str], has: Callable[[str], bool]) -> bool:
     """Words such as "n/a" may stand among a few values, so only several of them count against a type."""
     count = sum(map(has, cells))
     return count > 0 and count >= MOST_READABLE * (len(cells) - 1)
-
-
-def _is_number(cell: str) -> bool:
-    try:
-        parse_number(cell)
-    except ValueError as error:
-        return isinstance(error, AmbiguousError)
-    return True
 
 
 def _date_in(cell: str) -> re.Match[str] | None:
@@ -193,4 +210,4 @@ def _sums(values: Sequence[Value]) -> Iterator[int]:
 
 
 def _words(row: Row) -> str:
-    return ", ".join(cell for cell in dict.fromkeys(row.cells) if cell and not _is_number(cell))
+    return ", ".join(cell for cell in dict.fromkeys(row.cells) if cell and not _readings(cell))

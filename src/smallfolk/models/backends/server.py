@@ -131,7 +131,10 @@ class Server:
         method, content = ("GET", None) if body is None else ("POST", json.dumps(body))
         address = _address(self.url, route, self._query)
         try:
-            async with self._client() as client, client.stream(method, address, content=content) as response:
+            async with (
+                self._client() as client,
+                client.stream(method, address, content=content, headers=self.headers) as response,
+            ):
                 pending = bytearray()
                 async for chunk in response.aiter_bytes():
                     pending += chunk
@@ -222,7 +225,6 @@ class Server:
 
     def _new_client(self) -> httpx.AsyncClient:
         return httpx.AsyncClient(
-            headers=self.headers,
             auth=self._login,
             timeout=httpx.Timeout(None, connect=10),
             # A proxy is for the internet. It could read the prompts for a plain-HTTP server nearby.
