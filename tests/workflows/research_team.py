@@ -40,6 +40,7 @@ PROMPTS = {
     "write": reading.WRITE,
     "answers": reading.ANSWERS,
     "is_right": reading.IS_RIGHT,
+    "absence": reading.IS_ABSENCE,
     "further": reading.FURTHER,
     "is_true": reading.IS_TRUE,
     "judge": reading.JUDGE,
@@ -56,7 +57,7 @@ def write_documents(folder):
 
 
 def task_of(request):
-    if request.text.endswith(tuple(reading.FROM_NOTES.values())):
+    if request.text.endswith(tuple(reading.TASKS.values())):
         return "write"
     if request.opening == "Asks for:":
         return "asks_for"
@@ -79,7 +80,8 @@ def team(write=BRANDT, **replies):
         "further": lambda request: f"Who painted pier {request.agent[-1]}?",
         "is_true": "yes",
         "judge": "supported",
-        "formula": "none",
+        "formula": "0",
+        "absence": lambda request: "missing" if re.search("do not say|Nothing is", request.text) else "fact",
         "rewrite": lambda request: re.findall(r"You wrote: (.*)", request.text)[-1],
     }
 

@@ -161,6 +161,7 @@ def test_an_answer_is_not_sure_if_it_is_beside_the_point_or_the_model_wavers(doc
     [
         ("Nothing is said of paint.", {"answers": "missing"}, "Nothing is said of paint."),
         ("Nothing is said of 77 painters.", {"answers": "missing"}, "The sources do not answer this."),
+        ("Napoleon painted it.", {"answers": "missing"}, "The sources do not answer this."),
         (BRANDT, {"is_right": "no"}, "The sources do not answer this."),
     ],
 )
@@ -175,11 +176,46 @@ def test_a_denied_premise_is_an_answer(docs, helpers):
     assert report.answered and "abolished in 2003. [1]" in report.answer and not report.sure
 
 
+def test_a_refusal_in_several_sentences_is_no_answer_and_gets_no_quote(docs, helpers):
+    helpers(entailment=1.0)
+    said = "The bridge's paint is not mentioned. Nothing is said of its painter."
+    model = team(said, answers="missing", absence="missing")
+    report = ask("Who painted the bridge?", docs, model=model).result
+    assert (report.answered, report.answer, report.claims) == (False, said, [])
+
+
+def test_a_figure_in_a_wish_of_the_writers_is_not_taken_on_trust(docs, helpers):
+    said = "I would like to see the 12 bearings."
+    report = ask("Ask for a visit", docs, model=team(said, kind="writing", judge="courtesy")).result
+    assert report.answer == f"{said} [1] [?]" and "twelve bearings" in report.claims[0].quote
+
+
+def test_each_side_of_a_comparison_gets_its_own_line_as_a_quote(tmp_path, helpers):
+    docs = folder_of(tmp_path, crepes="# Crepes\n\nFrom 2021-03-14.\n\n- 3 eggs", bread="# Bread\n\n- 2 eggs")
+    report = ask("Eggs?", docs, model=team("Bread takes 2 eggs, and crepes take 3 eggs.")).result
+    assert sorted(claim.quote[-6:] for claim in report.claims) == ["2 eggs", "3 eggs"]
+
+
+def test_a_figure_from_a_table_of_thousands_is_kept(tmp_path, helpers):
+    docs = folder_of(tmp_path, accounts="In thousands of dollars, the revenue was 64,798.")
+    report = ask("Revenue?", docs, model=team("The revenue was $64,798,000.")).result
+    assert (report.answer, report.sure) == ("The revenue was $64,798,000. [1]", False)
+    assert report.formula == "64798 * 1000 = 64,798,000"
+
+
+def test_a_formula_that_is_far_from_an_invented_figure_does_not_replace_it(tmp_path, helpers):
+    model = ScriptedModel(team("It has 9,000 fans.", formula="1250 - 1100"))
+    assert not ask("How many fans?", folder_of(tmp_path, club=CLUB), model=model).result.answered
+    assert not any("The calculator gives" in request.text for request in model.requests)
+
+
 def test_an_answer_in_another_language_can_be_sure(tmp_path, helpers):
     helpers(entailment=None, contradiction=None)
     docs = folder_of(tmp_path, haus="Die Kündigungsfrist für die Wohnung beträgt drei Monate zum Monatsende.")
     said = "Sie müssen Ihre Wohnung mit einer Frist von 3 Monaten kündigen."
-    report = ask("Wie lang ist die Kündigungsfrist?", docs, model=team(said)).result
+    model = ScriptedModel(team(said))
+    report = ask("Wie lang ist die Kündigungsfrist?", docs, model=model).result
+    assert any(request.text.endswith("The request is in German.") for request in model.requests)
     assert (report.answer, report.sure) == (f"{said} [1]", True)
 
 
@@ -219,7 +255,7 @@ def test_a_wrong_sum_goes_back_to_the_writer_with_the_right_one(tmp_path, helper
     assert report.answer == "It grew by 150 members. [1]"
 
 
-@pytest.mark.parametrize("formula", ["1300 - 1100", "100 + 100", "200", "1100 / 0", "1100 +", "none"])
+@pytest.mark.parametrize("formula", ["1300 - 1100", "100 + 100", "200", "1100 / 0", "1100 +"])
 def test_a_formula_that_is_not_sound_bears_out_nothing(tmp_path, helpers, formula):
     model = team("It grew by 200 members.", formula=formula)
     assert not ask("Did it grow?", folder_of(tmp_path, club=CLUB), model=model).result.answered
@@ -236,6 +272,10 @@ def test_a_formula_that_is_not_sound_bears_out_nothing(tmp_path, helpers, formul
         ("1 1/2 cups", "1½ cups", []),
         ("5 January 2024", "2024-01-05", []),
         ("1.4 million, or 4.2 million", "1,400,000. In millions: 4.2", []),
+        ("30 April 2027", "From 2026-06-01 to 2027-04-30", []),
+        ("January 19, 2024", "2024-01-05: we next meet on 19 January.", []),
+        ("2026-06-30", "From 2026-06-01 to 2027-04-30", ["2026-06-30"]),
+        ("1 April 2027", "From 2026-06-01 to 2027-04-30", ["1 April 2027"]),
         ("1,575", "$12.50 and $3.25", ["1,575"]),
         ("125", "12.5", ["125"]),
         ("10", "often", ["10"]),
@@ -253,7 +293,11 @@ def test_a_text_gives_its_own_figures(text):
 @pytest.mark.real
 @pytest.mark.parametrize(
     ("said", "sure"),
-    [("Dogs are allowed in the hall.", False), ("No, dogs may not come into the hall.", True)],
+    [
+        ("Dogs are allowed in the hall.", False),
+        ("Based on the documents, dogs are allowed in the hall.", False),
+        ("No, dogs may not come into the hall.", True),
+    ],
 )
 def test_the_real_helper_models_check_a_model_that_stands_by_anything(tmp_path, said, sure):
     report = ask("Are dogs allowed in the hall?", folder_of(tmp_path, hall=DOGS), model=team(said)).result

@@ -65,7 +65,7 @@ def test_if_no_query_runs_the_rows_that_were_read_do_not_pass_for_the_table(bank
 
 @pytest.mark.parametrize(("kind", "rows"), [("calculation", [[54]]), ("question", None)])
 def test_a_small_table_in_a_text_is_queried_only_for_a_calculation(tmp_path, kind, rows):
-    folder_of(tmp_path, bank="| Item | Amount |\n|-|-|\n| Bus | $4 |\n| Inn | $50 |\n")
+    folder_of(tmp_path, bank="| Item | Amount |\n|-|-|\n| Inn | $50 |\n" + "| Bus | $0.50 |\n" * 8)
     model = analyst(
         "The inn was $50.",
         "SELECT sum(amount) FROM bank",

@@ -9,9 +9,11 @@ from typing import NamedTuple
 
 from smallfolk.library.languages import language
 from smallfolk.text import words
-from smallfolk.text.values import NUMBER, AmbiguousError, parse_number
+from smallfolk.text.values import DATES, NUMBER, AmbiguousError, parse_number
 
 LARGEST_SPELLED = 10**6
+LEAST_DIGITS = 3
+"""Fewer match by chance: any text may have the 5 of $5,000."""
 
 
 class Figure(NamedTuple):
@@ -26,8 +28,18 @@ class Figure(NamedTuple):
             for value in self.values
         )
 
+    def is_near(self, exact: Decimal) -> bool:
+        return self.rounds(exact) or any(abs(value - abs(exact)) <= value / 4 for value in self.values)
+
     def rounds_any(self, text: str) -> bool:
         return any(self.rounds(value) for figure in figures(text) for value in figure.values)
+
+    def scaled_from(self, text: str) -> str:
+        """Such as `64798 * 1000`, if the text may give it in thousands or millions. Else it is empty."""
+        given = {value for figure in figures(text) for value in figure.values}
+        telling = [value for value in self.values if len(value.normalize().as_tuple().digits) >= LEAST_DIGITS]
+        found = ((value / scale, scale) for value in telling for scale in (1000, 1000000))
+        return next((f"{part.normalize():f} * {scale}" for part, scale in found if part in given), "")
 
 
 def figures(text: str) -> list[Figure]:
@@ -49,6 +61,27 @@ def figures(text: str) -> list[Figure]:
 
 def missing_figures(claim: str, evidence: str) -> list[Figure]:
     """The claim's figures that the evidence gives neither in digits nor in words."""
+    return _missing(claim, evidence) or [
+        Figure(date, frozenset()) for date in _dates(claim) if _is_pieced_together(date, evidence)
+    ]
+
+
+def _dates(text: str) -> list[str]:
+    return [found[0] for form in DATES for found in form.finditer(text)]
+
+
+def _is_pieced_together(date: str, evidence: str) -> bool:
+    """Whether a date's day or month stands only in other dates. In a schedule, nearly every number does."""
+    own = set(map(int, re.findall(r"\d+", date)))
+    for other in _dates(evidence):
+        numbers = set(map(int, re.findall(r"\d+", other)))
+        if own <= numbers or numbers <= own:
+            return False
+        evidence = evidence.replace(other, " ")
+    return bool(_missing("; ".join(str(number) for number in own if number <= 31), evidence))
+
+
+def _missing(claim: str, evidence: str) -> list[Figure]:
     given = {value for figure in figures(evidence) for value in figure.values}
     # "3 500" may be two numbers that stand side by side.
     given |= {value for word in evidence.split() for figure in figures(word) for value in figure.values}

@@ -22,12 +22,14 @@ from smallfolk.text import keywords, stem, stop_words
 
 MOST_QUOTES = 6
 LEAST_GAIN = 0.15
-"""A further quote must have this share of a statement's words, or one of its figures."""
+"""A further quote must have this share of a statement's words, or one of its figures or names."""
 FEW_WORDS = 0.35
 """If no quote has this share of a statement's words, it is matched by its meaning."""
 ENTAILED = 0.9
 SHARED_WORDS = 0.33
 """Unless they entail it, a statement's quotes must have this share of its words."""
+ATTRIBUTION = "The provided documents say:"
+"""Without it, a quote entails no statement that begins with "Based on the documents"."""
 
 _OPENING_WORD = re.compile(r"^\w+, ")  # Such as "Yes, ".
 _INNER_WORD = re.compile(r"(?<=[\w,] )\w+")
@@ -77,6 +79,14 @@ class Evidence:
     def language(self) -> str:
         return language(self.text)
 
+    def language_shared_with(self, text: str) -> str:
+        """Its name, unless it is English. Alone, a short text is too easily taken for another language."""
+        if self.language == "en" or language(text) != self.language:
+            return ""
+        from babel import Locale
+
+        return str(Locale("en").languages.get(self.language, ""))
+
     def keywords(self, text: str) -> set[str]:
         """The stems of any text's words, taken to be in the language of the evidence."""
         return set(keywords(text, self.language))
@@ -102,6 +112,8 @@ class Evidence:
         """What a statement rests on. A figure or name may also be `known`, or be `worked` out."""
         quotes = _quotes_behind(f"{statement} {worked}".strip(), self)
         premise = f"{_as_premise(quotes)} {worked}".strip()
+        if quotes and language(premise) == "en":
+            premise = f"{ATTRIBUTION} {premise}"
         entailed = entailment(statement, premise)
         share = 0 if (entailed or 0) >= ENTAILED else SHARED_WORDS
         return Grounds(
@@ -130,16 +142,18 @@ def _quotes_behind(statement: str, evidence: Evidence) -> list[Quote]:
     # A word counts for more, the fewer quotes have it.
     missing = {word: math.log(1 + len(quotes) / max(1, counts[word])) for word in _stems(statement, code)}
     total = math.fsum(missing.values()) or 1
-    wanted_figures = _figures(statement)
+    needed = _figures(statement) | _names(statement, code)
+    # Of two quotes with the same new words, the one that shares more of the others is the better.
+    order = sorted(range(len(quotes)), key=lambda at: -len(held[at] & missing.keys()))
 
     def gain(at: int) -> float:
         share = math.fsum(missing[word] for word in held[at] & missing.keys()) / total
         is_near = any(quotes[at].passage == quotes[other].passage for other in chosen)
-        return share * (2 if is_near else 1) + LEAST_GAIN * len(held[at] & missing.keys() & wanted_figures)
+        return share * (2 if is_near else 1) + LEAST_GAIN * len(held[at] & missing.keys() & needed)
 
     chosen: list[int] = []
     while len(chosen) < MOST_QUOTES:
-        best = max(range(len(quotes)), key=gain)
+        best = max(order, key=gain)
         if chosen and gain(best) < LEAST_GAIN:
             break
         if not chosen and gain(best) < FEW_WORDS:
@@ -165,9 +179,13 @@ def _has_words_of(statement: str, premise: str, request: str, share: float) -> b
         return True
     added = _stems(_OPENING_WORD.sub("", statement), code) - _stems(request, code)
     unknown = added - _stems(premise, code) - _figures(statement)
-    # German gives every noun a capital.
+    return len(unknown) <= len(added) * (1 - share) and not unknown & _names(statement, code)
+
+
+def _names(statement: str, code: str) -> set[str]:
+    """The stems of its words with a capital. German gives one to every noun."""
     names = [word for word in _INNER_WORD.findall(statement) if word[0].isupper() and code != "de"]
-    return len(unknown) <= len(added) * (1 - share) and not unknown & _stems(" ".join(names), code)
+    return _stems(" ".join(names), code)
 
 
 def _stems(text: str, code: str) -> set[str]:

@@ -14,7 +14,7 @@ from smallfolk.workflows.research.investigation import Investigation
 from smallfolk.workflows.research.reading import ANGLES, Reading, or_else
 from smallfolk.workflows.research.report import Claim, Signals
 from smallfolk.workflows.research.tasks import STYLES, Job, Style
-from smallfolk.workflows.research.verifying import Checked, Draft, check, worked_out
+from smallfolk.workflows.research.verifying import Checked, Draft, check, has_operator, worked_out
 
 NO_ANSWER = "The sources do not answer this."
 CLOSEST_PASSAGES = 3
@@ -91,10 +91,13 @@ def _add_findings(run: Investigation, citations: Citations, *, as_sections: bool
 
 async def _calculating(reading: Reading, name: str) -> Reading:
     """The reading with its calculation, if the request asks for one."""
-    if await or_else(understanding.kind_of(name, reading.request, has_table=True), "") != "calculation":
-        return reading
+    kind = await or_else(understanding.kind_of(name, reading.request, has_table=True), "")
+    if kind != "calculation":
+        return replace(reading, kind=kind) if kind == "comparison" else reading
     formula = await or_else(reading.calculate(name), "")
-    return replace(reading, kind="calculation", calculation=worked_out(formula, reading.given))
+    if not has_operator(formula):  # The figure stands in the table.
+        return reading
+    return replace(reading, kind=kind, calculation=worked_out(formula, reading.given))
 
 
 async def _add_sections(run: Investigation, reading: Reading, lead: Checked, citations: Citations) -> None:

@@ -28,7 +28,7 @@ class Statement(BaseModel):
     columns: list[str] = []
     """A row's column names."""
     is_layout: bool = False
-    """A heading, a lead-in, a salutation, a table's header or a line of code."""
+    """A heading, a lead-in, a question, a salutation, a table's header or a line of code."""
     quotes: list[Quote] = []
     verdict: Verdict = "not verified"
     formulas: list[str] = []
@@ -57,7 +57,7 @@ def split(draft: str) -> list[Statement]:
                     text=text,
                     before=draft[done : line.start() + start],
                     columns=columns,
-                    is_layout=is_layout or text.rstrip("*").endswith((":", ",")),
+                    is_layout=is_layout or text.rstrip("*").endswith((":", ",", "?")),
                 )
             )
             done = line.start() + end

@@ -20,6 +20,8 @@ MARGIN = 3.0
 """A table is offered if it scores at most this far below the best passage of prose."""
 MOST_TOTALS = 30
 FEW_ROWS = 20
+CALCULATOR_ROWS = 8
+"""A model copies this many amounts of a document's table into a formula sooner than it writes a query."""
 SHEETS = (".csv", ".tsv", ".xlsx", ".xlsm")
 NONE = "none"
 WHICH_TABLE = "Which table has the data for this request? Reply with its name, or with: none"
@@ -32,7 +34,8 @@ WAYS = (
 )
 """Each gives an independent query. The last is asked only if the first two differ."""
 _ONE_COPY = Lock()  # A query has its own copy of the table in memory.
-_SQL = "```sql\n" + one_of(["SELECT ", "WITH "]) + repeat(chars("^;`"), 1, 600) + chars(";`")
+_NO_COMMENT = repeat("-", 0, 1) + chars(r"^;`\x2d")  # In a comment, a model that is stuck talks on and on.
+_SQL = "```sql\n" + one_of(["SELECT ", "WITH "]) + repeat(_NO_COMMENT, 1, 600) + chars(";`")
 
 
 class Candidate(BaseModel):
@@ -89,6 +92,7 @@ def find_tables(request: str, corpus: Corpus, hits: list[Hit]) -> list[Candidate
 
 async def choose_table(name: str, request: str, tables: Sequence[Candidate]) -> Candidate | None:
     """A small table is queried only to calculate on its rows. Columns such as years go to the calculator."""
+    tables = [one for one in tables if not one.is_small or one.size > CALCULATOR_ROWS]
     is_sum = (
         any(one.is_small for one in tables) and await kind_of(name, request, has_table=True) == "calculation"
     )

@@ -20,12 +20,14 @@ WRITE = (
     "sentences, unless it asks for more, such as steps, a list or a text. If it assumes something that the "
     "documents contradict, correct it. If the documents do not give the answer, say only that."
 )
-FROM_NOTES = {
+TASKS = {
+    "writing": "Write the text that the request asks for, ready to use, in the language of the request. "
+    "Keep it short, and put in only the facts that it asks for, as the documents above give them.",
     "query": "Answer the request from this result, directly and in its language. Do not mention the query.",
     "survey": "Answer the request from these findings, in one sentence, in the language of the request.",
     "briefing": "Reply from these notes only, in the language, form and length that the request asks for.",
 }
-"""What the writer is told if it reads notes, and not passages."""
+"""What the writer is told in place of `WRITE`. All but the first read notes, and not passages."""
 POINTS = (
     "List what matters most in this document for the request, such as what was decided or found. "
     "At most {} points, each under 12 words. Skip formalities."
@@ -42,6 +44,10 @@ ANSWERS = (
     "Classify the reply. answer: it answers or corrects the request. "
     "missing: it says that the information is not given."
 )
+IS_ABSENCE = (
+    "Classify the sentence. missing: it says that some information is not given or not mentioned. "
+    "fact: it gives information."
+)
 FURTHER = "Write one short new question, which is not the request, about "
 ANGLES = ("the fact that is still missing", "exceptions, limits or later changes", "the background")
 """What each question generator asks about."""
@@ -51,7 +57,7 @@ JUDGE = (
     "Classify the sentence. supported: the documents or the request say so. contradicted: the documents say "
     "otherwise. unknown: they do not say. courtesy: it is only a greeting, thanks, or the writer's own wish."
 )
-FORMULA = "Reply with only the formula, such as (12 + 30) / 2, or with: none"
+FORMULA = "Reply with only the formula, such as (12 + 30) / 2."
 CALCULATE = "List on one line all the amounts that this needs. Then write the formula with those amounts."
 REWRITE = (
     "Write that sentence again, so that it says only what the documents say. Reply with just the sentence."
@@ -86,7 +92,9 @@ class Reading:
 
     async def write(self, name: str, style: Style | None = None, *, quiet: bool = False) -> str:
         """The answer, which may take all the room that the window has left."""
-        task = FROM_NOTES.get(self.kind, WRITE) + (f" {MANNERS[style]}" if style else "")
+        task = TASKS.get(self.kind, WRITE) + (f" {MANNERS[style]}" if style else "")
+        if language := Evidence(self.passages).language_shared_with(self.request):
+            task += f" The request is in {language}."  # Else a small model may drift into English.
         worked = f"The calculator gives {self.calculation}. Use that result.\n" if self.calculation else ""
         writer, prompt = _agent(name), self._prompt(worked + task)
         room = await writer.room(prompt)
@@ -111,6 +119,11 @@ class Reading:
         odds = await self._classify(name, f"Reply: {reply}\n{ANSWERS}", ("answer", "missing"))
         return odds.get("answer", 0)
 
+    async def is_absence(self, name: str, statement: str) -> float:
+        """A probability. The evidence is left out: beside it, any part of a refusal passes for one."""
+        odds = await choose(Agent(name, IS_ABSENCE), statement, ("missing", "fact"), 'Class: "')
+        return odds.get("missing", 0)
+
     async def is_true(self, name: str, statement: str) -> float:
         return await self._probability(name, f"Sentence: {statement}\n{IS_TRUE}")
 
@@ -130,8 +143,9 @@ class Reading:
         return reply.partition("\nFormula:")[2]
 
     async def formula(self, name: str, statement: str, figure: str) -> str:
+        """Offered a way out, a small model takes it even where its own figure is right."""
         task = f"Sentence: {statement}\nHow is {figure} calculated from the documents' numbers? {FORMULA}"
-        return await _agent(name).ask(self._prompt(task), returns=_FORMULA | "none", quiet=True)
+        return await _agent(name).ask(self._prompt(task), returns=_FORMULA, opening="Formula:", quiet=True)
 
     async def rewrite(self, name: str, statement: str, problem: str) -> str:
         task = f"You wrote: {statement}\n{problem} {REWRITE}"

@@ -25,7 +25,7 @@ CLASSIFY = "Classify the user's request."
 KINDS = {
     "question": "it asks for facts or an explanation",
     "comparison": "it asks about two different things",
-    "calculation": "it asks to calculate a sum, average, change or ratio",
+    "calculation": "it asks to calculate a sum, average, difference, change or ratio",
     "summary": "it asks to summarise whole documents, or for their gist",
     "writing": "it asks to write a text, such as an email",
 }

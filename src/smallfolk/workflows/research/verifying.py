@@ -3,6 +3,7 @@
 import re
 from collections.abc import Sequence
 from decimal import Decimal
+from fractions import Fraction
 from typing import NamedTuple
 
 from pydantic import BaseModel
@@ -16,7 +17,9 @@ from smallfolk.workflows.research.report import Verdict
 
 UNLIKELY, LIKELY, CERTAIN = 0.1, 0.5, 0.9
 """Probabilities, of the language model or the entailment model."""
-CONSTANTS = "1 2 3 4 5 6 7 8 9 10 12 24 52 60 100 365 1000"
+ON_TOPIC = -4
+"""On the reranker's scale, from about -11 to 11."""
+CONSTANTS = "1 2 3 4 5 6 7 8 9 10 12 24 52 60 100 365 1000 1000000"
 """A formula may use these though no quote has them: to average, to change a unit, or for a percentage."""
 _OWN_CITATION = re.compile(r"(?: +|(?<=[.,;]))(?:\[[\d?]\d?\])+")
 
@@ -44,21 +47,27 @@ async def check(name: str, draft: Draft) -> Checked:
     written, reading = _OWN_CITATION.sub("", draft.text), draft.reading
     is_task = reading.kind in ("summary", "briefing", "writing")  # It has no one right answer.
 
-    async def is_refusal(text: str) -> bool:
+    async def answers(text: str) -> float:
         if text and (reading.kind in ("query", "survey") or (is_task and len(split(text)) > 1)):
-            return False
-        return not text or await or_else(reading.answers(name, text), LIKELY) < UNLIKELY
+            return 1
+        return await or_else(reading.answers(name, text), LIKELY) if text else 0
 
-    refuses = await is_refusal(written)
+    async def verify(statement: Statement) -> Statement:
+        """No quote can show that the documents lack something."""
+        if refuses and await _tells_of_absence(name, statement.text, reading):
+            return statement.model_copy(update={"verdict": "needs no source"})
+        return await _verify(name, statement, draft)
+
+    refuses = (answering := await answers(written)) < UNLIKELY
     if refuses and len(split(written)) <= 1:
         refusal = Statement(text=written, verdict="needs no source")
-        return Checked(statements=[refusal], refuses=not missing_figures(written, reading.given))
-    said = await gather(*(_verify(name, one, draft) for one in split(written)))
+        return Checked(statements=[refusal], refuses=await _tells_of_absence(name, written, reading))
+    said = await gather(*map(verify, split(written)))
     kept = [one for one in said if one.verdict not in TAKEN_OUT]
     is_changed = len(kept) < len(said) or any(one.text not in written for one in kept)
     if is_changed:
         written = " ".join(one.text for one in kept)
-        refuses = await is_refusal(written)
+        refuses = (answering := await answers(written)) < UNLIKELY
     probability = float(not refuses)
     if not (refuses or is_task):
         shown = " ".join([written, *(formula for one in kept for formula in one.formulas)])
@@ -66,17 +75,25 @@ async def check(name: str, draft: Draft) -> Checked:
     is_whole = not is_changed and {one.verdict for one in said} - {"needs no source"} == {"verified"}
     # A denied premise takes two statements: that it is not so, and what the documents say instead.
     # The model takes that for no answer, or for a wrong one.
-    says_more = len(kept) > 1 and (not refuses or any(one.verdict == "verified" for one in kept))
-    # No check shows that a formula is the right one.
+    says_more = len(kept) > 1 and (not refuses or any(one.quotes for one in kept))
+    # No check shows that a formula is the right one, or that a table's figures were compared rightly.
     is_whole &= reading.kind != "calculation" and not any(one.formulas for one in said)
-    is_whole &= probability >= LIKELY
+    is_whole &= reading.kind != "comparison" or not any(q.passage.table for one in said for q in one.quotes)
+    is_whole &= min(probability, answering) >= LIKELY
     return Checked(
         statements=said,
         answered=probability >= UNLIKELY or says_more or bool(reading.notes and kept and not refuses),
-        sure=is_whole and (bool(reading.notes) or await is_on_topic(reading.request, written)),
+        sure=is_whole and (is_task or bool(reading.notes) or await is_on_topic(reading.request, written)),
         probability=probability,
         refuses=refuses,
     )
+
+
+async def _tells_of_absence(name: str, text: str, reading: Reading) -> bool:
+    """Else it is a guess that the model has disowned, or what the documents say instead."""
+    if missing_figures(text, reading.given):
+        return False
+    return not text or await or_else(reading.is_absence(name, text), 1) >= UNLIKELY
 
 
 async def _verify(name: str, statement: Statement, draft: Draft) -> Statement:
@@ -107,13 +124,14 @@ async def _weigh(name: str, statement: Statement, reading: Reading) -> Statement
     for figure in missing_figures(claim, given):
         if is_computed and figure.rounds_any(reading.notes):
             continue
-        worked = reading.calculation or worked_out(
-            await or_else(reading.formula(name, claim, figure.text), ""), given
-        )
-        if not worked:
+        worked = worked_out(figure.scaled_from(given), given) or reading.calculation
+        worked = worked or worked_out(await or_else(reading.formula(name, claim, figure.text), ""), given)
+        exact = calculate(worked.partition("=")[0]) if worked else Fraction()
+        value = Decimal(exact.numerator) / exact.denominator
+        # Far from the figure, a formula that was made for it is no slip in a sum, but a second invention.
+        if not worked or not (worked == reading.calculation or figure.is_near(value)):
             return found("invented", problem=f"The documents do not give {figure.text}.")
-        value = calculate(worked.partition("=")[0])
-        if not figure.rounds(Decimal(value.numerator) / value.denominator):
+        if not figure.rounds(value):
             return found("invented", problem=f"The calculator gives {worked}.")
         formulas.append(worked)
     if statement.is_layout:
@@ -134,7 +152,7 @@ async def _weigh(name: str, statement: Statement, reading: Reading) -> Statement
     if belief >= needed and basis.has_words and not is_denied:
         return found("verified", basis.quotes)
     judgement = "" if reading.notes else await or_else(reading.judge(name, claim), "")
-    if judgement == "courtesy":
+    if judgement == "courtesy" and not missing_figures(claim, reading.asked):
         return found("needs no source")
     if judgement == "contradicted" and belief <= LIKELY and (is_denied or basis.contradiction is None):
         return found("contradicted", problem="The documents say otherwise.")
@@ -143,10 +161,14 @@ async def _weigh(name: str, statement: Statement, reading: Reading) -> Statement
     )
 
 
+def has_operator(formula: str) -> bool:
+    return bool(re.search(r"[\d)%] ?[-+*/]", formula))
+
+
 def worked_out(formula: str, given: str) -> str:
     """A formula with its result. Empty if it is no formula, or its numbers are not given."""
     formula = formula.replace("%", "").strip("=\n ")  # To average 2% and 4% gives 3, and not 0.03.
-    is_sum = re.search(r"[\d)] ?[-+*/]", formula) and missing_figures(formula, CONSTANTS)
+    is_sum = has_operator(formula) and missing_figures(formula, CONSTANTS)
     if not is_sum or missing_figures(formula, f"{given} {CONSTANTS}"):
         return ""
     try:
@@ -160,4 +182,4 @@ def worked_out(formula: str, given: str) -> str:
 @step
 def is_on_topic(request: str, answer: str) -> bool:
     """Whether the reranker takes it for an answer to this request. A true one may be beside the point."""
-    return (rerank(request, [answer]) or [-1])[0] >= 0
+    return any(score >= ON_TOPIC for score in rerank(request, [answer]) or ())
