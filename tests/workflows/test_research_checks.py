@@ -40,6 +40,14 @@ def test_each_statement_gets_the_quotes_that_hold_its_words(docs, helpers):
     assert [claim.quote.split()[-1] for claim in report.claims] == ["1987.", "Osk.", "2015."]
 
 
+def test_a_long_sentence_that_shares_one_word_by_chance_is_no_quote(tmp_path, helpers):
+    text = (
+        "Searches go to the archive. Inside a workflow, use the loader, so a resumed run gets equal agents."
+    )
+    report = ask("Where?", folder_of(tmp_path, notes=text), model=team("Searches use the archive.")).result
+    assert [claim.quote for claim in report.claims] == ["Searches go to the archive."]
+
+
 def test_an_answer_that_needs_no_quote_still_shows_where_it_comes_from(docs, helpers):
     report = ask(WHO, docs, model=team("## Ilsa Brandt")).result
     assert report.answered and not (report.claims or report.nearest)

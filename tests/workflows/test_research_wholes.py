@@ -7,7 +7,7 @@ import pytest
 from smallfolk import resume
 from smallfolk.errors import ModelError
 from smallfolk.runs.journal import Journal
-from smallfolk.testing import ScriptedModel
+from smallfolk.testing import Odds, ScriptedModel
 from smallfolk.workflows.research import investigation, querying, reading
 from tests.workflows.research_team import ask, folder_of, task_of, team
 
@@ -99,6 +99,12 @@ def test_every_document_is_asked_and_code_counts_the_findings(tmp_path):
     assert re.findall(r"- (\w+): Add cumin. \[\d\]", report.answer) == ["dish00", "dish03", "dish06"]
     assert report.answer.endswith("Read 7 of 7 documents.")
     assert "True for 3 of 7" in next(one.text for one in model.requests if task_of(one) == "write")
+
+
+def test_a_document_that_has_the_word_and_a_doubtful_no_is_named(tmp_path):
+    model = surveyor("None uses cumin.", holds=Odds(no=0.8, yes=0.2))
+    report = ask(CUMIN, recipes(tmp_path, 7), model=model).result
+    assert "Not counted, though they mention “cumin”: dish00; dish03; dish06." in report.remarks
 
 
 def test_a_large_scope_is_narrowed_by_search_and_never_passes_for_the_whole(tmp_path):

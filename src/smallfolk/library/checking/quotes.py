@@ -23,6 +23,8 @@ from smallfolk.text import keywords, stem, stop_words
 MOST_QUOTES = 6
 LEAST_GAIN = 0.15
 """A further quote must have this share of a statement's words, or one of its figures or names."""
+SHORT_QUOTE = 6
+"""A quote with more words than this may share just one with a statement by chance."""
 FEW_WORDS = 0.35
 """If no quote has this share of a statement's words, it is matched by its meaning."""
 ENTAILED = 0.9
@@ -144,9 +146,12 @@ def _quotes_behind(statement: str, evidence: Evidence) -> list[Quote]:
     total = math.fsum(missing.values()) or 1
     needed = _figures(statement) | _names(statement, code)
     # Of two quotes with the same new words, the one that shares more of the others is the better.
-    order = sorted(range(len(quotes)), key=lambda at: -len(held[at] & missing.keys()))
+    shared = [len(own & missing.keys()) for own in held]
+    order = sorted(range(len(quotes)), key=lambda at: -shared[at])
 
     def gain(at: int) -> float:
+        if chosen and shared[at] == 1 and len(lines[at]) > SHORT_QUOTE and not held[at] & needed:
+            return 0
         share = math.fsum(missing[word] for word in held[at] & missing.keys()) / total
         is_near = any(quotes[at].passage == quotes[other].passage for other in chosen)
         return share * (2 if is_near else 1) + LEAST_GAIN * len(held[at] & missing.keys() & needed)

@@ -168,6 +168,8 @@ class Investigation:
         self.extent, self.is_whole = scope.said, self.is_whole and scope.is_whole
         if each and len(scope.pieces) > 1:
             reading, self.findings = await surveying.survey(self.queue, scope, each, self.request, self.asked)
+            if near := "; ".join(one.name for one in self.findings if one.is_near_miss):
+                self.report.remarks.append(f"Not counted, though they mention “{each.keyword}”: {near}.")
             return reading
         if each or gathering.tokens(passages) <= self.section:
             self.extent = "" if each else self.extent

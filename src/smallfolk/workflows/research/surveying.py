@@ -56,6 +56,8 @@ class Finding(BaseModel):
     statements: list[Statement] = []
     """Empty if the document has nothing on the question, or its answer is no."""
     is_sure: bool
+    is_near_miss: bool = False
+    """It has the keyword, and its answer is a doubtful no."""
 
 
 def is_spread(hits: Sequence[Hit]) -> bool:
@@ -218,7 +220,8 @@ async def _find(question: understanding.Each, name: str, piece: Piece) -> Findin
     naming = [line for line in lines if set(words(question.keyword)) <= set(words(line.text))]
     # A model that wavers is settled by whether the document has the word.
     if belief < (PLAUSIBLE if naming else 1 - PLAUSIBLE):
-        return Finding(name=piece.name, is_sure=belief <= 1 - CERTAIN and piece.is_whole)
+        is_sure = belief <= 1 - CERTAIN and piece.is_whole
+        return Finding(name=piece.name, is_sure=is_sure, is_near_miss=bool(naming) and not is_sure)
     shown = Statement(text=question.text)
     for line in [*naming, *lines][:1]:
         shown = Statement(text=line.text if naming else line.line, quotes=[line], verdict="verified")
