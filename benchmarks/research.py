@@ -176,6 +176,7 @@ async def main(options):
     for document in read_lines(options.data / "documents.jsonl"):
         write(documents / document["path"], document["text"])
     rows = read_lines(options.data / "questions.jsonl")
+    rows += read_lines(Path(__file__).with_name("everyday_questions.jsonl"))
     rows += folder_questions(options.folder) if options.folder else []
     rows += squad_questions(options.xquad, documents) if options.xquad else []
     file = options.work / f"{options.name}.jsonl"
