@@ -24,6 +24,7 @@ def confident(row, write, calculate):
             reading.WRITE: lambda: write(evidence),
             reading.REWRITE: lambda: write(evidence),
             reading.FORMULA: lambda: calculate(evidence) or "0",
+            reading.CALCULATE: lambda: f"amounts\nFormula: {calculate(evidence) or 0}",
             reading.IS_RIGHT: lambda: "yes",
             reading.ANSWERS: lambda: "missing" if NOT_GIVEN in task else "answer",
             reading.IS_TRUE: lambda: "yes",
@@ -31,6 +32,8 @@ def confident(row, write, calculate):
         }
         if request.messages[0].content.startswith(understanding.CLASSIFY):
             return "question"
+        if request.messages[0].content == understanding.ARITHMETIC:
+            return "calculate" if row["kind"] == "arithmetic" else "look up"
         if request.messages[0].content == reading.IS_ABSENCE:
             return "missing" if NOT_GIVEN in request.text else "fact"
         if request.messages[0].content == understanding.EXTENT:

@@ -34,6 +34,7 @@ PROMPTS = {
     "holds": reading.HOLDS,
     "is_same": understanding.IS_SAME,
     "kind": understanding.CLASSIFY,
+    "arithmetic": understanding.ARITHMETIC,
     "sides": understanding.SIDES,
     "standalone": understanding.REWRITE,
     "style": memory.WHICH_STYLE,
@@ -69,6 +70,7 @@ def team(write=BRANDT, **replies):
     usual = {
         "kind": "question",
         "standalone": lambda request: re.findall(r"Last message: (.*)", request.text)[-1],
+        "arithmetic": "look up",
         "asks_for": " a fact.",
         "extent": "passage",
         "files": lambda request: request.options[0],

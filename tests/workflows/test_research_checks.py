@@ -217,6 +217,12 @@ def test_a_formula_that_is_far_from_an_invented_figure_does_not_replace_it(tmp_p
     assert not any("The calculator gives" in request.text for request in model.requests)
 
 
+def test_a_vague_sentence_beside_an_invented_figure_is_no_answer(tmp_path, helpers):
+    helpers(entailment=0, contradiction=0)
+    model = team("The club has many fans. It has 9,000 of them.", is_true="no")
+    assert not ask("How many fans?", folder_of(tmp_path, club=CLUB), model=model).result.answered
+
+
 def test_an_answer_in_another_language_can_be_sure(tmp_path, helpers):
     helpers(entailment=None, contradiction=None)
     docs = folder_of(tmp_path, haus="Die Kündigungsfrist für die Wohnung beträgt drei Monate zum Monatsende.")
@@ -244,11 +250,8 @@ def test_a_calculation_is_done_before_the_answer_is_written(tmp_path, helpers):
     def write(request):
         return f"It had {request.text.partition('/ 2 = ')[2][:5]} members on average."
 
-    def kind(request):
-        return "calculation" if "calculation" in request.text else "question"
-
     table = "| Year | Members |\n|---|---|\n| 2019 | 1,100 |\n| 2020 | 1,250 |"
-    model = team(write, kind=kind, calculate="1100, 1250\nFormula: (1100 + 1250) / 2")
+    model = team(write, arithmetic="calculate", calculate="1100, 1250\nFormula: (1100 + 1250) / 2")
     report = ask("What was the average?", folder_of(tmp_path, club=table), model=model).result
     assert report.answer == "It had 1,175 members on average. [1]"
     assert report.formula == "(1100 + 1250) / 2 = 1,175" and not report.sure

@@ -63,14 +63,10 @@ def test_if_no_query_runs_the_rows_that_were_read_do_not_pass_for_the_table(bank
     assert not report.sure and not report.query and "only some rows were read" in report.report
 
 
-@pytest.mark.parametrize(("kind", "rows"), [("calculation", [[54]]), ("question", None)])
-def test_a_small_table_in_a_text_is_queried_only_for_a_calculation(tmp_path, kind, rows):
+@pytest.mark.parametrize(("needs", "rows"), [("calculate", [[54]]), ("look up", None)])
+def test_a_small_table_in_a_text_is_queried_only_for_a_calculation(tmp_path, needs, rows):
     folder_of(tmp_path, bank="| Item | Amount |\n|-|-|\n| Inn | $50 |\n" + "| Bus | $0.50 |\n" * 8)
-    model = analyst(
-        "The inn was $50.",
-        "SELECT sum(amount) FROM bank",
-        kind=lambda request: kind if "calculation" in request.options else "question",
-    )
+    model = analyst("The inn was $50.", "SELECT sum(amount) FROM bank", arithmetic=needs)
     query = ask("What is the amount?", tmp_path, model=model).result.query
     assert (query and query.rows) == rows
 
@@ -102,9 +98,16 @@ def test_every_document_is_asked_and_code_counts_the_findings(tmp_path):
 
 
 def test_a_document_that_has_the_word_and_a_doubtful_no_is_named(tmp_path):
-    model = surveyor("None uses cumin.", holds=Odds(no=0.8, yes=0.2))
+    model = surveyor("One does.", holds=lambda r: "yes" if "dish00" in r.text else Odds(no=0.8, yes=0.2))
     report = ask(CUMIN, recipes(tmp_path, 7), model=model).result
-    assert "Not counted, though they mention “cumin”: dish00; dish03; dish06." in report.remarks
+    assert "Not counted, though they mention “cumin”: dish03; dish06." in report.remarks
+
+
+@pytest.mark.parametrize(("holds", "is_counted"), [("no", True), (Odds(no=0.8, yes=0.2), False)])
+def test_only_a_clear_no_from_every_document_counts_as_none(tmp_path, holds, is_counted):
+    report = ask(CUMIN, recipes(tmp_path, 7), model=surveyor("None uses cumin.", holds=holds)).result
+    assert ("Read 7 of 7" in report.answer) == is_counted
+    assert ("closest passages were read" in report.report) != is_counted
 
 
 def test_a_large_scope_is_narrowed_by_search_and_never_passes_for_the_whole(tmp_path):

@@ -91,13 +91,12 @@ def _add_findings(run: Investigation, citations: Citations, *, as_sections: bool
 
 async def _calculating(reading: Reading, name: str) -> Reading:
     """The reading with its calculation, if the request asks for one."""
-    kind = await or_else(understanding.kind_of(name, reading.request, has_table=True), "")
-    if kind != "calculation":
-        return replace(reading, kind=kind) if kind == "comparison" else reading
+    if not await understanding.needs_calculation(name, reading.request):
+        return reading
     formula = await or_else(reading.calculate(name), "")
     if not has_operator(formula):  # The figure stands in the table.
         return reading
-    return replace(reading, kind=kind, calculation=worked_out(formula, reading.given))
+    return replace(reading, kind="calculation", calculation=worked_out(formula, reading.given))
 
 
 async def _add_sections(run: Investigation, reading: Reading, lead: Checked, citations: Citations) -> None:

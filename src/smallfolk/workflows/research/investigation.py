@@ -167,10 +167,7 @@ class Investigation:
         passages = [passage for piece in scope.pieces for passage in piece.passages]
         self.extent, self.is_whole = scope.said, self.is_whole and scope.is_whole
         if each and len(scope.pieces) > 1:
-            reading, self.findings = await surveying.survey(self.queue, scope, each, self.request, self.asked)
-            if near := "; ".join(one.name for one in self.findings if one.is_near_miss):
-                self.report.remarks.append(f"Not counted, though they mention “{each.keyword}”: {near}.")
-            return reading
+            return await self._survey(scope, each)
         if each or gathering.tokens(passages) <= self.section:
             self.extent = "" if each else self.extent
             return None if each else Reading(passages, self.request, self.asked, "summary")
@@ -182,6 +179,18 @@ class Investigation:
             self.findings = await surveying.sum_up_each(self.queue, scope, self.request, self.asked)
             return Reading([], self.request, self.asked, "each")
         return await surveying.brief(self.queue, scope, self.request, self.asked)
+
+    async def _survey(self, scope: surveying.Scope, each: understanding.Each) -> Reading | None:
+        """If no document has anything and some are in doubt, they were likely asked the wrong question."""
+        reading, findings = await surveying.survey(self.queue, scope, each, self.request, self.asked)
+        if not any(one.statements for one in findings) and not all(one.is_sure for one in findings):
+            self.report.remarks.append("No document gave a clear answer, so the closest passages were read.")
+            self.extent, self.is_whole = "", False
+            return None
+        self.findings = findings
+        if near := "; ".join(one.name for one in findings if one.is_near_miss):
+            self.report.remarks.append(f"Not counted, though they mention “{each.keyword}”: {near}.")
+        return reading
 
     async def _decide(self, text: str, work: Callable[[str], Awaitable[T]], fallback: T) -> T:
         job = Job("task master", text, lambda name: or_else(work(name), fallback), lambda _: "done")

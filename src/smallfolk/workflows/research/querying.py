@@ -13,7 +13,7 @@ from smallfolk.text import counted, words
 from smallfolk.workflows.research.gathering import scored
 from smallfolk.workflows.research.reading import END, Reading, choose, likeliest, or_else
 from smallfolk.workflows.research.sources import Corpus
-from smallfolk.workflows.research.understanding import kind_of
+from smallfolk.workflows.research.understanding import needs_calculation
 
 MOST_WEIGHED, MOST_OFFERED = 30, 3
 MARGIN = 3.0
@@ -93,9 +93,7 @@ def find_tables(request: str, corpus: Corpus, hits: list[Hit]) -> list[Candidate
 async def choose_table(name: str, request: str, tables: Sequence[Candidate]) -> Candidate | None:
     """A small table is queried only to calculate on its rows. Columns such as years go to the calculator."""
     tables = [one for one in tables if not one.is_small or one.size > CALCULATOR_ROWS]
-    is_sum = (
-        any(one.is_small for one in tables) and await kind_of(name, request, has_table=True) == "calculation"
-    )
+    is_sum = any(one.is_small for one in tables) and await needs_calculation(name, request)
     named = {
         table.name: table
         for table in reversed(tables)

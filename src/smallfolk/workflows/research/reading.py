@@ -59,9 +59,7 @@ JUDGE = (
 )
 FORMULA = "Reply with only the formula, such as (12 + 30) / 2."
 CALCULATE = "List on one line all the amounts that this needs. Then write the formula with those amounts."
-REWRITE = (
-    "Write that sentence again, so that it says only what the documents say. Reply with just the sentence."
-)
+REWRITE = "Reply with just the corrected sentence."
 _LINE = repeat(chars(r"^\n"), 2, 1000)
 # It may end as the model would go on. Else the model repeats it.
 _FORMULA = (
@@ -149,7 +147,7 @@ class Reading:
 
     async def rewrite(self, name: str, statement: str, problem: str) -> str:
         task = f"You wrote: {statement}\n{problem} {REWRITE}"
-        return await one_line(_agent(name), self._prompt(task), "Sentence:")
+        return await one_line(_agent(name), self._prompt(task), "Corrected:")
 
     def _prompt(self, task: str) -> str:
         return f"{self.notes or Evidence(self.passages).text}{END}{self.asked}\n\n{task}"

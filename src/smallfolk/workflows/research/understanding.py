@@ -25,11 +25,19 @@ CLASSIFY = "Classify the user's request."
 KINDS = {
     "question": "it asks for facts or an explanation",
     "comparison": "it asks about two different things",
-    "calculation": "it asks to calculate a sum, average, difference, change or ratio",
     "summary": "it asks to summarise whole documents, or for their gist",
     "writing": "it asks to write a text, such as an email",
 }
 """A request's kind decides what is read, and never the form of the answer."""
+ARITHMETIC = """Say what the request needs: to "look up" figures that a report states, \
+or to "calculate" a new figure from them.
+What were the total costs in May and June? Needs: "look up"
+By how much did the rent go up? Needs: "calculate"
+What was the net margin last year? Needs: "look up"
+What share of the bill is tax? Needs: "calculate"
+Which month was dearer? Needs: "look up"
+What is the difference between the two fees? Needs: "calculate"
+What did I pay on average? Needs: "calculate\""""
 SIDES = "Write a short search for each thing that the request compares."
 SIDES_EXAMPLES = [("Which is dearer, the pool or the gym?", "(1) pool fee (2) gym fee")]
 EXTENT = """Say what the request asks for, and then what must be read for it.
@@ -42,8 +50,8 @@ Which flats have a garden? Asks for: a list of flats that have a garden. Read: "
 Who led the trips over the years? Asks for: a name for each trip. Read: "every trip"
 What did all the bills come to? Asks for: the sum of each bill. Read: "every bill"
 Fill me in on the board's sessions. Asks for: a briefing. Read: "summary\""""
-WORTH_READING_ALL = 0.2
-"""A probability. To read every document in vain costs only time, but to read a few gives a wrong count."""
+WORTH_THE_WORK = 0.2
+"""A probability. To calculate or read all in vain costs only time, but not to gives a wrong figure."""
 EACH = """Say what to do with one of the user's documents: test it, or get a value from it.
 Which of my invoices are unpaid? Test: This invoice is unpaid. Keyword: unpaid.
 Who led the trips over the years? Get: Who led this trip? Keyword: leader.
@@ -70,12 +78,14 @@ class Each(NamedTuple):
     keyword: str
 
 
-async def kind_of(name: str, request: str, *, has_table: bool = False) -> str:
-    """A calculation is offered only beside a table, since it makes a small model less sure of the others."""
-    kinds = [kind for kind in KINDS if has_table or kind != "calculation"]
-    instructions = " ".join([CLASSIFY, *(f"{kind}: {KINDS[kind]}." for kind in kinds)])
-    odds = await choose(Agent(name, instructions), request, kinds, 'Class: "')
-    return likeliest(odds)
+async def kind_of(name: str, request: str) -> str:
+    instructions = " ".join([CLASSIFY, *(f"{kind}: {meaning}." for kind, meaning in KINDS.items())])
+    return likeliest(await choose(Agent(name, instructions), request, list(KINDS), 'Class: "'))
+
+
+async def needs_calculation(name: str, request: str) -> bool:
+    odds = await or_else(choose(Agent(name, ARITHMETIC), request, ["look up", "calculate"], 'Needs: "'), {})
+    return odds.get("calculate", 0) >= WORTH_THE_WORK
 
 
 async def extent_of(name: str, request: str) -> str:
@@ -83,7 +93,7 @@ async def extent_of(name: str, request: str) -> str:
     agent = Agent(name, EXTENT, temperature=0)
     wanted = await agent.ask(request, opening="Asks for:", returns=_PHRASE + ".", quiet=True)
     odds = await choose(agent, request, ["passage", "every", "summary"], f'Asks for:{wanted} Read: "')
-    return "every" if odds.get("every", 0) >= WORTH_READING_ALL else likeliest(odds)
+    return "every" if odds.get("every", 0) >= WORTH_THE_WORK else likeliest(odds)
 
 
 async def question_for_each(name: str, request: str) -> Each:

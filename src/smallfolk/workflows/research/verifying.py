@@ -80,9 +80,12 @@ async def check(name: str, draft: Draft) -> Checked:
     is_whole &= reading.kind != "calculation" and not any(one.formulas for one in said)
     is_whole &= reading.kind != "comparison" or not any(q.passage.table for one in said for q in one.quotes)
     is_whole &= min(probability, answering) >= LIKELY
+    is_answer = probability >= UNLIKELY or says_more or bool(reading.notes and kept and not refuses)
+    # Beside an invention, what could not be verified is a guess too.
+    is_guess = len(kept) < len(said) and not is_task and all(one.verdict != "verified" for one in kept)
     return Checked(
         statements=said,
-        answered=probability >= UNLIKELY or says_more or bool(reading.notes and kept and not refuses),
+        answered=is_answer and not is_guess,
         sure=is_whole and (is_task or bool(reading.notes) or await is_on_topic(reading.request, written)),
         probability=probability,
         refuses=refuses,
@@ -132,7 +135,7 @@ async def _weigh(name: str, statement: Statement, reading: Reading) -> Statement
         if not worked or not (worked == reading.calculation or figure.is_near(value)):
             return found("invented", problem=f"The documents do not give {figure.text}.")
         if not figure.rounds(value):
-            return found("invented", problem=f"The calculator gives {worked}.")
+            return found("invented", problem=f"Its figure is wrong. The calculator gives {worked}.")
         formulas.append(worked)
     if statement.is_layout:
         return found("needs no source")
