@@ -34,6 +34,8 @@ def confident(row, write, calculate):
             return "question"
         if request.messages[0].content == understanding.ARITHMETIC:
             return "calculate" if row["kind"] == "arithmetic" else "look up"
+        if request.messages[0].content == reading.IS_DENIAL:
+            return "affirmative"
         if request.messages[0].content == reading.IS_ABSENCE:
             return "missing" if NOT_GIVEN in request.text else "fact"
         if request.messages[0].content == understanding.EXTENT:

@@ -180,7 +180,9 @@ def test_the_model_declines_or_disowns_a_near_miss(docs, helpers, said, replies,
 
 def test_a_denied_premise_is_an_answer(docs, helpers):
     said = "They give no toll. The toll was abolished in 2003."
-    report = ask("Why is the toll so high?", docs, model=team(said, answers="missing")).result
+    report = ask(
+        "Why is the toll so high?", docs, model=team(said, answers="missing", denial="negative")
+    ).result
     assert report.answered and "abolished in 2003. [1]" in report.answer and not report.sure
 
 
@@ -221,6 +223,13 @@ def test_a_vague_sentence_beside_an_invented_figure_is_no_answer(tmp_path, helpe
     helpers(entailment=0, contradiction=0)
     model = team("The club has many fans. It has 9,000 of them.", is_true="no")
     assert not ask("How many fans?", folder_of(tmp_path, club=CLUB), model=model).result.answered
+
+
+@pytest.mark.parametrize(("denial", "answered"), [("negative", True), ("affirmative", False)])
+def test_an_answer_that_its_writer_disowns_stands_only_as_a_denial(tmp_path, helpers, denial, answered):
+    helpers(entailment=0, contradiction=0)
+    model = team("The club did not shrink. It has more members.", is_true="no", is_right="no", denial=denial)
+    assert ask("Why did it shrink?", folder_of(tmp_path, club=CLUB), model=model).result.answered == answered
 
 
 def test_an_answer_in_another_language_can_be_sure(tmp_path, helpers):

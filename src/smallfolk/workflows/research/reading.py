@@ -48,6 +48,9 @@ IS_ABSENCE = (
     "Classify the sentence. missing: it says that some information is not given or not mentioned. "
     "fact: it gives information."
 )
+IS_DENIAL = (
+    "Classify the sentence. negative: it has a negation, such as not, no or never. affirmative: it has none."
+)
 FURTHER = "Write one short new question, which is not the request, about "
 ANGLES = ("the fact that is still missing", "exceptions, limits or later changes", "the background")
 """What each question generator asks about."""
@@ -121,6 +124,10 @@ class Reading:
         """A probability. The evidence is left out: beside it, any part of a refusal passes for one."""
         odds = await choose(Agent(name, IS_ABSENCE), statement, ("missing", "fact"), 'Class: "')
         return odds.get("missing", 0)
+
+    async def is_denial(self, name: str, statement: str) -> float:
+        odds = await choose(Agent(name, IS_DENIAL), statement, ("negative", "affirmative"), 'Class: "')
+        return odds.get("negative", 0)
 
     async def is_true(self, name: str, statement: str) -> float:
         return await self._probability(name, f"Sentence: {statement}\n{IS_TRUE}")

@@ -73,14 +73,13 @@ async def check(name: str, draft: Draft) -> Checked:
         shown = " ".join([written, *(formula for one in kept for formula in one.formulas)])
         probability = await or_else(reading.is_right(name, shown), UNLIKELY)
     is_whole = not is_changed and {one.verdict for one in said} - {"needs no source"} == {"verified"}
-    # A denied premise takes two statements: that it is not so, and what the documents say instead.
-    # The model takes that for no answer, or for a wrong one.
-    says_more = len(kept) > 1 and (not refuses or any(one.quotes for one in kept))
     # No check shows that a formula is the right one, or that a table's figures were compared rightly.
     is_whole &= reading.kind != "calculation" and not any(one.formulas for one in said)
     is_whole &= reading.kind != "comparison" or not any(q.passage.table for one in said for q in one.quotes)
     is_whole &= min(probability, answering) >= LIKELY
-    is_answer = probability >= UNLIKELY or says_more or bool(reading.notes and kept and not refuses)
+    is_answer = probability >= UNLIKELY or bool(reading.notes and kept and not refuses)
+    if not is_answer and len(kept) > 1 and (not refuses or any(one.quotes for one in kept)):
+        is_answer = is_task or await _may_correct_a_premise(name, kept, reading)
     # Beside an invention, what could not be verified is a guess too.
     is_guess = len(kept) < len(said) and not is_task and all(one.verdict != "verified" for one in kept)
     return Checked(
@@ -90,6 +89,13 @@ async def check(name: str, draft: Draft) -> Checked:
         probability=probability,
         refuses=refuses,
     )
+
+
+async def _may_correct_a_premise(name: str, said: Sequence[Statement], reading: Reading) -> bool:
+    """It says what is not so, and then what is. The model takes that for no answer, or a wrong one."""
+    if all(one.verdict != "not verified" for one in said):
+        return True
+    return await or_else(reading.is_denial(name, said[0].text), 1) >= UNLIKELY
 
 
 async def _tells_of_absence(name: str, text: str, reading: Reading) -> bool:
