@@ -183,7 +183,7 @@ CHAIN = 'a = await planner("Plan", task)\nb = await email_writer("Write", a)\nfi
     [
         (WHOLE, WHOLE),
         ('a = await email_writer("Say \\"hi\\"", task)\nfinal_answer(a)', WHOLE),
-        (f"# Asked for: a plan (planner), an email (email_writer)\n{CHAIN}",) * 2,
+        (f"# Asked for: (1) make a plan (2) write an email\n{CHAIN}",) * 2,
         (
             'a = await poet("Rhyme", task)\nb = await planner("Plan", task)\n'
             'c = await email_writer("Write", a, b)\nfinal_answer(a, b, c)',

@@ -14,7 +14,7 @@ from smallfolk.workflows.forge.functions import Member
 MOST_CALLS = 8
 _STRING = '"' + repeat(chars(r'^"\\\x00-\x1f') | "\\n" | '\\"', 1, 300) + '"'
 # A model that first names the pieces of work misses fewer of them, and picks better agents.
-_COMMENT = repeat("# " + repeat(chars(r"^\x00-\x1f"), 1, 400) + "\n", 0, 1)
+_COMMENT = repeat("# Asked for: (1)" + repeat(chars(r"^\x00-\x1f"), 1, 400) + "\n", 0, 1)
 _REQUEST = re.compile(r'\("(?:[^"\\]|\\.)*", task')
 
 
