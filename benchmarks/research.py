@@ -51,7 +51,8 @@ async def plain_call(question: str, docs: list[Path]) -> dict[str, object]:
     answer = await Agent("reader", PLAIN, temperature=0, max_tokens=160).ask(
         f"{text}\n\nQuestion: {question}"
     )
-    return {"answered": not answer.startswith("Not in the"), "answer": answer, "sure": False, "claims": []}
+    is_answered = "not in the documents" not in answer.casefold()
+    return {"answered": is_answered, "answer": answer, "sure": False, "claims": []}
 
 
 def write(path, text):

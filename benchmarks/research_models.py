@@ -36,6 +36,8 @@ def confident(row, write, calculate):
             return "calculate" if row["kind"] == "arithmetic" else "look up"
         if request.messages[0].content == reading.IS_DENIAL:
             return "affirmative"
+        if request.messages[0].content == reading.IS_COURTESY:
+            return "fact"
         if request.messages[0].content == reading.IS_ABSENCE:
             return "missing" if NOT_GIVEN in request.text else "fact"
         if request.messages[0].content == understanding.EXTENT:

@@ -244,7 +244,8 @@ def working(plan, email="", use="read"):
 
     def script(request):
         if request.options:
-            odds = {"Yes": "attached" not in request.text[-200:], "answer": 1, "unknown": 1, "question": 1}
+            odds = dict.fromkeys(["answer", "unknown", "question", "fact"], True)
+            odds["Yes"] = "attached" not in request.text[-200:]
             if right := next((one for one in request.options if odds.get(one.strip())), None):
                 return right.strip()
             return "No" if "Yes" in map(str.strip, request.options) else None

@@ -68,9 +68,8 @@ def summarising(draft):
     def script(request):
         if request.options:
             is_true = "mayor" not in request.text
-            return next(
-                one for one in request.options if one.strip() in ("Yes" if is_true else "No", "unknown")
-            )
+            replies = ("Yes" if is_true else "No", "unknown", "fact")
+            return next(one for one in request.options if one.strip() in replies)
         return None if request.grammar else draft
 
     return script

@@ -102,7 +102,7 @@ def test_a_row_is_checked_with_its_columns(docs, helpers):
 def test_a_letter_keeps_its_greetings_and_the_users_own_figure(docs, helpers, monkeypatch):
     monkeypatch.setattr(quotes, "entailment", lambda claim, *_: float(claim == BRANDT))
     letter = f"Dear mayor,\n\nI ask for $1,400.\n{BRANDT}\n\nBest regards,\n[Your name]"
-    model = team(letter, kind="writing", judge="courtesy")
+    model = team(letter, kind="writing", courtesy="courtesy")
     report = ask("Write to the mayor for $1400, and name the designer", docs, model=model).result
     assert report.answer == letter.replace(BRANDT, f"{BRANDT} [1]")
 
@@ -151,6 +151,23 @@ def test_shared_words_are_no_support_and_no_helper_takes_a_statement_out_alone(
     assert not any(claim.verified for claim in report.claims)
 
 
+def test_of_quotes_with_the_same_words_the_one_that_bears_a_statement_out_is_taken(
+    tmp_path, helpers, monkeypatch
+):
+    monkeypatch.setattr(quotes, "entailment", lambda _, premise: float("stay" in premise))
+    docs = folder_of(tmp_path, hall="Dogs wait outside the hall if they bark. Dogs stay outside the hall.")
+    report = ask("Dogs?", docs, model=team("Dogs must wait outside the hall.", is_true="no")).result
+    assert [(claim.quote, claim.verified) for claim in report.claims] == [
+        ("Dogs stay outside the hall.", True)
+    ]
+
+
+def test_a_guess_after_a_refusal_is_no_answer(docs, helpers):
+    said = "Nothing is said of its painter. Napoleon Bonaparte likely painted it."
+    model = team(said, is_right="no", is_true="no", denial="negative")
+    assert not ask("Who painted the bridge?", docs, model=model).result.answered
+
+
 def test_a_name_that_its_quotes_lack_is_marked(docs, helpers):
     report = ask(WHO, docs, model=team("It was designed by Napoleon Bonaparte.")).result
     assert report.answer.endswith("[?]") and "could not be verified" in report.report and report.doubtful
@@ -196,7 +213,7 @@ def test_a_refusal_in_several_sentences_is_no_answer_and_gets_no_quote(docs, hel
 
 def test_a_figure_in_a_wish_of_the_writers_is_not_taken_on_trust(docs, helpers):
     said = "I would like to see the 12 bearings."
-    report = ask("Ask for a visit", docs, model=team(said, kind="writing", judge="courtesy")).result
+    report = ask("Ask for a visit", docs, model=team(said, kind="writing", courtesy="courtesy")).result
     assert report.answer == f"{said} [1] [?]" and "twelve bearings" in report.claims[0].quote
 
 

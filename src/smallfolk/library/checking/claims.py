@@ -73,12 +73,7 @@ def _borne_out(sentence: str, sources: list[str]) -> Checked | None:
     part, start, end = quotes[0].passage.position, quotes[0].start, quotes[-1].end
     text = one_line(" ".join(quote.line for quote in quotes))
     quoted = Checked(text=text, quote=sources[part][start:end], start=start, end=end, part=part)
-    if (
-        sentence != text
-        and quotes == found.quotes
-        and found.has_words
-        and (found.entailment or 0) >= ENTAILED
-    ):
+    if sentence != text and quotes == found.quotes and found.is_enough:
         return quoted.model_copy(update={"text": sentence, "paraphrased": True})
     wanted, held = (set(map(stem, query_terms(words))) for words in (sentence, text))
     return quoted if wanted and len(wanted & held) >= NEAR * len(wanted) else None

@@ -21,6 +21,7 @@ from smallfolk.library.search_terms import terms
 from smallfolk.text import keywords, stem, stop_words
 
 MOST_QUOTES = 6
+MOST_RIVALS = 4
 LEAST_GAIN = 0.15
 """A further quote must have this share of a statement's words, or one of its figures or names."""
 SHORT_QUOTE = 6
@@ -59,6 +60,11 @@ class Grounds(BaseModel):
     """The quotes have its figures and names. Support needs this, but it is no support."""
     entailment: float | None
     contradiction: float | None
+
+    @property
+    def is_enough(self) -> bool:
+        """The quotes bear it out, and no language model need be asked."""
+        return self.has_words and (self.entailment or 0) >= ENTAILED
 
 
 class Evidence:
@@ -112,18 +118,31 @@ class Evidence:
 
     def grounds(self, statement: str, known: str = "", worked: str = "") -> Grounds:
         """What a statement rests on. A figure or name may also be `known`, or be `worked` out."""
-        quotes = _quotes_behind(f"{statement} {worked}".strip(), self)
-        premise = f"{_as_premise(quotes)} {worked}".strip()
-        if quotes and language(premise) == "en":
-            premise = f"{ATTRIBUTION} {premise}"
-        entailed = entailment(statement, premise)
-        share = 0 if (entailed or 0) >= ENTAILED else SHARED_WORDS
-        return Grounds(
-            quotes=quotes,
-            has_words=bool(worked) or _has_words_of(statement, premise, known, share),
-            entailment=entailed,
-            contradiction=contradiction(statement, premise),
-        )
+        likeliest = _grounds(statement, _quotes_behind(f"{statement} {worked}".strip(), self), known, worked)
+        if worked or likeliest.entailment is None or likeliest.is_enough:
+            return likeliest
+        rivals = (_grounds(statement, [quote], known) for quote in self._most_alike(statement))
+        return next((rival for rival in rivals if rival.is_enough), likeliest)
+
+    def _most_alike(self, statement: str) -> list[Quote]:
+        """The quotes with most of its words. One may bear it out, where the next says the opposite."""
+        said = _stems(statement, self.language)
+        shared = Counter({quote: len(said & _stems(quote.line, self.language)) for quote in self.quotes()})
+        return [quote for quote, count in shared.most_common(MOST_RIVALS) if 2 * count >= len(said)]
+
+
+def _grounds(statement: str, quotes: list[Quote], known: str, worked: str = "") -> Grounds:
+    premise = f"{_as_premise(quotes)} {worked}".strip()
+    if quotes and language(premise) == "en":
+        premise = f"{ATTRIBUTION} {premise}"
+    entailed = entailment(statement, premise)
+    share = 0 if (entailed or 0) >= ENTAILED else SHARED_WORDS
+    return Grounds(
+        quotes=quotes,
+        has_words=bool(worked) or _has_words_of(statement, premise, known, share),
+        entailment=entailed,
+        contradiction=contradiction(statement, premise),
+    )
 
 
 def _as_premise(quotes: Sequence[Quote]) -> str:

@@ -51,14 +51,18 @@ IS_ABSENCE = (
 IS_DENIAL = (
     "Classify the sentence. negative: it has a negation, such as not, no or never. affirmative: it has none."
 )
+IS_COURTESY = (
+    "Classify the sentence. courtesy: it is only a greeting, thanks, or the writer's own wish. "
+    "fact: it gives information."
+)
 FURTHER = "Write one short new question, which is not the request, about "
 ANGLES = ("the fact that is still missing", "exceptions, limits or later changes", "the background")
 """What each question generator asks about."""
 IS_TRUE = "Is this sentence true according to the documents?"
-JUDGEMENTS = ("supported", "contradicted", "unknown", "courtesy")
+JUDGEMENTS = ("supported", "contradicted", "unknown")
 JUDGE = (
     "Classify the sentence. supported: the documents or the request say so. contradicted: the documents say "
-    "otherwise. unknown: they do not say. courtesy: it is only a greeting, thanks, or the writer's own wish."
+    "otherwise. unknown: they do not say."
 )
 FORMULA = "Reply with only the formula, such as (12 + 30) / 2."
 CALCULATE = "List on one line all the amounts that this needs. Then write the formula with those amounts."
@@ -120,15 +124,6 @@ class Reading:
         odds = await self._classify(name, f"Reply: {reply}\n{ANSWERS}", ("answer", "missing"))
         return odds.get("answer", 0)
 
-    async def is_absence(self, name: str, statement: str) -> float:
-        """A probability. The evidence is left out: beside it, any part of a refusal passes for one."""
-        odds = await choose(Agent(name, IS_ABSENCE), statement, ("missing", "fact"), 'Class: "')
-        return odds.get("missing", 0)
-
-    async def is_denial(self, name: str, statement: str) -> float:
-        odds = await choose(Agent(name, IS_DENIAL), statement, ("negative", "affirmative"), 'Class: "')
-        return odds.get("negative", 0)
-
     async def is_true(self, name: str, statement: str) -> float:
         return await self._probability(name, f"Sentence: {statement}\n{IS_TRUE}")
 
@@ -168,6 +163,23 @@ class Reading:
 
     async def _classify(self, name: str, task: str, classes: Sequence[str]) -> dict[str, float]:
         return await choose(_agent(name), self._prompt(task), classes, 'Class: "')
+
+
+async def is_absence(name: str, statement: str) -> float:
+    return await _classify_alone(Agent(name, IS_ABSENCE), statement, "missing", "fact")
+
+
+async def is_denial(name: str, statement: str) -> float:
+    return await _classify_alone(Agent(name, IS_DENIAL), statement, "negative", "affirmative")
+
+
+async def is_courtesy(name: str, statement: str) -> float:
+    return await _classify_alone(Agent(name, IS_COURTESY), statement, "courtesy", "fact")
+
+
+async def _classify_alone(agent: Agent, statement: str, wanted: str, other: str) -> float:
+    """A probability. Beside the evidence, a small model would judge the evidence, and not the sentence."""
+    return (await choose(agent, statement, (wanted, other), 'Class: "')).get(wanted, 0)
 
 
 async def choose(agent: Agent, prompt: str, options: Sequence[str], opening: str) -> dict[str, float]:

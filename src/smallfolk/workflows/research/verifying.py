@@ -12,7 +12,7 @@ from smallfolk import UsageError, emit, gather, step
 from smallfolk.library import Evidence, Quote, missing_figures, rerank
 from smallfolk.tools.calculator import calculate
 from smallfolk.workflows.research.drafts import TAKEN_OUT, Statement, split
-from smallfolk.workflows.research.reading import Reading, or_else
+from smallfolk.workflows.research.reading import Reading, is_absence, is_courtesy, is_denial, or_else
 from smallfolk.workflows.research.report import Verdict
 
 UNLIKELY, LIKELY, CERTAIN = 0.1, 0.5, 0.9
@@ -77,32 +77,39 @@ async def check(name: str, draft: Draft) -> Checked:
     is_whole &= reading.kind != "calculation" and not any(one.formulas for one in said)
     is_whole &= reading.kind != "comparison" or not any(q.passage.table for one in said for q in one.quotes)
     is_whole &= min(probability, answering) >= LIKELY
-    is_answer = probability >= UNLIKELY or bool(reading.notes and kept and not refuses)
-    if not is_answer and len(kept) > 1 and (not refuses or any(one.quotes for one in kept)):
-        is_answer = is_task or await _may_correct_a_premise(name, kept, reading)
-    # Beside an invention, what could not be verified is a guess too.
-    is_guess = len(kept) < len(said) and not is_task and all(one.verdict != "verified" for one in kept)
+    has_support = any(one.verdict == "verified" for one in kept)
+    if is_task:
+        is_answer = not refuses or (len(kept) > 1 and any(one.quotes for one in kept))
+    elif len(kept) < len(said) and not has_support:  # Beside an invention, the rest is a guess too.
+        is_answer = False
+    elif probability >= UNLIKELY or (reading.notes and not refuses):
+        is_answer = True
+    else:
+        is_answer = len(kept) > 1 and await _may_correct_a_premise(name, kept)
     return Checked(
         statements=said,
-        answered=is_answer and not is_guess,
+        answered=is_answer,
         sure=is_whole and (is_task or bool(reading.notes) or await is_on_topic(reading.request, written)),
         probability=probability,
         refuses=refuses,
     )
 
 
-async def _may_correct_a_premise(name: str, said: Sequence[Statement], reading: Reading) -> bool:
+async def _may_correct_a_premise(name: str, said: Sequence[Statement]) -> bool:
     """It says what is not so, and then what is. The model takes that for no answer, or a wrong one."""
-    if all(one.verdict != "not verified" for one in said):
-        return True
-    return await or_else(reading.is_denial(name, said[0].text), 1) >= UNLIKELY
+    verdicts = {one.verdict for one in said}
+    if "verified" not in verdicts and await or_else(is_absence(name, said[0].text), 1) >= UNLIKELY:
+        return False
+    if "not verified" not in verdicts:
+        return "verified" in verdicts
+    return await or_else(is_denial(name, said[0].text), 1) >= UNLIKELY
 
 
 async def _tells_of_absence(name: str, text: str, reading: Reading) -> bool:
     """Else it is a guess that the model has disowned, or what the documents say instead."""
     if missing_figures(text, reading.given):
         return False
-    return not text or await or_else(reading.is_absence(name, text), 1) >= UNLIKELY
+    return not text or await or_else(is_absence(name, text), 1) >= UNLIKELY
 
 
 async def _verify(name: str, statement: Statement, draft: Draft) -> Statement:
@@ -151,7 +158,7 @@ async def _weigh(name: str, statement: Statement, reading: Reading) -> Statement
         return found("verified" if is_true else "not verified", Evidence(reading.passages).quotes())
 
     basis = await step(Evidence(reading.passages).grounds)(claim, reading.asked, " ".join(formulas))
-    if (basis.entailment or 0) >= CERTAIN and basis.has_words:
+    if basis.is_enough:
         return found("verified", basis.quotes)
     belief = LIKELY
     if reading.kind not in ("writing", "briefing"):  # A small model believes its own letters and notes.
@@ -160,10 +167,10 @@ async def _weigh(name: str, statement: Statement, reading: Reading) -> Statement
     needed = LIKELY if formulas or (basis.entailment or 0) >= LIKELY else CERTAIN
     if belief >= needed and basis.has_words and not is_denied:
         return found("verified", basis.quotes)
-    judgement = "" if reading.notes else await or_else(reading.judge(name, claim), "")
-    if judgement == "courtesy" and not missing_figures(claim, reading.asked):
+    if not missing_figures(claim, reading.asked) and await or_else(is_courtesy(name, claim), 0) >= LIKELY:
         return found("needs no source")
-    if judgement == "contradicted" and belief <= LIKELY and (is_denied or basis.contradiction is None):
+    is_suspect = not reading.notes and belief <= LIKELY and (is_denied or basis.contradiction is None)
+    if is_suspect and await or_else(reading.judge(name, claim), "") == "contradicted":
         return found("contradicted", problem="The documents say otherwise.")
     return found(
         "not verified", basis.quotes[:1], "The documents do not say this." if belief < LIKELY else ""
