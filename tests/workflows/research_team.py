@@ -24,7 +24,9 @@ WHO = "Who designed the Velmora Bridge?"
 BRANDT = "Ilsa Brandt designed the Velmora Bridge."
 PROMPTS = {
     "extent": 'Read: "every',
-    "each": understanding.EACH,
+    "across": understanding.ACROSS,
+    "test": understanding.TEST,
+    "get": understanding.GET,
     "files": surveying.WHICH_FILES,
     "table": querying.WHICH_TABLE,
     "is_total": querying.IS_TOTAL,

@@ -162,6 +162,19 @@ def test_of_quotes_with_the_same_words_the_one_that_bears_a_statement_out_is_tak
     ]
 
 
+def test_an_answer_with_nothing_verified_stands_only_if_the_model_is_certain(docs, helpers):
+    said = "It was designed by Napoleon Bonaparte."
+    assert not ask(WHO, docs, model=team(said, is_right=Odds(yes=0.7, no=0.3))).result.answered
+    assert ask(WHO, docs, model=team(said, is_right=Odds(yes=0.95, no=0.05))).result.answered
+
+
+@pytest.mark.parametrize(
+    ("given", "worked"), [("It serves 4. It serves 2.", "4 + 2 = 6"), ("It serves 4.", "")]
+)
+def test_small_numbers_add_up_only_if_the_sources_give_them(given, worked):
+    assert verifying.worked_out("4 + 2", given) == worked
+
+
 def test_a_guess_after_a_refusal_is_no_answer(docs, helpers):
     said = "Nothing is said of its painter. Napoleon Bonaparte likely painted it."
     model = team(said, is_right="no", is_true="no", denial="negative")

@@ -82,7 +82,8 @@ def recipes(folder, count):
 def surveyor(write, **replies):
     usual = {
         "extent": "every",
-        "each": lambda request: " recipe uses cumin. Keyword: cumin." if request.opening else "Test",
+        "across": "filter",
+        "test": "This recipe uses cumin. Keyword: cumin.",
         "files": "the folder recipes",
         "holds": lambda request: "yes" if "Add cumin" in request.text else "no",
     }
@@ -95,6 +96,24 @@ def test_every_document_is_asked_and_code_counts_the_findings(tmp_path):
     assert re.findall(r"- (\w+): Add cumin. \[\d\]", report.answer) == ["dish00", "dish03", "dish06"]
     assert report.answer.endswith("Read 7 of 7 documents.")
     assert "True for 3 of 7" in next(one.text for one in model.requests if task_of(one) == "write")
+
+
+def test_each_document_gives_a_value_and_the_calculator_checks_their_sum(tmp_path):
+    (tmp_path / "recipes").mkdir()
+    folder_of(tmp_path / "recipes", **{f"dish{n}": f"One of my recipes. It serves {n}." for n in (2, 4, 5)})
+
+    def write(request):
+        return (
+            "They serve 11."
+            if "Answered by 3 of 3" in request.text
+            else re.search(r"It serves \d", request.text)[0]
+        )
+
+    get = "One recipe. How many does this recipe serve? Keyword: serves."
+    model = surveyor(write, across="total", get=get, formula="2 + 4 + 5")
+    report = ask("How many do my recipes serve in all?", tmp_path, model=model).result
+    assert report.answer.startswith("They serve 11.\n\n- dish2: It serves 2 [1]")
+    assert report.formula == "2 + 4 + 5 = 11"
 
 
 def test_a_document_that_has_the_word_and_a_doubtful_no_is_named(tmp_path):

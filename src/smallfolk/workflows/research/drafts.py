@@ -31,6 +31,8 @@ class Statement(BaseModel):
     """A heading, a lead-in, a question, a salutation, a table's header or a line of code."""
     quotes: list[Quote] = []
     verdict: Verdict = "not verified"
+    is_near: bool = False
+    """It is not verified, though its quotes have its words, figures and names."""
     formulas: list[str] = []
     problem: str = ""
     """What its writer is told, if it is to be written again."""

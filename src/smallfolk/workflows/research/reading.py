@@ -24,7 +24,8 @@ TASKS = {
     "writing": "Write the text that the request asks for, ready to use, in the language of the request. "
     "Keep it short, and put in only the facts that it asks for, as the documents above give them.",
     "query": "Answer the request from this result, directly and in its language. Do not mention the query.",
-    "survey": "Answer the request from these findings, in one sentence, in the language of the request.",
+    "survey": "Answer the request from these findings, in one short sentence, in the language of the "
+    "request. The findings will be listed after it, so do not list them.",
     "briefing": "Reply from these notes only, in the language, form and length that the request asks for.",
 }
 """What the writer is told in place of `WRITE`. All but the first read notes, and not passages."""
@@ -32,7 +33,7 @@ POINTS = (
     "List what matters most in this document for the request, such as what was decided or found. "
     "At most {} points, each under 12 words. Skip formalities."
 )
-HOLDS = "Is this true of the document above?"
+HOLDS = "According to the text above: Is it true that"
 MANNERS: dict[Style, str] = {
     "formal": "Write formally.",
     "informal": "Write as to a friend: casual, with contractions and everyday words.",
@@ -114,7 +115,8 @@ class Reading:
         ).strip()
 
     async def holds(self, name: str, statement: str) -> float:
-        return await self._probability(name, f"{statement}\n{HOLDS}")
+        """Put as a question, a statement gets much clearer odds."""
+        return await self._probability(name, f"{HOLDS} {statement[:1].lower()}{statement[1:-1]}?")
 
     async def is_right(self, name: str, reply: str) -> float:
         return await self._probability(name, f"Reply: {reply}\n{IS_RIGHT}")

@@ -18,7 +18,7 @@ from smallfolk.workflows.research.gathering import MARGIN, near_best, tokens
 from smallfolk.workflows.research.reading import Reading, choose, likeliest, or_else
 from smallfolk.workflows.research.sources import Corpus
 from smallfolk.workflows.research.tasks import Job, TaskQueue
-from smallfolk.workflows.research.verifying import CERTAIN, Draft, check
+from smallfolk.workflows.research.verifying import CERTAIN, LIKELY, Draft, check
 
 T = TypeVar("T")
 AT_ONCE = 4
@@ -28,7 +28,6 @@ NOTE_TOKENS = 45
 READINGS = 6
 """A survey reads at most this many times what one prompt may hold."""
 EXCERPT_BYTES = 4000
-PLAUSIBLE = 1 / 3
 NEAREST_LINES = 4
 BRIEFING_POINTS = 24
 MOST_OFFERED = 3
@@ -207,19 +206,18 @@ async def survey(
 async def _find(question: understanding.Each, name: str, piece: Piece) -> Finding:
     if not question.is_test:
         reading = Reading(piece.passages, question.text, f"Request: {question.text}")
-        checked = await check(name, Draft(name, await reading.write(name, quiet=True), reading))
+        checked = await check(name, Draft(name, await reading.write(name, "brief", quiet=True), reading))
         said = checked.statements if checked.answered else []
         return Finding(name=piece.name, statements=said, is_sure=checked.sure or checked.refuses)
     lines = await _nearest_lines(question.keyword, piece.passages)
+    naming = [line for line in lines if set(words(question.keyword)) <= set(words(line.text))]
     read = piece.passages
-    if not piece.is_whole:  # In a long text, a small model overlooks what is said in passing.
+    if naming or not piece.is_whole:  # In a long text, a small model overlooks what is said in passing.
         in_order = sorted(lines, key=lambda line: (line.passage.position, line.start))
         read = [line.passage.model_copy(update={"text": line.line}) for line in in_order]
     reading = Reading(read, question.text, "", notes=Evidence(read).text or f"# {piece.name}")
     belief = await or_else(reading.holds(name, question.text), 0.2)
-    naming = [line for line in lines if set(words(question.keyword)) <= set(words(line.text))]
-    # A model that wavers is settled by whether the document has the word.
-    if belief < (PLAUSIBLE if naming else 1 - PLAUSIBLE):
+    if belief < LIKELY:
         is_sure = belief <= 1 - CERTAIN and piece.is_whole
         return Finding(name=piece.name, is_sure=is_sure, is_near_miss=bool(naming) and not is_sure)
     shown = Statement(text=question.text)

@@ -52,19 +52,36 @@ What did all the bills come to? Asks for: the sum of each bill. Read: "every bil
 Fill me in on the board's sessions. Asks for: a briefing. Read: "summary\""""
 WORTH_THE_WORK = 0.2
 """A probability. To calculate or read all in vain costs only time, but not to gives a wrong figure."""
-EACH = """Say what to do with one of the user's documents: test it, or get a value from it.
-Which of my invoices are unpaid? Test: This invoice is unpaid. Keyword: unpaid.
-Who led the trips over the years? Get: Who led this trip? Keyword: leader.
-In how many lessons was the exam mentioned? Test: This lesson mentions the exam. Keyword: exam.
-What did all the bills come to? Get: What is this bill's total? Keyword: total.
-How many of the games did Ana play in? Test: This game had Ana playing. Keyword: Ana.
-Which flat is the largest? Get: How large is this flat? Keyword: size."""
+ACROSS = """Classify the request. filter: it asks which documents, or how many of them, have something. \
+superlative: it asks for the most, least, first or last. total: it asks for a sum or an average. \
+each: it asks who, what or how much for each document.
+Which of my invoices are unpaid? Class: "filter"
+Who led the trips over the years? Class: "each"
+In how many lessons was the exam mentioned? Class: "filter"
+What did all the bills come to? Class: "total"
+Which flat is the largest? Class: "superlative"
+How many games was Ana in? Class: "filter\""""
+TEST = "The user is looking for some of their documents. Describe one that fits, in a short sentence."
+TEST_EXAMPLES = [
+    ("Which of my invoices are unpaid?", "This invoice is unpaid. Keyword: unpaid."),
+    ("In which lessons was the exam brought up?", "This lesson mentions the exam. Keyword: exam."),
+    ("How many games was Ana in?", "This game had Ana playing. Keyword: Ana."),
+]
+GET = "The user asks about many documents. Write the question to ask of just one of them."
+GET_EXAMPLES = [
+    ("Who led the trips over the years?", "One trip. Who led this trip? Keyword: leader."),
+    ("What did all the bills come to?", "One bill. What is this bill's total? Keyword: total."),
+    ("Which flat is the largest?", "One flat. How large is this flat? Keyword: size."),
+    ("Who taught each of my lessons?", "One lesson. Who taught this lesson? Keyword: teacher."),
+    ("Which of the letters came first?", "One letter. When was this letter written? Keyword: date."),
+]
 FORM = """Copy the words of the request that name the form or length of the answer, if it has any.
 Sum up my notes in three lines. Form: three lines.
 Fill me in on the board's sessions. Form: none.
 Turn these reports into one table. Form: one table.
 Summarise these papers. Form: none."""
 _PHRASE = repeat(chars(r"^\n.?()"), 1, 200)
+_EACH = _PHRASE + chars(".?") + " Keyword:" + _PHRASE + "."
 _SIDE = repeat(chars(r"^\n("), 1, 100)
 _SIDES = "(1) " + _SIDE + "(2) " + _SIDE
 
@@ -97,20 +114,16 @@ async def extent_of(name: str, request: str) -> str:
 
 
 async def question_for_each(name: str, request: str) -> Each:
-    """A statement to test on each document, or else a question. Its opening keeps it to one document."""
-    agent = Agent(name, EACH, temperature=0)
-
-    async def word(kind: str, start: str) -> Each:
-        form = _PHRASE + chars(".?") + " Keyword:" + _PHRASE + "."
-        reply = await agent.ask(request, opening=f"{kind}:{start}", returns=form, quiet=True)
-        text, _, keyword = reply.rpartition(" Keyword:")
-        return Each(f"{start} {text.strip()}".strip(), kind == "Test", keyword.strip(" ."))
-
-    if (await choose(agent, request, ["Test", "Get"], "")).get("Test", 0) >= 0.5:
-        test = await word("Test", " This")
-        if not missing_figures(test.text, request):  # Else it has made up the value that is to be found.
-            return test
-    return await word("Get", "")
+    """A statement to test on each document, or else a question that gets a value from each."""
+    odds = await choose(Agent(name, ACROSS), request, ["filter", "superlative", "total", "each"], 'Class: "')
+    if is_test := odds.get("filter", 0) >= 0.5:
+        agent = Agent(name, TEST, temperature=0)
+        reply = await agent.ask(request, examples=TEST_EXAMPLES, returns="This " + _EACH, quiet=True)
+    else:  # Naming one document first keeps the question to it.
+        agent, form = Agent(name, GET, temperature=0), "One " + _PHRASE + ". " + _EACH
+        reply = (await agent.ask(request, examples=GET_EXAMPLES, returns=form, quiet=True)).partition(". ")[2]
+    text, _, keyword = reply.rpartition(" Keyword:")
+    return Each(text.strip(), is_test, keyword.strip(" ."))
 
 
 async def names_a_form(name: str, request: str) -> bool:

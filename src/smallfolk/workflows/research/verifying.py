@@ -78,14 +78,16 @@ async def check(name: str, draft: Draft) -> Checked:
     is_whole &= reading.kind != "comparison" or not any(q.passage.table for one in said for q in one.quotes)
     is_whole &= min(probability, answering) >= LIKELY
     has_support = any(one.verdict == "verified" for one in kept)
+    unverified = [one for one in kept if one.verdict == "not verified"]
+    is_guess = bool(unverified) and not (has_support or any(one.is_near for one in unverified))
     if is_task:
         is_answer = not refuses or (len(kept) > 1 and any(one.quotes for one in kept))
     elif len(kept) < len(said) and not has_support:  # Beside an invention, the rest is a guess too.
         is_answer = False
-    elif probability >= UNLIKELY or (reading.notes and not refuses):
+    elif probability >= (CERTAIN if is_guess else UNLIKELY) or (reading.notes and not refuses):
         is_answer = True
     else:
-        is_answer = len(kept) > 1 and await _may_correct_a_premise(name, kept)
+        is_answer = (len(kept) > 1 or probability >= UNLIKELY) and await _may_correct_a_premise(name, kept)
     return Checked(
         statements=said,
         answered=is_answer,
@@ -98,7 +100,8 @@ async def check(name: str, draft: Draft) -> Checked:
 async def _may_correct_a_premise(name: str, said: Sequence[Statement]) -> bool:
     """It says what is not so, and then what is. The model takes that for no answer, or a wrong one."""
     verdicts = {one.verdict for one in said}
-    if "verified" not in verdicts and await or_else(is_absence(name, said[0].text), 1) >= UNLIKELY:
+    has_ground = "verified" in verdicts or any(one.is_near for one in said[1:])
+    if not has_ground and await or_else(is_absence(name, said[0].text), 1) >= UNLIKELY:
         return False
     if "not verified" not in verdicts:
         return "verified" in verdicts
@@ -172,9 +175,8 @@ async def _weigh(name: str, statement: Statement, reading: Reading) -> Statement
     is_suspect = not reading.notes and belief <= LIKELY and (is_denied or basis.contradiction is None)
     if is_suspect and await or_else(reading.judge(name, claim), "") == "contradicted":
         return found("contradicted", problem="The documents say otherwise.")
-    return found(
-        "not verified", basis.quotes[:1], "The documents do not say this." if belief < LIKELY else ""
-    )
+    problem = "The documents do not say this." if belief < LIKELY else ""
+    return found("not verified", basis.quotes[:1], problem).model_copy(update={"is_near": basis.has_words})
 
 
 def has_operator(formula: str) -> bool:
@@ -184,8 +186,8 @@ def has_operator(formula: str) -> bool:
 def worked_out(formula: str, given: str) -> str:
     """A formula with its result. Empty if it is no formula, or its numbers are not given."""
     formula = formula.replace("%", "").strip("=\n ")  # To average 2% and 4% gives 3, and not 0.03.
-    is_sum = has_operator(formula) and missing_figures(formula, CONSTANTS)
-    if not is_sum or missing_figures(formula, f"{given} {CONSTANTS}"):
+    allowed = CONSTANTS if missing_figures(formula, CONSTANTS) else ""  # Alone, they could make any figure.
+    if not has_operator(formula) or missing_figures(formula, f"{given} {allowed}"):
         return ""
     try:
         value = float(calculate(formula))
