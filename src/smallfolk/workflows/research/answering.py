@@ -35,7 +35,7 @@ async def answer_request(run: Investigation) -> None:
         )
         reading = await run.queue.do(job)
     report.style = run.style or ("formal" if report.depth == "deep" else None)
-    if reading.kind == "each":  # The findings are the whole answer.
+    if reading.kind in ("each", "list"):  # The findings are the whole answer.
         lead = Checked(answered=True, sure=True)
     else:
         (lead,) = await _write(run, [_writing(reading, report.style)])

@@ -24,8 +24,7 @@ TASKS = {
     "writing": "Write the text that the request asks for, ready to use, in the language of the request. "
     "Keep it short, and put in only the facts that it asks for, as the documents above give them.",
     "query": "Answer the request from this result, directly and in its language. Do not mention the query.",
-    "survey": "Answer the request from these findings, in one short sentence, in the language of the "
-    "request. The findings will be listed after it, so do not list them.",
+    "survey": "Answer the request from these findings, in one sentence, in the language of the request.",
     "briefing": "Reply from these notes only, in the language, form and length that the request asks for.",
 }
 """What the writer is told in place of `WRITE`. All but the first read notes, and not passages."""

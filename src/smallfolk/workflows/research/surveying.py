@@ -192,19 +192,20 @@ async def survey(
     """Each document's answer to one question. Code counts them."""
     findings = await _read_each(queue, scope, partial(_find, question))
     found = [finding for finding in findings if finding.statements]
-    lines = [
-        f"- {one.name}" + ("" if question.is_test else f": {' '.join(said.text for said in one.statements)}")
-        for one in found
-    ]
-    count = f"{'True for' if question.is_test else 'Answered by'} {len(found)} of {len(findings)}"
-    notes = "\n".join(
-        [f"{scope.said} Looked for in each: {question.text}", f"{count}{':' if found else '.'}", *lines]
-    )
-    return Reading([], request, asked, "survey", notes=notes), findings
+    notes = [f"{scope.said} Looked for in each: {question.text}"]
+    if question.kind == "filter":  # Code lists them. Given their names, a small model leaves some out.
+        notes.append(
+            f"True for {len(found)} of {len(findings)}. Say only for how many, since a list follows."
+        )
+    else:
+        notes.append(f"Answered by {len(found)} of {len(findings)}.")
+        notes += [f"- {one.name}: {' '.join(said.text for said in one.statements)}" for one in found]
+    kind = "list" if question.kind == "each" and found else "survey"
+    return Reading([], request, asked, kind, notes="\n".join(notes)), findings
 
 
 async def _find(question: understanding.Each, name: str, piece: Piece) -> Finding:
-    if not question.is_test:
+    if question.kind != "filter":
         reading = Reading(piece.passages, question.text, f"Request: {question.text}")
         checked = await check(name, Draft(name, await reading.write(name, "brief", quiet=True), reading))
         said = checked.statements if checked.answered else []
@@ -223,7 +224,7 @@ async def _find(question: understanding.Each, name: str, piece: Piece) -> Findin
     shown = Statement(text=question.text)
     for line in [*naming, *lines][:1]:
         shown = Statement(text=line.text if naming else line.line, quotes=[line], verdict="verified")
-    return Finding(name=piece.name, statements=[shown], is_sure=belief >= CERTAIN and bool(lines))
+    return Finding(name=piece.name, statements=[shown], is_sure=belief >= CERTAIN and read == piece.passages)
 
 
 @step

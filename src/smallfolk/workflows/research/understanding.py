@@ -48,6 +48,7 @@ How many lessons did Ana miss? Asks for: a count of lessons. Read: "every lesson
 What goes into the kit? Asks for: a list of parts. Read: "passage"
 Which flats have a garden? Asks for: a list of flats that have a garden. Read: "every flat"
 Who led the trips over the years? Asks for: a name for each trip. Read: "every trip"
+What is the number of each order? Asks for: a number for each order. Read: "every order"
 What did all the bills come to? Asks for: the sum of each bill. Read: "every bill"
 Fill me in on the board's sessions. Asks for: a briefing. Read: "summary\""""
 WORTH_THE_WORK = 0.2
@@ -90,8 +91,8 @@ class Each(NamedTuple):
     """What every document is asked."""
 
     text: str
-    is_test: bool
-    """It is a statement, which holds for a document or does not."""
+    kind: str
+    """For a `filter`, the text is a statement, which holds for a document or not. Else a question."""
     keyword: str
 
 
@@ -116,14 +117,14 @@ async def extent_of(name: str, request: str) -> str:
 async def question_for_each(name: str, request: str) -> Each:
     """A statement to test on each document, or else a question that gets a value from each."""
     odds = await choose(Agent(name, ACROSS), request, ["filter", "superlative", "total", "each"], 'Class: "')
-    if is_test := odds.get("filter", 0) >= 0.5:
+    if (kind := likeliest(odds)) == "filter":
         agent = Agent(name, TEST, temperature=0)
         reply = await agent.ask(request, examples=TEST_EXAMPLES, returns="This " + _EACH, quiet=True)
     else:  # Naming one document first keeps the question to it.
         agent, form = Agent(name, GET, temperature=0), "One " + _PHRASE + ". " + _EACH
         reply = (await agent.ask(request, examples=GET_EXAMPLES, returns=form, quiet=True)).partition(". ")[2]
     text, _, keyword = reply.rpartition(" Keyword:")
-    return Each(text.strip(), is_test, keyword.strip(" ."))
+    return Each(text.strip(), kind, keyword.strip(" ."))
 
 
 async def names_a_form(name: str, request: str) -> bool:
