@@ -102,12 +102,12 @@ def test_two_methods_that_agree_end_the_work():
 @pytest.mark.parametrize(
     ("reasoned", "answer", "others"),
     [
-        (["43", "19", "19"], "19", ["43"]),
-        (["43", "43", "43"], "43", ["19"]),
-        (["43", "7", "19", "43"], "43", ["19", "7"]),
+        (["43", "19"], "19", ["43"]),
+        (["43", "43"], "43", ["19"]),
+        (["43", "7", "8", "43"], "43", ["19", "7", "8"]),
     ],
 )
-def test_attempts_are_added_until_one_answer_is_two_ahead_and_the_doubt_stays(reasoned, answer, others):
+def test_attempts_are_added_until_two_agree_and_the_doubt_stays(reasoned, answer, others):
     solution = solved(experts(left := list(reasoned), python("print(31 - 12)")))
     assert (solution.answer, solution.sure, solution.other_answers, left) == (answer, False, others, [])
 

@@ -10,6 +10,7 @@ from smallfolk.workflows.solve.answers import Answer, read_answer
 LOGIC = Agent("Logic Expert", description="reasons in words")
 PROGRAMMER = Agent("Programmer", description="writes a program", temperature=0)
 REASON = "Think step by step."
+RESTATE = "First write down what is given and what is asked. Then work it out."
 STATE = "Give just the final answer, as briefly as you can."
 PROGRAM = "Solve this with a short Python program that prints only the final answer."
 FENCE = "```python\n"
@@ -27,9 +28,9 @@ class Attempt:
     """None if a program failed."""
 
 
-async def reason(problem: str, max_tokens: int, temperature: float) -> Attempt:
+async def reason(problem: str, max_tokens: int, temperature: float = 0, how: str = REASON) -> Attempt:
     """The reasoning has no form to keep to, so the answer is asked for afterwards."""
-    asked = f"{problem}\n\n{REASON}"
+    asked = f"{problem}\n\n{how}"
     working = await LOGIC.ask(asked, max_tokens=max_tokens, temperature=temperature, quiet=True)
     history = [Message("user", asked), Message("assistant", working)]
     stated = await LOGIC.ask(STATE, history=history, opening="Answer:", temperature=0, quiet=True)

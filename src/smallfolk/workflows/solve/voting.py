@@ -1,17 +1,17 @@
-"""How the default team decides: separate attempts, until one answer is two votes ahead."""
+"""How the default team decides: separate attempts, until two of them agree."""
 
 from dataclasses import dataclass
+from functools import partial
 from typing import Literal
 
 from smallfolk import Agent, Team, gather
 from smallfolk.tools.sandbox import has_interpreter
 from smallfolk.workflows.solve.answers import Answer, are_equal
-from smallfolk.workflows.solve.experts import Attempt, program, reason
+from smallfolk.workflows.solve.experts import RESTATE, Attempt, program, reason
 
 CHECKER = Agent("Checker", description="compares the answers", temperature=0)
-WINNING_LEAD = 2
 SAMPLING = 0.7
-"""The first attempts are the model's likeliest. Later ones have this temperature, so that they differ."""
+"""A sampled attempt is wrong more often than the model's likeliest, so every other way is tried first."""
 
 
 @dataclass
@@ -26,17 +26,19 @@ class Candidate:
 async def vote(team: Team, problem: str, attempts: int, max_tokens: int) -> list[Candidate]:
     """Every answer that was given, by its votes. The earlier one wins a tie."""
     candidates: list[Candidate] = []
-    second = program(problem, max_tokens) if has_interpreter() else reason(problem, max_tokens, SAMPLING)
-    batch = [reason(problem, max_tokens, temperature=0), second]
-    while batch:
-        for attempt in await gather(*batch):
+    ways = [
+        partial(reason, problem, max_tokens),
+        *([partial(program, problem, max_tokens)] if has_interpreter() else []),
+        partial(reason, problem, max_tokens, how=RESTATE),
+        *[partial(reason, problem, max_tokens, SAMPLING)] * attempts,
+    ]
+    # The first two are always needed, so they are made side by side.
+    for batch in [ways[:2], *([way] for way in ways[2:attempts])]:
+        for attempt in await gather(*(way() for way in batch)):
             await team.send(attempt.expert, CHECKER.name, attempt.working)
             await _count(attempt, candidates)
-        attempts -= len(batch)
-        most, next_most, *_ = sorted([0, *(each.votes for each in candidates)], reverse=True)
-        # Just as many as could settle it, side by side.
-        wanted = min(attempts, WINNING_LEAD - (most - next_most))
-        batch = [reason(problem, max_tokens, SAMPLING) for _ in range(wanted)]
+        if any(each.votes > 1 for each in candidates):
+            break
     return sorted(candidates, key=lambda each: -each.votes)
 
 
