@@ -195,3 +195,9 @@ def test_a_catch_up_has_every_document_in_order_and_checks_each_against_itself(t
 def test_on_a_real_model_a_run_on_a_table_ends_with_its_evidence(bank):
     report = ask(SPEND, bank, model="smol", depth="quick").result
     assert {claim.name for claim in report.claims + report.closest} == {"bank.csv"}
+
+
+def test_a_guess_in_the_question_for_each_is_no_evidence(tmp_path):
+    model = surveyor("It takes 41 spoons.", test="This recipe takes 41 spoons of cumin. Keyword: cumin.")
+    report = ask(CUMIN, recipes(tmp_path, 7), model=model).result
+    assert not report.answered and "41 spoons" not in report.answer

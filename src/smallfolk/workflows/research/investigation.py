@@ -147,7 +147,9 @@ class Investigation:
         if self.kind in ("question", "comparison") and surveying.is_spread(self.found):
             deciding = partial(understanding.extent_of, request=self.request)
             extent = await self._decide("See how much must be read", deciding, extent)
-        if extent == "passage":
+        asking = partial(understanding.question_for_each, request=self.request)
+        each = await self._decide("Word the question for each", asking, None) if extent == "every" else None
+        if extent != "summary" and not each:
             return None
         choosing = partial(
             surveying.choose_files,
@@ -156,10 +158,7 @@ class Investigation:
             hits=self.found,
             several=extent == "every",
         )
-        files = await self._decide("Choose the files", choosing, None)
-        asking = partial(understanding.question_for_each, request=self.request)
-        each = await self._decide("Word the question for each", asking, None) if extent == "every" else None
-        if not files:
+        if not (files := await self._decide("Choose the files", choosing, None)):
             return None
         scope = await surveying.open_scope(
             files, self.corpus, self.request, each.keyword if each else "", self.section

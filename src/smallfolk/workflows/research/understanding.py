@@ -51,8 +51,8 @@ Who led the trips over the years? Asks for: a name for each trip. Read: "every t
 What is the number of each order? Asks for: a number for each order. Read: "every order"
 What did all the bills come to? Asks for: the sum of each bill. Read: "every bill"
 Fill me in on the board's sessions. Asks for: a briefing. Read: "summary\""""
-WORTH_THE_WORK = 0.2
-"""A probability. To calculate or read all in vain costs only time, but not to gives a wrong figure."""
+WORTH_CALCULATING, WORTH_READING_ALL = 0.2, 1 / 3
+"""Probabilities. Both are low, since leaving out such work where it is needed gives a wrong figure."""
 ACROSS = """Classify the request. filter: it asks which documents, or how many of them, have something. \
 superlative: it asks for the most, least, first or last. total: it asks for a sum or an average. \
 each: it asks who, what or how much for each document.
@@ -103,7 +103,7 @@ async def kind_of(name: str, request: str) -> str:
 
 async def needs_calculation(name: str, request: str) -> bool:
     odds = await or_else(choose(Agent(name, ARITHMETIC), request, ["look up", "calculate"], 'Needs: "'), {})
-    return odds.get("calculate", 0) >= WORTH_THE_WORK
+    return odds.get("calculate", 0) >= WORTH_CALCULATING
 
 
 async def extent_of(name: str, request: str) -> str:
@@ -111,11 +111,14 @@ async def extent_of(name: str, request: str) -> str:
     agent = Agent(name, EXTENT, temperature=0)
     wanted = await agent.ask(request, opening="Asks for:", returns=_PHRASE + ".", quiet=True)
     odds = await choose(agent, request, ["passage", "every", "summary"], f'Asks for:{wanted} Read: "')
-    return "every" if odds.get("every", 0) >= WORTH_THE_WORK else likeliest(odds)
+    return "every" if odds.get("every", 0) >= WORTH_READING_ALL else likeliest(odds)
 
 
-async def question_for_each(name: str, request: str) -> Each:
-    """A statement to test on each document, or else a question that gets a value from each."""
+async def question_for_each(name: str, request: str) -> Each | None:
+    """A statement to test on each document, or else a question that gets a value from each.
+
+    None if it has a figure that the request lacks, since the model has then begun to guess the answer.
+    """
     odds = await choose(Agent(name, ACROSS), request, ["filter", "superlative", "total", "each"], 'Class: "')
     if (kind := likeliest(odds)) == "filter":
         agent = Agent(name, TEST, temperature=0)
@@ -124,7 +127,7 @@ async def question_for_each(name: str, request: str) -> Each:
         agent, form = Agent(name, GET, temperature=0), "One " + _PHRASE + ". " + _EACH
         reply = (await agent.ask(request, examples=GET_EXAMPLES, returns=form, quiet=True)).partition(". ")[2]
     text, _, keyword = reply.rpartition(" Keyword:")
-    return Each(text.strip(), kind, keyword.strip(" ."))
+    return None if missing_figures(text, request) else Each(text.strip(), kind, keyword.strip(" ."))
 
 
 async def names_a_form(name: str, request: str) -> bool:
