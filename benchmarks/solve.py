@@ -2,8 +2,8 @@
 
     python benchmarks/solve.py gsm8k.jsonl --replies replies.jsonl
 
-A line of the file has `problem` and `answer`. Rows are shuffled with a fixed seed. The first 200 are for
-reporting: tune with `--skip 200`. The three methods share their samples, so chance favours none.
+A line of the file has `problem` and `answer`. Rows are shuffled with a fixed seed. The team was tuned on the
+first 100: report with `--skip 100`. The methods share their samples, so chance favours none.
 """
 
 import argparse
