@@ -24,6 +24,7 @@ WHO = "Who designed the Velmora Bridge?"
 BRANDT = "Ilsa Brandt designed the Velmora Bridge."
 PROMPTS = {
     "extent": 'Read: "every',
+    "one_each": understanding.ONE_EACH,
     "across": understanding.ACROSS,
     "test": understanding.TEST,
     "get": understanding.GET,
@@ -66,6 +67,8 @@ def task_of(request):
         return "write"
     if request.opening == "Asks for:":
         return "asks_for"
+    if request.opening.endswith('Read: "every'):
+        return "thing"
     return next(task for task, prompt in PROMPTS.items() if prompt in request.text)
 
 
@@ -77,6 +80,8 @@ def team(write=BRANDT, **replies):
         "arithmetic": "look up",
         "asks_for": " a fact.",
         "extent": "passage",
+        "thing": ' recipe"',
+        "one_each": "yes",
         "files": lambda request: request.options[0],
         "table": "none",
         "is_same": "yes",

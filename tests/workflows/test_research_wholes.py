@@ -98,6 +98,14 @@ def test_every_document_is_asked_and_code_counts_the_findings(tmp_path):
     assert "True for 3 of 7" in next(one.text for one in model.requests if task_of(one) == "write")
 
 
+def test_a_list_of_things_that_are_no_files_is_answered_from_passages(tmp_path):
+    model = ScriptedModel(surveyor("Add cumin.", thing=' spice"', one_each="no"))
+    report = ask(CUMIN, recipes(tmp_path, 7), model=model).result
+    asked = next(one.text for one in model.requests if task_of(one) == "one_each")
+    assert re.search(r"Files: .*recipes/dish\d+\.md.* Thing: spice\.", asked)
+    assert report.answer == "Add cumin. [1]" and "holds" not in map(task_of, model.requests)
+
+
 def test_each_document_gives_a_value_and_the_calculator_checks_their_sum(tmp_path):
     (tmp_path / "recipes").mkdir()
     folder_of(tmp_path / "recipes", **{f"dish{n}": f"One of my recipes. It serves {n}." for n in (2, 4, 5)})

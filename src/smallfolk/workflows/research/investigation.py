@@ -144,8 +144,8 @@ class Investigation:
     async def _read_documents(self) -> Reading | None:
         """What each document gives, if the request is about all of them or wants a summary."""
         extent = "summary" if self.kind == "summary" else "passage"
-        if self.kind in ("question", "comparison") and surveying.is_spread(self.found):
-            deciding = partial(understanding.extent_of, request=self.request)
+        if self.kind in ("question", "comparison") and (near := surveying.spread(self.found)):
+            deciding = partial(understanding.extent_of, request=self.request, files=near)
             extent = await self._decide("See how much must be read", deciding, extent)
         asking = partial(understanding.question_for_each, request=self.request)
         each = await self._decide("Word the question for each", asking, None) if extent == "every" else None

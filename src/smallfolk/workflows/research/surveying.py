@@ -59,9 +59,11 @@ class Finding(BaseModel):
     """It has the keyword, and its answer is a doubtful no."""
 
 
-def is_spread(hits: Sequence[Hit]) -> bool:
-    """Whether several documents or mails bear on a request."""
-    return len({(hit.passage.source, hit.passage.part) for hit in near_best(hits, MARGIN + 2)}) > 2
+def spread(hits: Sequence[Hit]) -> list[str]:
+    """The first documents or mails that bear on a request, by name. Empty unless there are several."""
+    near = [hit.passage for hit in near_best(hits, MARGIN + 2)]
+    names = {(one.source, one.part): "/".join([*PurePath(one.source).parts[-2:], one.part]) for one in near}
+    return [name.rstrip("/") for name in names.values()][:3] if len(names) > 2 else []
 
 
 async def choose_files(

@@ -51,7 +51,14 @@ Who led the trips over the years? Asks for: a name for each trip. Read: "every t
 What is the number of each order? Asks for: a number for each order. Read: "every order"
 What did all the bills come to? Asks for: the sum of each bill. Read: "every bill"
 Fill me in on the board's sessions. Asks for: a briefing. Read: "summary\""""
-WORTH_CALCULATING, WORTH_READING_ALL = 0.2, 1 / 3
+ONE_EACH = """Say whether each of the files is one such thing.
+Files: bills/acme.pdf, bills/gas.pdf. Thing: invoice. Each file is one: "yes"
+Files: club/rules.md, club/kit.md. Thing: day. Each file is one: "no"
+Files: wiki/Nile.txt, wiki/Opera.txt. Thing: city. Each file is one: "no"
+Files: school/2021-03-01.md, school/2021-03-08.md. Thing: lesson. Each file is one: "yes"
+Files: trips/2019.md, trips/2020.md. Thing: person. Each file is one: "no"
+Files: rent/mill-road.pdf, rent/park-view.pdf. Thing: flat. Each file is one: "yes\""""
+WORTH_CALCULATING, WORTH_READING_ALL = 0.2, 0.3
 """Probabilities. Both are low, since leaving out such work where it is needed gives a wrong figure."""
 ACROSS = """Classify the request. filter: it asks which documents, or how many of them, have something. \
 superlative: it asks for the most, least, first or last. total: it asks for a sum or an average. \
@@ -82,6 +89,7 @@ Fill me in on the board's sessions. Form: none.
 Turn these reports into one table. Form: one table.
 Summarise these papers. Form: none."""
 _PHRASE = repeat(chars(r"^\n.?()"), 1, 200)
+_QUOTED = repeat(chars(r'^\n"'), 1, 60) + '"'
 _EACH = _PHRASE + chars(".?") + " Keyword:" + _PHRASE + "."
 _SIDE = repeat(chars(r"^\n("), 1, 100)
 _SIDES = "(1) " + _SIDE + "(2) " + _SIDE
@@ -106,12 +114,19 @@ async def needs_calculation(name: str, request: str) -> bool:
     return odds.get("calculate", 0) >= WORTH_CALCULATING
 
 
-async def extent_of(name: str, request: str) -> str:
+async def extent_of(name: str, request: str, files: Sequence[str]) -> str:
     """Whether it needs a `passage`, `every` document, or a `summary`. Saying what it asks for comes first."""
     agent = Agent(name, EXTENT, temperature=0)
     wanted = await agent.ask(request, opening="Asks for:", returns=_PHRASE + ".", quiet=True)
-    odds = await choose(agent, request, ["passage", "every", "summary"], f'Asks for:{wanted} Read: "')
-    return "every" if odds.get("every", 0) >= WORTH_READING_ALL else likeliest(odds)
+    opening = f'Asks for:{wanted} Read: "'
+    odds = await choose(agent, request, ["passage", "every", "summary"], opening)
+    if (every := odds.pop("every", 0)) >= WORTH_READING_ALL:
+        # "Which holidays do I get?" asks for every holiday, but the files are no holidays.
+        thing = await agent.ask(request, opening=f"{opening}every", returns=_QUOTED, quiet=True)
+        asked = f"Files: {', '.join(files)}. Thing:{thing[:-1]}."
+        fits = await choose(Agent(name, ONE_EACH), asked, ["yes", "no"], 'Each file is one: "')
+        every *= fits.get("yes", 0)
+    return "every" if every >= WORTH_READING_ALL else likeliest(odds or {"passage": 1})
 
 
 async def question_for_each(name: str, request: str) -> Each | None:
