@@ -164,7 +164,7 @@ class Helper:
 
         if not (repository_folder(self.repository) / files[-1]).is_file():
             text = (
-                f"The {self.name} needs one download, {self.repository}: {self.megabytes} MB. "
+                f"The {self.name} is {self.repository}: {self.megabytes} MB, downloaded once. "
                 f"SMALLFOLK_{self.switch.upper()}=off does without it."
             )
             listener(Event("notice", text))
