@@ -128,6 +128,12 @@ def test_with_nothing_left_there_is_no_answer(docs, helpers):
     assert not report.answered and report.closest and "Taken out" in report.report
 
 
+@pytest.mark.parametrize("said", ["| |", "- ...", "---"])
+def test_a_draft_without_a_word_is_no_answer(docs, helpers, said):
+    report = ask(WHO, docs, model=team(said)).result
+    assert (report.answered, report.answer) == (False, "The sources do not answer this.")
+
+
 @pytest.mark.parametrize(
     ("judged", "contradiction", "answer"),
     [

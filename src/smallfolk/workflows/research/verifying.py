@@ -44,7 +44,8 @@ class Checked(BaseModel):
 
 async def check(name: str, draft: Draft) -> Checked:
     """Verify a draft's statements, and tell whether what is left of it is an answer."""
-    written, reading = _OWN_CITATION.sub("", draft.text), draft.reading
+    reading = draft.reading
+    written = _OWN_CITATION.sub("", draft.text) if split(draft.text) else ""
     is_task = reading.kind in ("summary", "briefing", "writing")  # It has no one right answer.
 
     async def answers(text: str) -> float:
