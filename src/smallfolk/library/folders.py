@@ -4,7 +4,7 @@ import os
 import re
 import stat
 from collections import Counter
-from collections.abc import Collection, Iterator, Mapping, Sequence, Set
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence, Set
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -85,6 +85,26 @@ def find_documents(paths: Sequence[Path]) -> tuple[list[Path], list[str]]:
     )
     problems = [f"{shown(place)}: {why}" for place, why in sorted(found.problems.items())]
     return list(map(Path, documents)), problems
+
+
+def absolute_path(path: str | Path) -> str:
+    """A folder by its real place. A link to a file keeps its own name, whose suffix says what it is."""
+    place = Path(os.path.expanduser(path))  # noqa: PTH111 (this one never raises)
+    if os.path.isfile(place):  # noqa: PTH113
+        return str(Path(os.path.realpath(place.parent), place.name))
+    return os.path.realpath(place)
+
+
+def existing_paths(paths: Iterable[str | Path]) -> list[str]:
+    roots = []
+    for path in paths:
+        root = absolute_path(path)
+        if not str(path) or not (os.path.isfile(root) or os.path.isdir(root)):  # noqa: PTH112, PTH113
+            raise UsageError(f'There is no file or folder "{shown(str(path))}".')
+        if shown(root) != root:
+            raise UsageError(f"The name of {shown(root)} is not valid Unicode. Rename it.")
+        roots.append(root)
+    return roots
 
 
 def shown(path: str) -> str:

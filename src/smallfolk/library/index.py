@@ -14,11 +14,19 @@ from smallfolk import settings
 from smallfolk.errors import StoreError, UsageError, with_remedy
 from smallfolk.events import Event, Listener
 from smallfolk.library import collection, memory, side_indexes, stored, vectors
-from smallfolk.library.folders import no_documents, places, shown, survey, within
+from smallfolk.library.folders import (
+    absolute_path,
+    existing_paths,
+    no_documents,
+    places,
+    survey,
+    within,
+)
 from smallfolk.library.passages import Passage
 from smallfolk.library.queries import Dataset
 from smallfolk.library.reading.latex_inputs import parts_in
 from smallfolk.library.reading.typed_tables import Outline, TypedTable
+from smallfolk.library.scrubbing import scrub_if_due
 from smallfolk.library.search import CANDIDATES, Hit, copies_last, fuse, match_words
 from smallfolk.library.updating import Changes, Update, take_out
 from smallfolk.runs import tell
@@ -33,12 +41,10 @@ from smallfolk.store import (
     room_to_delete,
     scrub,
     transaction,
-    write_in_parts,
 )
 
 MOST_CANDIDATES = 1000
 EMBEDDED_IN_PASSING = 1000  # A question waits for no more than these; `add` embeds everything.
-MERGED_PAGES = 100
 TOLD = ("collections", "roots", "exclusions")
 """The tables that cannot be made again from the files."""
 
@@ -111,7 +117,7 @@ class Library:
         """
         if not paths or [*map(Path, paths)] == [settings.home().joinpath(*side_indexes.WHOLE_LIBRARY)]:
             return cls(listener, collection=collection)
-        roots = sorted(set(_existing(paths)))
+        roots = sorted(set(existing_paths(paths)))
         with explained(settings.home()):
             file = side_indexes.file_for(roots)
         return cls(listener, file=file, _of=roots)
@@ -165,7 +171,7 @@ class Library:
     @_rebuilt_if_damaged
     def add(self, paths: Sequence[str | Path]) -> Changes:
         """Take in files and folders, and bring the whole collection up to date."""
-        roots = _existing(paths)
+        roots = existing_paths(paths)
         survey(roots)  # One that is past the limit must be refused before it is kept.
         if isinstance(self._collection, str):
             collection.make(self._db, self._collection)
@@ -188,7 +194,7 @@ class Library:
         A document that no other collection holds is erased. Runs then lose what they read of it and did not
         show, unless it is only `replaced` by a newer version.
         """
-        gone = {_absolute(path) for path in paths}
+        gone = {absolute_path(path) for path in paths}
         roots, known = self.roots(), self._paths("members")
         # A file that did not fit on the disk has no row, but can be kept out all the same.
         unknown = gone - {place for path in (*roots, *known) for place in places(path)}
@@ -235,7 +241,7 @@ class Library:
         sql = f"""SELECT 1 FROM documents WHERE (path = :path OR path BETWEEN :in AND :in || char(1114111))
                   AND {collection.searches(self.number)}
                   AND EXISTS (SELECT 1 FROM passages WHERE document = documents.id)"""
-        place = _absolute(path)
+        place = absolute_path(path)
         self._fill()
         return bool(self._db.execute(sql, {"path": place, "in": place.rstrip(os.sep) + os.sep}).fetchone())
 
@@ -366,19 +372,7 @@ class Library:
         if outdated and not self._side_roots:
             with explained(settings.home()):
                 side_indexes.delete_outdated(outdated)
-        if self._db.execute("SELECT 1 FROM scrub_due").fetchone():
-            with room_to_delete(), suppress(UnwritableError):  # The next update tries again.
-                # FTS5 only marks words as deleted, until it merges its segments. A negative count of pages
-                # begins that, and it goes on in steps that a full disk has room to log.
-                pages, changes = -MERGED_PAGES, -2
-                while self._db.total_changes - changes > 1:
-                    changes = self._db.total_changes
-                    write_in_parts(
-                        self._db, [("INSERT INTO words (words, rank) VALUES ('merge', ?)", [pages])]
-                    )
-                    pages = MERGED_PAGES
-                if scrub(self._db):
-                    self._db.execute("DELETE FROM scrub_due")
+        scrub_if_due(self._db)
 
     def _note_use(self) -> None:
         run = memory.current_run()
@@ -414,23 +408,3 @@ def collection_names() -> list[str]:
     """The collections that the user has made."""
     with Library() as library:
         return list(library.collections())[1:]
-
-
-def _absolute(path: str | Path) -> str:
-    """A folder by its real place. A link to a file keeps its own name, whose suffix says what it is."""
-    place = Path(os.path.expanduser(path))  # noqa: PTH111 (this one never raises)
-    if os.path.isfile(place):  # noqa: PTH113
-        return str(Path(os.path.realpath(place.parent), place.name))
-    return os.path.realpath(place)
-
-
-def _existing(paths: Iterable[str | Path]) -> list[str]:
-    roots = []
-    for path in paths:
-        root = _absolute(path)
-        if not str(path) or not (os.path.isfile(root) or os.path.isdir(root)):  # noqa: PTH112, PTH113
-            raise UsageError(f'There is no file or folder "{shown(str(path))}".')
-        if shown(root) != root:
-            raise UsageError(f"The name of {shown(root)} is not valid Unicode. Rename it.")
-        roots.append(root)
-    return roots
