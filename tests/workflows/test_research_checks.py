@@ -48,6 +48,25 @@ def test_a_long_sentence_that_shares_one_word_by_chance_is_no_quote(tmp_path, he
     assert [claim.quote for claim in report.claims] == ["Searches go to the archive."]
 
 
+@pytest.mark.parametrize(
+    "asked",
+    ["- Duration (how long is the care? 6 weeks? 8 weeks?)", "- Is it 6 weeks?\n- The doctor's name"],
+)
+def test_a_question_bears_out_no_figure(tmp_path, helpers, asked):
+    docs = folder_of(tmp_path, leave=f"New staff may take parental leave.\n\nThe note must say:\n{asked}")
+    report = ask("How long?", docs, model=team("New staff may take 6 weeks of parental leave.")).result
+    assert report.signals.verdicts == ["not verified"] and not report.sure
+
+
+def test_a_question_is_quoted_with_its_answer(tmp_path, helpers):
+    docs = folder_of(tmp_path, faq="Can staff carry over 5 days? Yes. Ask by mail.")
+    report = ask("How many?", docs, model=team("Staff can carry over 5 days.")).result
+    assert report.sure and [claim.quote for claim in report.claims] == [
+        "Can staff carry over 5 days?",
+        "Yes.",
+    ]
+
+
 def test_an_answer_that_needs_no_quote_still_shows_where_it_comes_from(docs, helpers):
     report = ask(WHO, docs, model=team("## Ilsa Brandt")).result
     assert report.answered and not (report.claims or report.nearest)

@@ -36,6 +36,7 @@ ATTRIBUTION = "The provided documents say:"
 
 _OPENING_WORD = re.compile(r"^\w+, ")  # Such as "Yes, ".
 _INNER_WORD = re.compile(r"(?<=[\w,] )\w+")
+_QUESTION_MARK = re.compile(r"[?？؟][)\]*_]*$")  # A question in quotation marks is a report of one.
 
 
 class Quote(NamedTuple):
@@ -50,6 +51,10 @@ class Quote(NamedTuple):
     @property
     def text(self) -> str:
         return self.passage.text[self.start : self.end]
+
+    @property
+    def is_question(self) -> bool:
+        return not self.passage.table and bool(_QUESTION_MARK.search(self.text))
 
 
 class Grounds(BaseModel):
@@ -132,7 +137,7 @@ class Evidence:
 
 
 def _grounds(statement: str, quotes: list[Quote], known: str, worked: str = "") -> Grounds:
-    premise = f"{_as_premise(quotes)} {worked}".strip()
+    premise = f"{_as_premise(_asserting(quotes))} {worked}".strip()
     if quotes and language(premise) == "en":
         premise = f"{ATTRIBUTION} {premise}"
     entailed = entailment(statement, premise)
@@ -143,6 +148,22 @@ def _grounds(statement: str, quotes: list[Quote], known: str, worked: str = "") 
         entailment=entailed,
         contradiction=contradiction(statement, premise),
     )
+
+
+def _asserting(quotes: Sequence[Quote]) -> list[Quote]:
+    """A question bears nothing out, unless its answer is quoted too."""
+    return [quote for quote in quotes if not quote.is_question or _answer_to(quote) in quotes]
+
+
+def _answer_to(question: Quote) -> Quote | None:
+    """The sentence after it. The next item of a list is another matter."""
+    passage = question.passage
+    for one in passage.statements():
+        if one.start >= question.end:
+            answer = Quote(passage, one.start, one.end, one.standalone)
+            is_apart = one.kind == "item" and "\n" in passage.text[question.end : one.start]
+            return None if is_apart or answer.is_question else answer
+    return None
 
 
 def _as_premise(quotes: Sequence[Quote]) -> str:
@@ -185,9 +206,10 @@ def _quotes_behind(statement: str, evidence: Evidence) -> list[Quote]:
             best = max(range(len(quotes)), key=lambda at: cosines[at] + gain(at))
         chosen.append(best)
         missing = {word: weight for word, weight in missing.items() if word not in held[best]}
+    answers = {at + 1 for at in chosen if quotes[at].is_question and _answer_to(quotes[at])}
+    first = quotes[chosen[0]].passage
     return [
-        quotes[at]
-        for at in sorted(chosen, key=lambda at: (quotes[at].passage != quotes[chosen[0]].passage, at))
+        quotes[at] for at in sorted({*chosen, *answers}, key=lambda at: (quotes[at].passage != first, at))
     ]
 
 
