@@ -19,7 +19,7 @@ REASON = "The advocate never said who would pay."
 
 
 def claims(one, other):
-    return {"claim": one, "opposite_claim": other}
+    return {"motion": one, "negated_motion": other}
 
 
 def debating(vote, **options):
@@ -73,7 +73,7 @@ def test_each_debater_has_the_debate_so_far_and_the_reason_follows_the_verdict()
     for number, request in enumerate(model.requests[1:5]):
         assert all(turn in request.text for turn in TURNS[:number])
     explaining = model.requests[-1].text
-    assert "ruled for the critic" in explaining and not any(turn in explaining for turn in TURNS[::2])
+    assert "why the critic won" in explaining and not any(turn in explaining for turn in TURNS[::2])
 
 
 def test_the_judge_reads_every_round_in_both_orders_and_is_not_told_the_roles():

@@ -67,9 +67,9 @@ async def decide(judge: Agent, brief: str, advocate: Case, critic: Case) -> Verd
 async def _explain(judge: Agent, brief: str, winner: Case, argument: str) -> str:
     """It reads only the winner's words, so it cannot credit them with a point of the other side."""
     return await judge.speak(
-        f"You ruled for the {winner.side}, who holds: {winner.position}\n"
+        f"The {winner.side} holds: {winner.position}\n"
         f"The {winner.side} said: {argument}\n\n"
-        "Say in two short sentences why this convinced you. Add no points of your own.",
+        f"In two short sentences, tell the audience why the {winner.side} won. Add no points of your own.",
         context=brief,
         sentences=3,
         quiet=True,

@@ -9,8 +9,7 @@ from smallfolk.text import words
 
 CHAIR = Agent(
     "Chair",
-    "State the two sides of a debate, as a claim and the opposite claim. Each is one short, whole sentence "
-    "without reasons, in the language of the topic. If the topic is a claim, it is the first.",
+    "Turn the topic into a motion, in its own words and language, and then negate that. Add nothing.",
     temperature=0,
     max_tokens=100,
 )
@@ -22,27 +21,27 @@ class Positions(BaseModel):
     critic: str
 
 
-class _Claims(BaseModel):
-    claim: Statement
-    opposite_claim: Statement
+class _Motions(BaseModel):
+    # Asked for a "claim", a model gives its reasons, and may leave out the topic itself.
+    motion: Statement
+    negated_motion: Statement
 
     @model_validator(mode="after")
     def _are_two_sides(self) -> Self:
-        are_the_same = words(self.claim) == words(self.opposite_claim)
-        if are_the_same or {self.claim[-1], self.opposite_claim[-1]} & {"?", "？"}:
+        are_the_same = words(self.motion) == words(self.negated_motion)
+        if are_the_same or {self.motion[-1], self.negated_motion[-1]} & {"?", "？"}:
             raise ValueError("give two statements that contradict each other")
         return self
 
 
-# Told only to give no reasons, a model still does.
 _EXAMPLES = [
     (
         "Topic: Should museums be free?",
-        _Claims(claim="Museums should be free.", opposite_claim="Museums should not be free."),
+        _Motions(motion="Museums should be free.", negated_motion="Museums should not be free."),
     ),
     (
         "Topic: Trains or planes?",
-        _Claims(claim="Trains are better than planes.", opposite_claim="Planes are better than trains."),
+        _Motions(motion="Trains are better than planes.", negated_motion="Planes are better than trains."),
     ),
 ]
 
@@ -53,8 +52,8 @@ async def state_positions(topic: str, advocate: str | None, critic: str | None) 
         return Positions(advocate=advocate, critic=critic)
     topic = advocate or critic or topic
     try:
-        stated = await CHAIR.ask(f"Topic: {topic}", examples=_EXAMPLES, returns=_Claims, quiet=True)
-        claim, opposite = stated.claim, stated.opposite_claim
+        stated = await CHAIR.ask(f"Topic: {topic}", examples=_EXAMPLES, returns=_Motions, quiet=True)
+        claim, opposite = stated.motion, stated.negated_motion
     except ReplyError:
         await notice("The model found no two sides, so they are for and against. You can state your own.")
         claim, opposite = f"For: {topic}", f"Against: {topic}"
@@ -65,10 +64,8 @@ async def state_positions(topic: str, advocate: str | None, critic: str | None) 
 
 def cue(turn: int, position: str, *, has_evidence: bool) -> str:
     """What a debater is asked. It ends with the position, so that it is what the model read last."""
-    reason = "reason from the evidence" if has_evidence else "reason"
-    task = (
-        f"answer your opponent's last point, and give one new {reason}"
-        if turn
-        else f"give your best {reason}"
-    )
-    return f"In under 50 words, {task}. Concede nothing. Convince the judge that: {position}"
+    source = " from the evidence" if has_evidence else ""
+    opening = f"give your best reason{source}"
+    # Told to "answer" a point, a model begins by granting it, and may end on the other side.
+    rebuttal = f"attack your opponent's last point, and add an argument{source} that was not yet made"
+    return f"In under 50 words, {rebuttal if turn else opening}. Convince the judge that: {position}"
