@@ -126,6 +126,18 @@ def test_a_letter_keeps_its_greetings_and_the_users_own_figure(docs, helpers, mo
     assert report.answer == letter.replace(BRANDT, f"{BRANDT} [1]")
 
 
+def test_a_letters_own_claim_is_marked_and_cites_nothing(docs, helpers):
+    model = team("Dear mayor,\n\nI have rowed under that bridge for years.", kind="writing")
+    report = ask("Write to the mayor", docs, model=model).result
+    assert report.answer.endswith("for years. [?]") and not report.claims
+    assert "[?] marks" in report.report
+
+
+def test_a_quoted_row_is_shown_as_it_stands(tmp_path, helpers):
+    docs = folder_of(tmp_path, fares="| Route | Fare |\n|-|-|\n| Skerry | 6 |\n| Holm | 9 |")
+    assert "“Skerry | 6”" in ask("Fare?", docs, model=team("The Skerry fare is 6.")).result.report
+
+
 def test_a_statement_that_fails_is_written_again_once(docs, helpers):
     model = ScriptedModel(team("It was completed in 1802.", rewrite="It was completed in 1987."))
     assert ask(WHO, docs, model=model).result.answer == "It was completed in 1987. [1]"

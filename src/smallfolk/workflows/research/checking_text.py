@@ -5,7 +5,7 @@ from smallfolk.library import Evidence, Passage
 from smallfolk.workflows.research.drafts import Citations, split
 from smallfolk.workflows.research.reading import Reading
 from smallfolk.workflows.research.report import Claim
-from smallfolk.workflows.research.verifying import Draft, _verify
+from smallfolk.workflows.research.verifying import Draft, verify_statement
 
 
 def as_evidence(text: str) -> str:
@@ -21,7 +21,7 @@ async def verify(
     A statement that the evidence contradicts is written again, or else taken out.
     """
     reading = Reading(_passages(evidence), request, f"Request: {request}", kind)
-    said = await gather(*(_verify(writer, one, Draft(writer, text, reading)) for one in split(text)))
+    said = await gather(*(verify_statement(writer, one, Draft(writer, text, reading)) for one in split(text)))
     unnumbered, _ = Citations().cite([one.model_copy(update={"quotes": []}) for one in said])
     return unnumbered, Citations().cite(said)[1]
 

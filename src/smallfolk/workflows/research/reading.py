@@ -51,10 +51,16 @@ IS_ABSENCE = (
 IS_DENIAL = (
     "Classify the sentence. negative: it has a negation, such as not, no or never. affirmative: it has none."
 )
-IS_COURTESY = (
-    "Classify the sentence. courtesy: it is only a greeting, thanks, or the writer's own wish. "
-    "fact: it gives information."
-)
+# Without examples, a small model takes anything that is said politely for a courtesy.
+IS_COURTESY = """Classify the sentence. courtesy: a greeting, thanks, or what the writer wishes or asks for. \
+fact: anything that could be false, or a step to take.
+Dear Ms Okafor Class: "courtesy"
+You can simply call the front desk to book. Class: "fact"
+I am writing to ask for a refund. Class: "courtesy"
+I have been a loyal customer since the shop opened. Class: "fact"
+[Your address] Class: "courtesy"
+Please keep your ticket until you leave. Class: "fact"
+Many thanks, and do get in touch with any questions. Class: "courtesy\""""
 FURTHER = "Write one short new question, which is not the request, about "
 ANGLES = ("the fact that is still missing", "exceptions, limits or later changes", "the background")
 """What each question generator asks about."""

@@ -18,7 +18,8 @@ _text = partial(for_markdown, literal=True)
 def as_markdown(report: Report) -> str:
     """The answer, what the reader should know about it, and its sources."""
     read_as = [f"*Read as: {_text(report.read_as)}*"] if report.read_as else []
-    remarks = [f"*{_text(' '.join(report.remarks))}*"] if report.remarks else []
+    said = _text(" ".join(report.remarks)).replace(r"\[?\] ", "[?] ")  # Before a space, it is no link.
+    remarks = [f"*{said}*"] if said else []
     questions = [f"- {_text(question)}" for question in report.open_questions]
     still_open = ["## Open questions", "\n".join(questions)] if questions else []
     sources = "\n".join(map(_source_line, report.citations.values()))
@@ -83,7 +84,8 @@ def _source_line(claims: list[Claim]) -> str:
     first = claims[0]
     name = _text(_name(first), link=first.source if first.is_web_page else None)
     in_order = sorted(claims, key=lambda claim: claim.start)
-    quotes = dict.fromkeys(f"“{_text(claim.quote)}”" for claim in in_order)
+    # A quoted row has bars, which are markup only inside a table.
+    quotes = dict.fromkeys(f"“{_text(claim.quote)}”".replace(r"\|", "|") for claim in in_order)
     place = f", {_text(in_order[0].place)}" if first.place else ""
     return f"{first.citation}. {name}{place}: {' '.join(quotes)}"
 

@@ -57,7 +57,7 @@ async def check(name: str, draft: Draft) -> Checked:
         """No quote can show that the documents lack something."""
         if refuses and await _tells_of_absence(name, statement.text, reading):
             return statement.model_copy(update={"verdict": "needs no source"})
-        return await _verify(name, statement, draft)
+        return await verify_statement(name, statement, draft)
 
     refuses = (answering := await answers(written)) < UNLIKELY
     if refuses and len(split(written)) <= 1:
@@ -116,7 +116,7 @@ async def _tells_of_absence(name: str, text: str, reading: Reading) -> bool:
     return not text or await or_else(is_absence(name, text), 1) >= UNLIKELY
 
 
-async def _verify(name: str, statement: Statement, draft: Draft) -> Statement:
+async def verify_statement(name: str, statement: Statement, draft: Draft) -> Statement:
     """The statement with its verdict. If it fails, it goes back to its writer, once."""
     reading, text = draft.reading, statement.text
     weighed = await _weigh(name, statement, reading)
@@ -171,13 +171,16 @@ async def _weigh(name: str, statement: Statement, reading: Reading) -> Statement
     needed = LIKELY if formulas or (basis.entailment or 0) >= LIKELY else CERTAIN
     if belief >= needed and basis.has_words and not is_denied:
         return found("verified", basis.quotes)
-    if not missing_figures(claim, reading.asked) and await or_else(is_courtesy(name, claim), 0) >= LIKELY:
+    takes_figures = bool(missing_figures(claim, reading.asked))
+    if not takes_figures and await or_else(is_courtesy(name, claim), 0) >= LIKELY:
         return found("needs no source")
     is_suspect = not reading.notes and belief <= LIKELY and (is_denied or basis.contradiction is None)
     if is_suspect and await or_else(reading.judge(name, claim), "") == "contradicted":
         return found("contradicted", problem="The documents say otherwise.")
     problem = "The documents do not say this." if belief < LIKELY else ""
-    return found("not verified", basis.quotes[:1], problem).model_copy(update={"is_near": basis.has_words})
+    # Much of a letter comes from no document, so the nearest quote would only mislead.
+    nearest = basis.quotes[:1] if takes_figures or reading.kind != "writing" else []
+    return found("not verified", nearest, problem).model_copy(update={"is_near": basis.has_words})
 
 
 def has_operator(formula: str) -> bool:
