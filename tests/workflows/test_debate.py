@@ -67,6 +67,12 @@ def test_a_judge_that_always_invents_can_quote_only_what_each_side_said():
     assert any(result.verdict.best_for_critic in turn.text for turn in result.turns[1::2])
 
 
+def test_the_chair_is_told_of_no_length_that_it_could_fill():
+    model = debating(for_the_critic)
+    debated(model)
+    assert model.requests[0].text.endswith('{"motion": text, "negated_motion": text}')
+
+
 def test_each_debater_has_the_debate_so_far_and_the_reason_follows_the_verdict():
     model = debating(for_the_critic)
     debated(model)

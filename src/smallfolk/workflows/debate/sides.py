@@ -13,7 +13,9 @@ CHAIR = Agent(
     temperature=0,
     max_tokens=100,
 )
-Statement = Annotated[str, StringConstraints(strip_whitespace=True, min_length=4, max_length=400)]
+# It has no `max_length`: told of a limit, a model fills it with reasons, and may leave out the topic.
+Statement = Annotated[str, StringConstraints(strip_whitespace=True, min_length=4)]
+LONGEST_MOTION = 400
 
 
 class Positions(BaseModel):
@@ -22,7 +24,6 @@ class Positions(BaseModel):
 
 
 class _Motions(BaseModel):
-    # Asked for a "claim", a model gives its reasons, and may leave out the topic itself.
     motion: Statement
     negated_motion: Statement
 
@@ -31,6 +32,8 @@ class _Motions(BaseModel):
         are_the_same = words(self.motion) == words(self.negated_motion)
         if are_the_same or {self.motion[-1], self.negated_motion[-1]} & {"?", "？"}:
             raise ValueError("give two statements that contradict each other")
+        if max(len(self.motion), len(self.negated_motion)) > LONGEST_MOTION:
+            raise ValueError("give one short sentence for each")
         return self
 
 
