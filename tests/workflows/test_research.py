@@ -216,7 +216,7 @@ def test_a_follow_up_is_searched_for_as_rewritten_and_answered_as_typed(docs):
 @pytest.mark.parametrize(
     "options",
     [
-        {"model": team(standalone="Who built the pier?", is_same="no")},
+        {"model": team(standalone=WHO.lower())},
         {"model": team(standalone="Who designed it in 1850?")},
         {"model": team(standalone="Dear all, I am writing to ask who else did it. " * 3)},
         {"model": team(standalone="Who built the pier?"), "as_typed": True},
@@ -225,6 +225,20 @@ def test_a_follow_up_is_searched_for_as_rewritten_and_answered_as_typed(docs):
 def test_a_follow_up_stays_as_typed_if_its_rewrite_strays_or_is_not_wanted(docs, options):
     report = ask("Who else?", follow_up=ask(WHO, docs).id, **options).result
     assert not report.read_as and "Search: Who else?" in [task.text for task in report.tasks]
+
+
+def test_a_rewrite_loses_the_quotation_marks_around_it(docs):
+    model = team(standalone='"Who built the pier?"')
+    assert ask("Who else?", follow_up=ask(WHO, docs).id, model=model).result.read_as == "Who built the pier?"
+
+
+def test_the_writer_reads_no_earlier_refusal_and_no_citation_mark(docs):
+    answered = ask(WHO, docs)
+    refused = ask("Who painted it?", follow_up=answered.id, model=finding("paint", "Ola painted it."))
+    assert answered.result.answer == f"{BRANDT} [1]" and not refused.result.answered
+    model = ScriptedModel(team())
+    ask("Who else?", follow_up=refused.id, model=model)
+    assert f"Answer: {BRANDT}\nUser: Who painted it?\n\nRequest: Who else?" in prompt_of(model)
 
 
 def test_a_follow_up_on_the_same_passages_does_not_read_them_again(tmp_path, slow):

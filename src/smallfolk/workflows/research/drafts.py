@@ -14,6 +14,7 @@ TAKEN_OUT: dict[Verdict, str] = {
     "contradicted": "which the sources contradict",
 }
 _NUMBERING = re.compile(r"^[*_]*(?:\w+ ?\d\d?:|\d\d?[.)])[*_]*(?= |$)")  # As in "**Step 2:**".
+_MARKS = re.compile(r"(?: +|(?<=[.,;]))(?:\[[\d?]\d?\])+")
 _TABLE_RULE = re.compile(r"\s*\n[ |:]*-[-|: ]*\|")
 
 
@@ -42,6 +43,11 @@ class Statement(BaseModel):
         """What it asserts. A row's cells mean nothing without their columns."""
         cells = zip(self.columns, _cells(self.text), strict=False)
         return "; ".join(f"{column}: {cell}" for column, cell in cells) or _NUMBERING.sub("", self.text)
+
+
+def without_marks(text: str) -> str:
+    """Only code may cite, so a model is shown no citation marks, and those that it writes are removed."""
+    return _MARKS.sub("", text)
 
 
 def split(draft: str) -> list[Statement]:

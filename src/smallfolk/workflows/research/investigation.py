@@ -68,9 +68,10 @@ class Investigation:
     @property
     def asked(self) -> str:
         """The user's own words, after the talk that led to them."""
-        return "\n".join(
-            filter(None, [understanding.talk(self.report.thread), f"Request: {self.report.question}"])
-        )
+        request = f"Request: {self.report.question}"
+        if not self.report.thread:
+            return request
+        return f"Earlier talk, which needs no reply:\n{understanding.talk(self.report.thread)}\n\n{request}"
 
     async def open_sources(self) -> None:
         sources, jobs = self.report.sources, []

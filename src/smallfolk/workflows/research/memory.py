@@ -68,7 +68,7 @@ def earlier_report(run_id: str) -> Report:
     if run.status != "done":
         raise UsageError(f"Run {run.id} is {run.status}, so it has no answer to follow up.")
     report = Report.model_validate({"depth": run.arguments.get("depth"), **run.result})
-    turn = Turn(run_id=run.id, **report.model_dump(include={"question", "read_as", "answer", "is_public"}))
+    turn = Turn(run_id=run.id, **report.model_dump(include=set(Turn.model_fields)))
     return Report(
         question="",
         sources=report.sources,

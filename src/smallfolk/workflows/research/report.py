@@ -69,6 +69,7 @@ class Turn(BaseModel):
     question: str
     read_as: str = ""
     answer: str
+    answered: bool = True
     is_public: bool = False
 
 

@@ -7,6 +7,7 @@ from smallfolk import Agent
 from smallfolk.library import missing_figures
 from smallfolk.models.grammar import chars, repeat
 from smallfolk.text import words
+from smallfolk.workflows.research.drafts import without_marks
 from smallfolk.workflows.research.reading import choose, likeliest, one_line, or_else
 from smallfolk.workflows.research.report import Turn
 
@@ -20,7 +21,6 @@ REWRITE = (
     "Rewrite the user's last message as one request that can be understood without the talk. "
     "Keep its language and what it asks for, and name what it refers to. Do not answer it."
 )
-IS_SAME = "Does the rewritten request ask for the same as the last message, in this talk?"
 CLASSIFY = "Classify the user's request."
 KINDS = {
     "question": "it asks for facts or an explanation",
@@ -161,24 +161,24 @@ async def sides_of(name: str, request: str) -> list[str]:
 
 
 async def standalone(name: str, message: str, thread: Sequence[Turn]) -> str:
-    """A follow-up, worded to be searched for. If it becomes another request, it stays as typed."""
-    agent, before = Agent(name, "You rewrite messages.", temperature=0), talk(thread)
-    prompt = f"{before}\n\nLast message: {message}\n\n"
+    """A follow-up, worded to be searched for. It stays as typed if the model answers it, or repeats."""
+    agent = Agent(name, "You rewrite messages.", temperature=0)
+    prompt = f"{talk(thread)}\n\nLast message: {message}\n\n"
     rewritten = await or_else(one_line(agent, prompt + REWRITE, "Rewritten request:"), message)
-    if words(rewritten) == words(message):
-        return message
-    if missing_figures(rewritten, prompt) or len(words(rewritten)) > len(words(message)) + MOST_ADDED:
-        return message
-    is_faithful = await or_else(
-        agent.ask(f"{prompt}Rewritten: {rewritten}\n{IS_SAME}", returns=bool, quiet=True), False
-    )
-    return rewritten if is_faithful else message
+    if rewritten.startswith('"') and rewritten.endswith('"'):
+        rewritten = rewritten[1:-1]
+    said = [message, *(request for turn in thread for request in (turn.question, turn.read_as))]
+    is_repeated = words(rewritten) in map(words, said)
+    is_too_long = len(words(rewritten)) > len(words(message)) + MOST_ADDED
+    return message if is_repeated or is_too_long or missing_figures(rewritten, prompt) else rewritten
 
 
 def talk(thread: Sequence[Turn]) -> str:
-    """The last turns, in the user's own words."""
-    turns = thread[-TURNS_READ:]
-    answers = [turn.answer if turn is turns[-1] else turn.answer[:OLD_ANSWER_CHARS] for turn in turns]
-    return "\n".join(
-        f"User: {turn.question}\nAnswer: {said}" for turn, said in zip(turns, answers, strict=True)
-    )
+    """The last turns, in the user's own words. A refusal is left out, since a small model would repeat it."""
+    lines = []
+    for turn in thread[-TURNS_READ:]:
+        lines.append(f"User: {turn.question}")
+        if turn.answered:
+            answer = without_marks(turn.answer)
+            lines.append(f"Answer: {answer if turn is thread[-1] else answer[:OLD_ANSWER_CHARS]}")
+    return "\n".join(lines)

@@ -11,7 +11,7 @@ from pydantic import BaseModel
 from smallfolk import UsageError, emit, gather, step
 from smallfolk.library import Evidence, Quote, missing_figures, rerank
 from smallfolk.tools.calculator import calculate
-from smallfolk.workflows.research.drafts import TAKEN_OUT, Statement, split
+from smallfolk.workflows.research.drafts import TAKEN_OUT, Statement, split, without_marks
 from smallfolk.workflows.research.reading import Reading, is_absence, is_courtesy, is_denial, or_else
 from smallfolk.workflows.research.report import Verdict
 
@@ -21,7 +21,6 @@ ON_TOPIC = -4
 """On the reranker's scale, from about -11 to 11."""
 CONSTANTS = "1 2 3 4 5 6 7 8 9 10 12 24 52 60 100 365 1000 1000000"
 """A formula may use these though no quote has them: to average, to change a unit, or for a percentage."""
-_OWN_CITATION = re.compile(r"(?: +|(?<=[.,;]))(?:\[[\d?]\d?\])+")
 
 
 class Draft(NamedTuple):
@@ -45,7 +44,7 @@ class Checked(BaseModel):
 async def check(name: str, draft: Draft) -> Checked:
     """Verify a draft's statements, and tell whether what is left of it is an answer."""
     reading = draft.reading
-    written = _OWN_CITATION.sub("", draft.text) if split(draft.text) else ""
+    written = without_marks(draft.text) if split(draft.text) else ""
     is_task = reading.kind in ("summary", "briefing", "writing")  # It has no one right answer.
 
     async def answers(text: str) -> float:
