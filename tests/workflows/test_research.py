@@ -239,6 +239,7 @@ def test_the_writer_reads_no_earlier_refusal_and_no_citation_mark(docs):
     model = ScriptedModel(team())
     ask("Who else?", follow_up=refused.id, model=model)
     assert f"Answer: {BRANDT}\nUser: Who painted it?\n\nRequest: Who else?" in prompt_of(model)
+    assert refused.result.answer in model.requests[0].text  # Else the rewrite may be of the refused request.
 
 
 def test_a_follow_up_on_the_same_passages_does_not_read_them_again(tmp_path, slow):

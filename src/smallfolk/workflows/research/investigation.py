@@ -71,7 +71,8 @@ class Investigation:
         request = f"Request: {self.report.question}"
         if not self.report.thread:
             return request
-        return f"Earlier talk, which needs no reply:\n{understanding.talk(self.report.thread)}\n\n{request}"
+        talk = understanding.talk(self.report.thread, with_refusals=False)  # A small model would repeat them.
+        return f"Earlier talk, which needs no reply:\n{talk}\n\n{request}"
 
     async def open_sources(self) -> None:
         sources, jobs = self.report.sources, []

@@ -173,12 +173,12 @@ async def standalone(name: str, message: str, thread: Sequence[Turn]) -> str:
     return message if is_repeated or is_too_long or missing_figures(rewritten, prompt) else rewritten
 
 
-def talk(thread: Sequence[Turn]) -> str:
-    """The last turns, in the user's own words. A refusal is left out, since a small model would repeat it."""
+def talk(thread: Sequence[Turn], *, with_refusals: bool = True) -> str:
+    """The last turns, in the user's own words."""
     lines = []
     for turn in thread[-TURNS_READ:]:
         lines.append(f"User: {turn.question}")
-        if turn.answered:
+        if turn.answered or with_refusals:
             answer = without_marks(turn.answer)
             lines.append(f"Answer: {answer if turn is thread[-1] else answer[:OLD_ANSWER_CHARS]}")
     return "\n".join(lines)
