@@ -217,6 +217,7 @@ def test_a_follow_up_is_searched_for_as_rewritten_and_answered_as_typed(docs):
     "options",
     [
         {"model": team(standalone=WHO.lower())},
+        {"model": team(standalone="...")},
         {"model": team(standalone="Who designed it in 1850?")},
         {"model": team(standalone="Dear all, I am writing to ask who else did it. " * 3)},
         {"model": team(standalone="Who built the pier?"), "as_typed": True},
