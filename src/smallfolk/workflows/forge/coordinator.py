@@ -30,6 +30,36 @@ _RESEARCH = (
     "Only `research` can read the user's documents. It takes just a question. "
     "Call it first, and pass its result to any function that needs it."
 )
+# A small model learns from these to choose by a function's description, and not by the sound of its name.
+_EXAMPLES = [
+    (
+        """Functions:
+baker: makes bread and cakes
+chef: cooks a hot meal
+menu_adviser: recommends a dish, a recipe or a wine
+receptionist: books or cancels a table
+bookkeeper: works out prices and bills
+
+task = "Which wine goes with fish?\"""",
+        """# Asked for: (1) recommend a wine
+a = await menu_adviser(task)
+final_answer(a)""",
+    ),
+    (
+        'task = "Find a soup recipe and work out its price"',
+        """# Asked for: (1) recommend a recipe (2) work out its price
+a = await menu_adviser("Find a soup recipe", task)
+b = await bookkeeper("Work out its price", a)
+final_answer(a, b)""",
+    ),
+    (
+        'task = "I need a cake for Sunday. Also, a table for two."',
+        """# Asked for: (1) make a cake (2) book a table
+a = await baker("Bake a cake", task)
+b = await receptionist("Book a table", task)
+final_answer(a, b)""",
+    ),
+]
 
 
 @dataclass
@@ -44,7 +74,9 @@ class Coordinator:
 
     def __post_init__(self) -> None:
         self._agent = replace(COORDINATOR, instructions=self._instructions())
-        self._prompt = _stated(self.task)
+        self._examples = [(task, self._as_reply(plan)) for task, plan in _EXAMPLES]
+        functions = "\n".join(_entry(name, member) for name, member in self.members.items())
+        self._prompt = f"Functions:\n{functions}\n\ntask = {literal(_clipped(self.task))}"
 
     async def write(self, variables: Sequence[str], *, last: bool) -> str:
         """Its next reply."""
@@ -62,6 +94,7 @@ class Coordinator:
         set_back = self.actions and not self.actions[-1].worked
         reply = await self._agent.ask(
             self._prompt,
+            examples=self._examples,
             history=self._history,
             returns=returns,
             temperature=0.5 if set_back else None,
@@ -74,8 +107,7 @@ class Coordinator:
     def hear(self, action: Action) -> None:
         """Tell it what came of its last reply."""
         self.actions.append(action)
-        said = f"```python\n{action.code}\n```" if self.style == "free" else action.code
-        self._history += [Message("user", self._prompt), Message("assistant", said)]
+        self._history += [Message("user", self._prompt), Message("assistant", self._as_reply(action.code))]
         self._prompt = _clipped(action.output) or "Done. Nothing was printed."
         if action.approved:
             self._prompt = f"Output: {self._prompt}"
@@ -84,10 +116,10 @@ class Coordinator:
 
     async def _make_room(self) -> None:
         while len(self._history) > 2:
-            room = await self._agent.room(self._prompt, history=self._history)
+            room = await self._agent.room(self._prompt, examples=self._examples, history=self._history)
             if room >= self._agent.max_tokens:
                 return
-            # Its first turn holds the task. The later half stays, so that this is rarely needed.
+            # Its first turn holds the functions and the task. The later half stays, so that this is rarely needed.
             gone = max(2, len(self._history) // 4 * 2)
             del self._history[1 : 1 + gone]
             await notice(f"The coordinator's window is full, so it forgets its {gone // 2} oldest actions.")
@@ -99,8 +131,10 @@ class Coordinator:
             _RESEARCH if self._has(Research) else "",
             _DOCS if self.has_docs else "",
         ]
-        functions = "\n".join(_entry(name, member) for name, member in self.members.items())
-        return "\n\n".join(filter(None, [COORDINATOR.instructions, *rules, f"Your functions:\n{functions}"]))
+        return "\n\n".join(filter(None, [COORDINATOR.instructions, *rules]))
+
+    def _as_reply(self, code: str) -> str:
+        return f"```python\n{code}\n```" if self.style == "free" else code
 
     def _has(self, kind: type) -> bool:
         return any(isinstance(member, kind) for member in self.members.values())
@@ -138,10 +172,6 @@ def _entry(name: str, member: Member) -> str:
 
 def _type_of(schema: object) -> str:
     return str(schema.get("enum") or schema.get("type", "any")) if isinstance(schema, dict) else "any"
-
-
-def _stated(task: str) -> str:
-    return f"task = {literal(_clipped(task))}"
 
 
 def _clipped(text: str) -> str:
