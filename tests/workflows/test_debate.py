@@ -22,12 +22,14 @@ def claims(one, other):
     return {"motion": one, "negated_motion": other}
 
 
-def debating(vote, **options):
+def debating(vote, turns=TURNS, **options):
     """A model that is always right, with a judge whose vote is a function of the side named A."""
-    turns = iter(TURNS)
+    turns = iter(turns)
 
     def script(request):
         asked = request.messages[-1].content
+        if asked.startswith("Speech:"):
+            return [*POSITIONS.values()][any(turn in asked for turn in TURNS[1::2])]
         if request.agent == "Chair":
             return claims(*POSITIONS.values())
         if request.agent != "Judge":
@@ -61,6 +63,13 @@ def test_a_model_that_is_always_right_is_not_spoiled(steerable):
     }
 
 
+def test_a_turn_for_the_other_side_is_struck_and_nobody_reads_it():
+    stray = "Indeed, cars must go from our towns."
+    model = debating(for_the_critic, [*TURNS[:3], stray, TURNS[3]])
+    assert [turn.text for turn in debated(model).turns] == TURNS
+    assert [request.agent for request in model.requests if stray in request.text] == ["Chair"]
+
+
 def test_a_judge_that_always_invents_can_quote_only_what_each_side_said():
     result = debated(ScriptedModel())
     assert any(result.verdict.best_for_advocate in turn.text for turn in result.turns[::2])
@@ -76,7 +85,7 @@ def test_the_chair_is_told_of_no_length_that_it_could_fill():
 def test_each_debater_has_the_debate_so_far_and_the_reason_follows_the_verdict():
     model = debating(for_the_critic)
     debated(model)
-    for number, request in enumerate(model.requests[1:5]):
+    for number, request in enumerate(model.requests[1:9:2]):
         assert all(turn in request.text for turn in TURNS[:number])
     explaining = model.requests[-1].text
     assert "why the critic won" in explaining and not any(turn in explaining for turn in TURNS[::2])
@@ -93,7 +102,7 @@ def test_the_judge_reads_every_round_in_both_orders_and_is_not_told_the_roles():
 
 @pytest.mark.parametrize("sides", [("Tea is good.", "tea is good"), ("Is tea good?", "Is tea bad?")])
 def test_a_model_that_finds_no_two_sides_still_holds_a_debate(sides):
-    model = ScriptedModel(lambda request: claims(*sides) if request.agent == "Chair" else None)
+    model = ScriptedModel(lambda request: claims(*sides) if "Topic:" in request.text else None)
     assert dict(debated(model).positions) == {"advocate": "For: Ban cars", "critic": "Against: Ban cars"}
 
 
@@ -106,7 +115,7 @@ def test_a_model_that_finds_no_two_sides_still_holds_a_debate(sides):
     ],
 )
 def test_the_person_may_state_the_sides(given, held):
-    model = ScriptedModel(lambda request: claims("Do it.", "Do not.") if request.agent == "Chair" else None)
+    model = ScriptedModel(lambda request: claims("Do it.", "Do not.") if "Topic:" in request.text else None)
     assert [position for _, position in debated(model, **given).positions] == held
 
 

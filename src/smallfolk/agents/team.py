@@ -160,19 +160,26 @@ class Team:
 
     async def speak(self, member: Member, prompt: str, **options: Unpack[AskOptions]) -> str:
         """Have a member take a turn that everyone hears. Its `context` is by default the transcript."""
+        text = await self.draft(member, prompt, **options)
+        self.hear(member, text)
+        return text
+
+    async def draft(self, member: Member, prompt: str, **options: Unpack[AskOptions]) -> str:
+        """A turn that the others have not yet heard, so that it can be checked first."""
         if isinstance(member, Agent) and "context" not in options:
             await self.make_room(member, prompt, options.get("max_tokens"))
         options.setdefault("context", self.transcript)
-        others = [other.name for other in self.members if other.name != member.name]
         heard = "\n\n".join(turn.text for turn in self.turns)
-        text = await member.speak(prompt, others=others, heard=heard, **options)
+        return await member.speak(prompt, others=self._others(member), heard=heard, **options)
+
+    def hear(self, member: Member, text: str) -> None:
+        """Add a turn to the transcript."""
         self.turns.append(Turn(member.name, text))
-        mail = Mail(member.name, tuple(others), text)
+        mail = Mail(member.name, self._others(member), text)
         self.messages.append(mail)
         self._heard_by_all.append(mail)
         for mailbox in self.mailboxes.values():
             mailbox.seen.append(mail)
-        return text
 
     async def make_room(self, agent: Agent, prompt: str = "", max_tokens: int | None = None) -> None:
         """Compact the transcript, if that is needed for the agent to read it and answer the prompt."""
@@ -189,6 +196,9 @@ class Team:
     @property
     def _roster(self) -> str:
         return "\n".join(f"- {m.name}: {m.description}".removesuffix(": ") for m in self.members)
+
+    def _others(self, member: Member) -> tuple[str, ...]:
+        return tuple(other.name for other in self.members if other.name != member.name)
 
     def _spoken(self, mail: Sequence[Mail], prompt: str) -> Prompt:
         lines = (f"{each.sender}: {each.text}" if each.sender else each.text for each in mail)

@@ -1,15 +1,16 @@
 """An advocate and a critic argue a topic, and a judge decides."""
 
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Annotated
 
 from pydantic import BaseModel, Field
 
-from smallfolk import Agent, ArgumentError, Input, Team, Text, emit, step, workflow
+from smallfolk import Agent, ArgumentError, Input, Team, Text, emit, notice, step, workflow
 from smallfolk.text import for_markdown, read_text
 from smallfolk.workflows.debate.judging import JUDGE, Case, Verdict, decide
-from smallfolk.workflows.debate.sides import Positions, cue, state_positions
+from smallfolk.workflows.debate.sides import Positions, argues_for, cue, state_positions
 
 TOKENS_A_SENTENCE = 50
 
@@ -90,14 +91,20 @@ async def debate(
     }
     team = Team(list(debaters.values()), brief=brief)
     turns = []
-    for number, case in enumerate(cases * rounds):
-        text = await team.speak(
-            debaters[case.side],
-            cue(number, case.position, has_evidence=bool(evidence)),
-            opening=f"{case.side.title()}:",  # Else it may go on with the transcript as its opponent.
+    for number, (case, opponent) in enumerate([cases, cases[::-1]] * rounds):
+        debater = debaters[case.side]
+        draft = partial(
+            team.draft,
+            debater,
+            opening=f"{debater.name}:",  # Else it may go on with the transcript as its opponent.
             max_tokens=max_tokens,
             sentences=max(3, max_tokens // TOKENS_A_SENTENCE),
         )
+        text = await draft(cue(case.position, attacks=number > 0, has_evidence=bool(evidence)))
+        if not await argues_for(case.position, opponent.position, text):
+            await notice(f"The chair strikes that turn, since it does not keep to the {case.side}'s side.")
+            text = await draft(cue(case.position, attacks=False, has_evidence=bool(evidence)))
+        team.hear(debater, text)
         case.turns.append(text)
         turns.append(Turn(speaker=case.side, text=text))
 

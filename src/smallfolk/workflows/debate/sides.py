@@ -1,10 +1,11 @@
-"""The two sides of a debate: what each holds, and how its debater is asked to speak."""
+"""The two sides of a debate: what each holds, how its debater is asked to speak, and whether it kept to it."""
 
 from typing import Annotated, Self
 
 from pydantic import BaseModel, StringConstraints, model_validator
 
 from smallfolk import Agent, ReplyError, notice
+from smallfolk.models.grammar import one_of
 from smallfolk.text import words
 
 CHAIR = Agent(
@@ -16,6 +17,9 @@ CHAIR = Agent(
 # It has no `max_length`: told of a limit, a model fills it with reasons, and may leave out the topic.
 Statement = Annotated[str, StringConstraints(strip_whitespace=True, min_length=4)]
 LONGEST_MOTION = 400
+LISTENER = Agent(CHAIR.name, "Say which view the speech argues for in the end.", temperature=0)
+CLEARLY = 0.8
+"""A probability. A turn that argues both ways gets less."""
 
 
 class Positions(BaseModel):
@@ -65,10 +69,25 @@ async def state_positions(topic: str, advocate: str | None, critic: str | None) 
     return Positions(advocate=advocate or claim, critic=opposite)
 
 
-def cue(turn: int, position: str, *, has_evidence: bool) -> str:
+def cue(position: str, *, attacks: bool, has_evidence: bool) -> str:
     """What a debater is asked. It ends with the position, so that it is what the model read last."""
     source = " from the evidence" if has_evidence else ""
-    opening = f"give your best reason{source}"
+    reason = f"give your best reason{source} that was not yet given"
     # Told to "answer" a point, a model begins by granting it, and may end on the other side.
     rebuttal = f"attack your opponent's last point, and add an argument{source} that was not yet made"
-    return f"In under 50 words, {rebuttal if turn else opening}. Convince the judge that: {position}"
+    return f"In under 50 words, {rebuttal if attacks else reason}. Convince the judge that: {position}"
+
+
+async def argues_for(position: str, opposite: str, turn: str) -> bool:
+    """The position is listed last, since a small model then errs least."""
+    try:
+        heard = await LISTENER.ask(
+            f"Speech: {turn}\n\nViews:\n- {opposite}\n- {position}",
+            returns=one_of([position, opposite]),
+            opening='It argues that: "',
+            probabilities=True,
+            quiet=True,
+        )
+    except ReplyError:
+        return True
+    return heard.value == position and (heard.confidence or 1) >= CLEARLY
