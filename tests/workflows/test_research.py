@@ -201,14 +201,14 @@ def test_a_stopped_run_resumes_to_the_same_report_and_repeats_no_call(docs, fail
     assert stored > 0 and len(rest.requests) == whole.usage.calls - stored
 
 
-def test_a_follow_up_is_searched_for_as_rewritten_and_answered_as_typed(docs):
+def test_a_follow_up_is_searched_for_as_rewritten_and_its_writer_reads_both_wordings(docs):
     first = ask(WHO, docs, depth="quick")
     second = ask("Who replaced the bearings?", follow_up=first.id, model=team(DIVERS))
     model = ScriptedModel(team("It was completed in 1987.", standalone="When was the bridge completed?"))
     report = ask("No, I meant when", follow_up="last", model=model).result
     assert report.read_as == "When was the bridge completed?" and report.read_as in report.report
     assert f"Search: {report.read_as}" in [task.text for task in report.tasks]
-    assert all(said in prompt_of(model) for said in (WHO, BRANDT, DIVERS, "No, I meant when"))
+    assert all(said in prompt_of(model) for said in (WHO, BRANDT, DIVERS, "No, I meant when", report.read_as))
     assert (report.depth, report.sources.docs) == ("quick", [docs])
     assert [turn.run_id for turn in report.thread] == [first.id, second.id]
 
@@ -217,6 +217,7 @@ def test_a_follow_up_is_searched_for_as_rewritten_and_answered_as_typed(docs):
     "options",
     [
         {"model": team(standalone=WHO.lower())},
+        {"model": team(standalone=BRANDT)},
         {"model": team(standalone="...")},
         {"model": team(standalone="Who designed it in 1850?")},
         {"model": team(standalone="Dear all, I am writing to ask who else did it. " * 3)},
@@ -233,13 +234,13 @@ def test_a_rewrite_loses_the_quotation_marks_around_it(docs):
     assert ask("Who else?", follow_up=ask(WHO, docs).id, model=model).result.read_as == "Who built the pier?"
 
 
-def test_the_writer_reads_no_earlier_refusal_and_no_citation_mark(docs):
+def test_the_writer_reads_no_declined_turn_and_no_citation_mark(docs):
     answered = ask(WHO, docs)
     refused = ask("Who painted it?", follow_up=answered.id, model=finding("paint", "Ola painted it."))
     assert answered.result.answer == f"{BRANDT} [1]" and not refused.result.answered
     model = ScriptedModel(team())
     ask("Who else?", follow_up=refused.id, model=model)
-    assert f"Answer: {BRANDT}\nUser: Who painted it?\n\nRequest: Who else?" in prompt_of(model)
+    assert f"Answer: {BRANDT}\n\nRequest: Who else?" in prompt_of(model)
     assert refused.result.answer in model.requests[0].text  # Else the rewrite may be of the refused request.
 
 

@@ -1,4 +1,4 @@
-"""The two sides of a debate: what each holds, how its debater is asked to speak, and whether it kept to it."""
+"""The two sides of a debate: what each holds, and how its debater is kept to that."""
 
 from typing import Annotated, Self
 

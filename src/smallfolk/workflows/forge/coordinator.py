@@ -119,7 +119,7 @@ class Coordinator:
             room = await self._agent.room(self._prompt, examples=self._examples, history=self._history)
             if room >= self._agent.max_tokens:
                 return
-            # Its first turn holds the functions and the task. The later half stays, so that this is rarely needed.
+            # Its first turn holds the functions and the task. Half goes, so that this is rarely needed.
             gone = max(2, len(self._history) // 4 * 2)
             del self._history[1 : 1 + gone]
             await notice(f"The coordinator's window is full, so it forgets its {gone // 2} oldest actions.")

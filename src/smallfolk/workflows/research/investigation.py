@@ -67,12 +67,15 @@ class Investigation:
 
     @property
     def asked(self) -> str:
-        """The user's own words, after the talk that led to them."""
-        request = f"Request: {self.report.question}"
-        if not self.report.thread:
-            return request
-        talk = understanding.talk(self.report.thread, with_refusals=False)  # A small model would repeat them.
-        return f"Earlier talk, which needs no reply:\n{talk}\n\n{request}"
+        """The request, after the talk that led to it and the user's own words."""
+        # Shown a question that was declined, a small model answers that one, or repeats the refusal.
+        talk = understanding.talk([turn for turn in self.report.thread if turn.answered])
+        parts = [
+            talk and f"Earlier talk, which needs no reply:\n{talk}",
+            self.report.read_as and f"Last message: {self.report.question}",
+            f"Request: {self.request}",
+        ]
+        return "\n\n".join(filter(None, parts))
 
     async def open_sources(self) -> None:
         sources, jobs = self.report.sources, []

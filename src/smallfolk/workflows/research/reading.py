@@ -201,9 +201,9 @@ def likeliest(odds: dict[str, float]) -> str:
     return max(odds, key=odds.__getitem__)
 
 
-async def one_line(agent: Agent, prompt: str, label: str) -> str:
+async def one_line(agent: Agent, prompt: str, label: str, examples: Sequence[tuple[str, str]] = ()) -> str:
     """The reply starts with its label, so that the model writes no preamble."""
-    return (await agent.ask(prompt, opening=label, returns=_LINE, quiet=True)).strip()
+    return (await agent.ask(prompt, opening=label, examples=examples, returns=_LINE, quiet=True)).strip()
 
 
 async def or_else(asking: Awaitable[T], fallback: T) -> T:

@@ -19,8 +19,26 @@ OLD_ANSWER_CHARS = 300
 
 REWRITE = (
     "Rewrite the user's last message as one request that can be understood without the talk. "
-    "Keep its language and what it asks for, and name what it refers to. Do not answer it."
+    "Keep its language and its own words, and name what it refers to. Do not answer it."
 )
+# Without them, a small model turns a bare topic back into the question before it.
+REWRITE_EXAMPLES = [
+    (f"User: {question}\nAnswer: {answer}\n\nLast message: {message}", f"Request: {request}")
+    for question, answer, message, request in [
+        ("When does the pool open?", "At seven.", "And on Sundays?", "When does the pool open on Sundays?"),
+        ("Is there a train to Oslo?", "Yes.", "Luggage rules", "What are the Oslo train's luggage rules?"),
+        ("Wer leitet den Chor?", "Ana Ruiz.", "Seit wann?", "Seit wann leitet Ana Ruiz den Chor?"),
+        ("How do I renew my card?", "At the bank.", "No, for the gym.", "How do I renew my gym card?"),
+        ("Who wrote Emma?", "Jane Austen.", "Thanks. What is the rent?", "What is the rent?"),
+        (
+            "What is the ferry fare?",
+            "$12, or $5 for a child.",
+            "Shorter",
+            "Say briefly what the ferry costs.",
+        ),
+        ("Who runs the choir?", "Bo.", "Write an email to join it.", "Write an email to join Bo's choir."),
+    ]
+]
 CLASSIFY = "Classify the user's request."
 KINDS = {
     "question": "it asks for facts or an explanation",
@@ -162,23 +180,22 @@ async def sides_of(name: str, request: str) -> list[str]:
 
 async def standalone(name: str, message: str, thread: Sequence[Turn]) -> str:
     """A follow-up, worded to be searched for. It stays as typed if the model answers it, or repeats."""
-    agent = Agent(name, "You rewrite messages.", temperature=0)
-    prompt = f"{talk(thread)}\n\nLast message: {message}\n\n"
-    rewritten = await or_else(one_line(agent, prompt + REWRITE, "Rewritten request:"), message)
+    agent, prompt = Agent(name, REWRITE, temperature=0), f"{talk(thread)}\n\nLast message: {message}"
+    rewritten = await or_else(one_line(agent, prompt, "Request:", REWRITE_EXAMPLES), message)
     if rewritten.startswith('"') and rewritten.endswith('"'):
         rewritten = rewritten[1:-1]
-    said = [message, *(request for turn in thread for request in (turn.question, turn.read_as))]
+    said = [message, *(text for turn in thread for text in (turn.question, turn.read_as))]
+    said.append(without_marks(thread[-1].answer))
     is_repeated = words(rewritten) in map(words, said)
     is_too_long = len(words(rewritten)) > len(words(message)) + MOST_ADDED
     return message if is_repeated or is_too_long or missing_figures(rewritten, prompt) else rewritten
 
 
-def talk(thread: Sequence[Turn], *, with_refusals: bool = True) -> str:
+def talk(thread: Sequence[Turn]) -> str:
     """The last turns, in the user's own words."""
     lines = []
     for turn in thread[-TURNS_READ:]:
+        answer = without_marks(turn.answer)
         lines.append(f"User: {turn.question}")
-        if turn.answered or with_refusals:
-            answer = without_marks(turn.answer)
-            lines.append(f"Answer: {answer if turn is thread[-1] else answer[:OLD_ANSWER_CHARS]}")
+        lines.append(f"Answer: {answer if turn is thread[-1] else answer[:OLD_ANSWER_CHARS]}")
     return "\n".join(lines)
