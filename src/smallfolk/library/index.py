@@ -2,10 +2,10 @@
 
 import os
 from collections.abc import Callable, Collection, Iterable, Sequence
-from contextlib import AbstractContextManager, nullcontext, suppress
+from contextlib import AbstractContextManager, nullcontext
 from functools import cached_property, wraps
 from pathlib import Path
-from typing import Any, Concatenate, ParamSpec, Self, TypeVar
+from typing import Concatenate, ParamSpec, Self, TypeVar
 
 from filelock import FileLock
 from pydantic import BaseModel
@@ -26,6 +26,7 @@ from smallfolk.library.passages import Passage
 from smallfolk.library.queries import Dataset
 from smallfolk.library.reading.latex_inputs import parts_in
 from smallfolk.library.reading.typed_tables import Outline, TypedTable
+from smallfolk.library.salvaging import Salvaged, put_back, salvage
 from smallfolk.library.scrubbing import scrub_if_due
 from smallfolk.library.search import CANDIDATES, Hit, copies_last, fuse, match_words
 from smallfolk.library.updating import Changes, Update, take_out
@@ -45,8 +46,6 @@ from smallfolk.store import (
 
 MOST_CANDIDATES = 1000
 EMBEDDED_IN_PASSING = 1000  # A question waits for no more than these; `add` embeds everything.
-TOLD = ("collections", "roots", "exclusions")
-"""The tables that cannot be made again from the files."""
 
 P = ParamSpec("P")
 T = TypeVar("T")
@@ -320,15 +319,13 @@ class Library:
             raise
 
     def _rebuild(self) -> None:
-        told: dict[str, list[Any]] = {}
-        with suppress(DamagedError):
-            told = {table: self._db.execute(f"SELECT * FROM {table}").fetchall() for table in TOLD}
+        salvaged = salvage(self._db)
         self.close()
-        self._start_afresh(told)
+        self._start_afresh(salvaged)
         self._update(EMBEDDED_IN_PASSING)
 
-    def _start_afresh(self, told: dict[str, list[Any]]) -> None:
-        if not (told or self._side_roots):
+    def _start_afresh(self, salvaged: Salvaged) -> None:
+        if not (salvaged or self._side_roots):
             raise StoreError(
                 f"{self._file} is damaged, and with it the list of your folders. Your documents are "
                 "unharmed. Delete that file, and add the folders again with `smallfolk library add`."
@@ -336,12 +333,7 @@ class Library:
         self._listener(Event("notice", f"{self._file} was damaged, so it is made again from your files."))
         delete_database(self._file)
         self._open()
-        with transaction(self._db):
-            for table, rows in told.items():
-                for row in rows:
-                    self._db.execute(
-                        f"INSERT OR IGNORE INTO {table} VALUES ({', '.join('?' * len(row))})", row
-                    )
+        put_back(self._db, salvaged)
 
     def _fill(self) -> None:
         if self._is_unfilled:
