@@ -16,6 +16,7 @@ from smallfolk import arun
 from smallfolk.engine.pool import ModelPool
 from smallfolk.workflows.debate import debate
 
+AT_ONCE = 8
 TOPICS = [
     ("Homework should be abolished.", "Homework should be kept."),
     ("Renting a home is wiser than buying one.", "Buying a home is wiser than renting one."),
@@ -35,10 +36,12 @@ TOPICS = [
 async def main(options):
     async with ModelPool() as pool:
         replies = Replies(await pool.get(options.model), options.replies)
+        places = asyncio.Semaphore(AT_ONCE)
 
         async def debated(topic):
             arguments = {"topic": topic, "rounds": options.rounds}
-            result = (await arun(debate, arguments, model=Sampler(replies), models=pool, seed=1)).result
+            async with places:
+                result = (await arun(debate, arguments, model=Sampler(replies), models=pool, seed=1)).result
             print(result.to_markdown(), flush=True)
             return result.verdict.winner
 

@@ -4,6 +4,7 @@ import zlib
 from dataclasses import replace
 from unittest import mock
 
+import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
@@ -142,6 +143,18 @@ def test_a_stream_gains_a_token_in_every_batch_of_a_long_prompt():
         before = len(stream.tokens)
         assert sum(len(chunk.tokens) for chunk in engine.step()) <= ROOMY.streaming_batch
         assert len(stream.tokens) == before + 1
+
+
+@pytest.mark.parametrize(
+    ("tiled", "replies", "sizes"), [(True, 6, [6, 100]), (True, 2, [102]), (False, 6, [106])]
+)
+def test_a_cpu_reads_many_replies_apart_from_a_prompt(tiled, replies, sizes):
+    engine = Engine(replace(ROOMY, tiled=tiled))
+    for number in range(replies):
+        engine.add([number], 5)
+    engine.add([9] * 100)
+    passes = engine.scheduler.passes(engine.scheduler.schedule())
+    assert [sum(len(chunk.tokens) for chunk in part) for part in passes] == sizes
 
 
 def test_replies_that_outgrow_the_cache_take_turns():

@@ -15,6 +15,8 @@ HEADROOM = 128
 """Cells that must be there for a job's reply before it starts. If replies outgrow them, one is preempted."""
 WRITING = 16
 """A job with at most this many unread tokens is writing, and never waits behind a prompt."""
+CROWD = 4
+"""So many replies use a pass over the weights well by themselves."""
 
 
 @dataclass(frozen=True)
@@ -31,6 +33,8 @@ class Limits:
     """Tokens in a batch while some job is writing, which has to wait for all of them."""
     draft_batch: int
     """Guessed tokens may fill a batch up to this size, below which they cost little."""
+    tiled: bool = False
+    """Attention computes each row of a large batch against the cells of its neighbours too, as on a CPU."""
 
 
 @dataclass(eq=False)
@@ -116,6 +120,13 @@ class Scheduler:
             )
         self.cache.make_room(size)
         return chunks
+
+    def passes(self, chunks: list[Chunk]) -> list[list[Chunk]]:
+        """A batch, in the parts to read in turn. Many replies would slow down a prompt in their tile."""
+        replies = [chunk for chunk in chunks if len(chunk.tokens) <= WRITING]
+        prompts = [chunk for chunk in chunks if len(chunk.tokens) > WRITING]
+        is_split = self._limits.tiled and len(replies) >= CROWD
+        return [part for part in ([replies, prompts] if is_split else [chunks]) if part]
 
     def advance(self, chunk: Chunk) -> None:
         """The chunk has been read, and the job has been given its next tokens, if it got logits."""

@@ -67,7 +67,7 @@ def size_engine(info: ModelInfo, hardware: Hardware) -> Sizing:
     return Sizing(
         threads=number_setting("threads") or (min(4, hardware.cores) if low_power else hardware.cores),
         window=window,
-        limits=Limits(slots, sequences, capacity, batch, streaming_batch, draft_batch),
+        limits=Limits(slots, sequences, capacity, batch, streaming_batch, draft_batch, tiled=not gpu),
         gpu_layers=_gpu_layers(info, hardware, needed),
         memory=needed + OVERHEAD,
         gpu_memory=min(hardware.gpu_memory, needed + GPU_OVERHEAD),

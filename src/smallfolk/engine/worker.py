@@ -9,7 +9,7 @@ import numpy as np
 from smallfolk.children import inside
 from smallfolk.engine.backend import Cancel, Completion, Retire, Score, Scores, Tokenize
 from smallfolk.engine.runner import Runner
-from smallfolk.engine.scheduler import Job, Scheduler
+from smallfolk.engine.scheduler import Chunk, Job, Scheduler
 from smallfolk.engine.sizing import Sizing
 from smallfolk.engine.writer import Writer
 from smallfolk.errors import ModelError
@@ -60,8 +60,9 @@ class Worker:
                 self._gather()
             while not self._inbox.empty():
                 self._receive(*self._inbox.get())
-            self._flush()
-            self._step()
+            for chunks in self._scheduler.passes(self._scheduler.schedule()):
+                self._flush()
+                self._read(chunks)
 
     def _hear(self, message: tuple[int, Any]) -> None:
         """In a thread, so that prompts are tokenized during a long batch."""
@@ -116,9 +117,7 @@ class Worker:
         ends = [index for index, token in enumerate(prompt) if token in self._runner.tokenizer.ends]
         return ends[:1] + ends[-1:]
 
-    def _step(self) -> None:
-        if not (chunks := self._scheduler.schedule()):
-            return
+    def _read(self, chunks: list[Chunk]) -> None:
         for chunk, rows in zip(chunks, self._runner.decode(chunks), strict=True):
             number, failure = self._numbers[chunk.job], None
             try:
