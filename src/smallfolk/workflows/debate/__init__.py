@@ -102,7 +102,9 @@ async def debate(
         )
         text = await draft(cue(case.position, attacks=number > 0, has_evidence=bool(evidence)))
         if not await argues_for(case.position, opponent.position, text):
-            await notice(f"The chair strikes that turn, since it does not keep to the {case.side}'s side.")
+            await notice(
+                f"The chair doubts that this helps the {case.side}'s side, and asks for another turn."
+            )
             text = await draft(cue(case.position, attacks=False, has_evidence=bool(evidence)))
         team.hear(debater, text)
         case.turns.append(text)
