@@ -22,7 +22,11 @@ from tests.web.serving import FLOWS, Api, Gated, serving
 
 
 def test_a_debate_streams_and_a_reload_loses_and_doubles_nothing(page):
-    model = Gated(holds=lambda request: request.agent == "Advocate")
+    def lenient_chair(request):
+        views = re.search(r"Views:\n- .*\n- (.*)", request.text)
+        return views and views[1]
+
+    model = Gated(lenient_chair, holds=lambda request: request.agent == "Advocate")
     with visiting(page, model, default="gated") as api:
         page.get_by_role("link", name="Debate").click()
         page.get_by_label("Topic").fill("Cats are better than dogs.")
