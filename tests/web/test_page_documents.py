@@ -135,7 +135,7 @@ def test_a_follow_up_shows_how_it_was_read_and_can_be_asked_as_typed(page):
     held = threading.Event()
 
     def holds(request):
-        if is_first := "Request: And the fare" in request.text and not held.is_set():
+        if is_first := f"Request: {misread}" in request.text and not held.is_set():
             held.set()
         return is_first
 
