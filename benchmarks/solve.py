@@ -125,35 +125,25 @@ def right(trials, method):
     return sum(trial.is_right(method) for trial in trials)
 
 
-async def vote(trials, budget):
-    """The lone agent is sampled until two samples agree, or until it has cost so many tokens a problem."""
+async def vote(trials):
+    """The lone agent is sampled until two samples agree, or until it has cost as much as the team."""
     await each(trial.ask("voting") for trial in trials)
     for _ in range(25):
         unsettled = [t for t in trials if all(votes < 2 for _, votes in t.scores["voting"].tally)]
-        if tokens(trials, "voting") >= budget:
+        if tokens(trials, "voting") >= tokens(trials, "team"):
             return
         await each(trial.ask("voting") for trial in unsettled)
 
 
 def report(trials, method):
     low, high = interval(right(trials, method), len(trials))
-    said = f"{method:13} {right(trials, method)} of {len(trials)} ({low:.0%} to {high:.0%}), "
-    said += f"{tokens(trials, method):.0f} tokens"
-    if tokens(trials, "team"):
-        gains = [100 * (trial.is_right("team") - trial.is_right(method)) for trial in trials]
-        margin = 1.96 * statistics.stdev(gains) / math.sqrt(len(trials))
-        said += f"; the team leads by {statistics.mean(gains):.1f} ± {margin:.1f}"
-    print(said, flush=True)
-
-
-async def measure_team(trials):
-    """Gives its tokens a problem."""
-    await each(trial.solve() for trial in trials)
-    report(trials, "team")
-    for sure in (True, False):
-        group = [trial for trial in trials if trial.solution.sure == sure]
-        print(f"sure={sure}: {right(group, 'team')} right of {len(group)}", flush=True)
-    return tokens(trials, "team")
+    gains = [100 * (trial.is_right("team") - trial.is_right(method)) for trial in trials]
+    margin = 1.96 * statistics.stdev(gains) / math.sqrt(len(trials))
+    print(
+        f"{method:13} {right(trials, method)} of {len(trials)} ({low:.0%} to {high:.0%}), "
+        f"{tokens(trials, method):.0f} tokens; the team leads by {statistics.mean(gains):.1f} ± {margin:.1f}",
+        flush=True,
+    )
 
 
 async def main():
@@ -163,9 +153,6 @@ async def main():
     parser.add_argument("--model", default="smol3-3b")
     parser.add_argument("--count", type=int, default=100)
     parser.add_argument("--skip", type=int, default=0)
-    parser.add_argument(
-        "--team-tokens", type=int, help="the team's cost from an earlier run, to leave it out"
-    )
     given = parser.parse_args()
     problems = read_problems(given.data)
     random.Random(0).shuffle(problems)
@@ -173,10 +160,14 @@ async def main():
     async with ModelPool() as pool:
         replies = Replies(await pool.get(given.model), given.replies)
         trials = [Trial(number, *problem, replies, pool) for number, problem in chosen]
-        budget = given.team_tokens or await measure_team(trials)
+        await each(trial.solve() for trial in trials)
         await each(trial.ask("alone") for trial in trials)
-        report(trials, "alone")
-        await vote(trials, budget)
+        for method in ("team", "alone"):
+            report(trials, method)
+        for sure in (True, False):
+            group = [trial for trial in trials if trial.solution.sure == sure]
+            print(f"sure={sure}: {right(group, 'team')} right of {len(group)}", flush=True)
+        await vote(trials)
         report(trials, "voting")
 
 
