@@ -55,10 +55,15 @@ async def one_attempt(problem: str, temperature: float) -> str:
     return (await reason(problem, MAX_TOKENS, temperature)).answer.text
 
 
-def number_in(answer):
-    """An answer is scored by its last number, whichever method gave it."""
-    numbers = re.findall(r"-?\d+(?:\.\d+)?", answer.replace(",", ""))
-    return float(numbers[-1]) if numbers else None
+def numbers_in(text):
+    return [float(number) for number in re.findall(r"-?\d+(?:\.\d+)?", text.replace(",", ""))]
+
+
+def result_in(answer, problem):
+    """What every method is scored by: the last number that the problem did not give, or else the first."""
+    numbers = numbers_in(answer)
+    new = [number for number in numbers if number not in numbers_in(problem)]
+    return new[-1] if new else next(iter(numbers), None)
 
 
 @dataclass
@@ -85,13 +90,13 @@ class Trial:
 
     async def solve(self):
         self.solution = await self._run("team", solve, {"problem": self.problem})
-        self.scores["team"].values.append(number_in(self.solution.answer))
+        self.scores["team"].values.append(result_in(self.solution.answer, self.problem))
         print(self.number, self.gold, self.solution.answer, self.solution.other_answers, file=sys.stderr)
 
     async def ask(self, method):
         values = self.scores[method].values
         arguments = {"problem": self.problem, "temperature": SAMPLING if values else 0}
-        values.append(number_in(await self._run(method, one_attempt, arguments)))
+        values.append(result_in(await self._run(method, one_attempt, arguments), self.problem))
 
     async def _run(self, method, flow, arguments):
         model, seed = self.scores[method].meter, 100 * self.number + len(self.scores[method].values)
