@@ -3,8 +3,10 @@ import subprocess
 
 import pytest
 
-from smallfolk import run
+from smallfolk import resume, run
 from smallfolk.errors import UsageError
+from smallfolk.runs.forking import fork
+from smallfolk.runs.journal import Journal
 from smallfolk.testing import Odds, ScriptedModel
 from smallfolk.workflows.debate import debate
 
@@ -68,6 +70,15 @@ def test_a_turn_for_the_other_side_is_struck_and_nobody_reads_it():
     model = debating(for_the_critic, [*TURNS[:3], stray, TURNS[3]])
     assert [turn.text for turn in debated(model).turns] == TURNS
     assert [request.agent for request in model.requests if stray in request.text] == ["Chair"]
+
+
+def test_a_turn_that_a_person_wrote_in_a_fork_is_never_struck():
+    first = run(debate, {"topic": "Ban cars", "rounds": 2}, model=debating(for_the_critic))
+    with Journal() as journal:
+        at = next(step.number for step in journal.steps(first.id) if step.name == "Critic")
+    own = "Indeed, cars must go from our towns."
+    forked = resume(fork(first.id, at, reply=own), model=debating(for_the_critic, TURNS[2:]))
+    assert [turn.text for turn in forked.result.turns] == [TURNS[0], own, *TURNS[2:]]
 
 
 def test_a_judge_that_always_invents_can_quote_only_what_each_side_said():

@@ -1,7 +1,8 @@
 """A team: members, and the addressed log of what they said."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Awaitable, Callable, Iterable, Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import Literal, Unpack
 
 from smallfolk.agents.agent import Agent, AskOptions
@@ -11,10 +12,13 @@ from smallfolk.agents.loops import loop_in
 from smallfolk.agents.mail import USER, Draft, Mail, name_key
 from smallfolk.agents.mailbox import Mailbox, Member, Rules
 from smallfolk.errors import UsageError
+from smallfolk.runs.scope import last_reply_was_edited
 from smallfolk.runs.steps import emit, gather, meter, notice
 
 MAX_MEMBERS = 100
 EndedBy = Literal["final", "rounds", "tokens", "loop", "silence"]
+Check = Callable[[str], Awaitable[str | None]]
+"""Given a turn that nobody has heard yet, it gives the prompt for a second try, or None to let it stand."""
 CONCLUDE = "The talk is over. Give the final answer to the task, in a few words."
 
 
@@ -158,28 +162,25 @@ class Team:
         """The brief and what all have heard. It only grows until compacted, so members share its cache."""
         return self._spoken(self._heard_by_all, "").context or ""
 
-    async def speak(self, member: Member, prompt: str, **options: Unpack[AskOptions]) -> str:
+    async def speak(
+        self, member: Member, prompt: str, *, check: Check | None = None, **options: Unpack[AskOptions]
+    ) -> str:
         """Have a member take a turn that everyone hears. Its `context` is by default the transcript."""
-        text = await self.draft(member, prompt, **options)
-        self.hear(member, text)
-        return text
-
-    async def draft(self, member: Member, prompt: str, **options: Unpack[AskOptions]) -> str:
-        """A turn that the others have not yet heard, so that it can be checked first."""
         if isinstance(member, Agent) and "context" not in options:
             await self.make_room(member, prompt, options.get("max_tokens"))
         options.setdefault("context", self.transcript)
         heard = "\n\n".join(turn.text for turn in self.turns)
-        return await member.speak(prompt, others=self._others(member), heard=heard, **options)
-
-    def hear(self, member: Member, text: str) -> None:
-        """Add a turn to the transcript."""
+        speak = partial(member.speak, others=self._others(member), heard=heard, **options)
+        text = await speak(prompt)
+        if check and not last_reply_was_edited() and (again := await check(text)):
+            text = await speak(again)
         self.turns.append(Turn(member.name, text))
         mail = Mail(member.name, self._others(member), text)
         self.messages.append(mail)
         self._heard_by_all.append(mail)
         for mailbox in self.mailboxes.values():
             mailbox.seen.append(mail)
+        return text
 
     async def make_room(self, agent: Agent, prompt: str = "", max_tokens: int | None = None) -> None:
         """Compact the transcript, if that is needed for the agent to read it and answer the prompt."""

@@ -121,7 +121,7 @@ def _edited(step: StoredStep, reply: str) -> StoredStep:
     if not reply.strip():
         raise ArgumentError("reply", "is empty; give some text")
     if step.kind == "ask":
-        return replace(step, result=json.dumps(reply))
+        return replace(step, result=json.dumps({"text": reply, "probabilities": None, "edited": True}))
     if step.kind == "answer":
         return replace(step, result=json.dumps({**json.loads(step.result), "text": reply, "closed": False}))
     raise UsageError(f'Step {step.number} ("{step.name}") is not a reply, so it has no text to edit.')

@@ -245,6 +245,14 @@ async def journaled(
     return result
 
 
+def last_reply_was_edited() -> bool:
+    """Whether a person wrote, in a fork, the reply that the current code was just handed."""
+    scope = current()
+    step = scope.execution.journal.step(scope.execution.run.id, scope.child(str(scope.used)).path)
+    stored = step and json.loads(step.result)
+    return isinstance(stored, dict) and "edited" in stored
+
+
 def _raise_if_failed(result: str) -> None:
     if isinstance(stored := json.loads(result), dict) and "error" in stored:
         kinds = {"ReplyError": ReplyError, "WindowError": WindowError}

@@ -93,25 +93,27 @@ async def debate(
     turns = []
     for number, (case, opponent) in enumerate([cases, cases[::-1]] * rounds):
         debater = debaters[case.side]
-        draft = partial(
-            team.draft,
+        asking = partial(cue, case.position, has_evidence=bool(evidence))
+        text = await team.speak(
             debater,
+            asking(attacks=number > 0),
+            check=partial(_keep_to_side, case, opponent, asking(attacks=False)),
             opening=f"{debater.name}:",  # Else it may go on with the transcript as its opponent.
             max_tokens=max_tokens,
             sentences=max(3, max_tokens // TOKENS_A_SENTENCE),
         )
-        text = await draft(cue(case.position, attacks=number > 0, has_evidence=bool(evidence)))
-        if not await argues_for(case.position, opponent.position, text):
-            await notice(
-                f"The chair doubts that this helps the {case.side}'s side, and asks for another turn."
-            )
-            text = await draft(cue(case.position, attacks=False, has_evidence=bool(evidence)))
-        team.hear(debater, text)
         case.turns.append(text)
         turns.append(Turn(speaker=case.side, text=text))
 
     verdict = await decide(judge, brief, *cases)
     return Debate(topic=topic, positions=positions, turns=turns, verdict=verdict)
+
+
+async def _keep_to_side(case: Case, opponent: Case, again: str, turn: str) -> str | None:
+    if await argues_for(case.position, opponent.position, turn):
+        return None
+    await notice(f"The chair doubts that this helps the {case.side}'s side, and asks for another turn.")
+    return again
 
 
 @step
