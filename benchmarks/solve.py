@@ -30,6 +30,7 @@ from smallfolk.workflows.solve.voting import SAMPLING
 
 MAX_TOKENS = solve.parameters["max_tokens"].default
 AT_ONCE = 16
+MOST_SAMPLES = 12
 
 
 class Meter(Sampler):
@@ -75,6 +76,12 @@ class Score:
     def tally(self):
         """The answers by their votes. The earlier one wins a tie."""
         return Counter(round(value, 4) for value in self.values if value is not None).most_common()
+
+    @property
+    def lead(self):
+        """By how many votes the first answer is ahead."""
+        first, second, *_ = [*(votes for _, votes in self.tally), 0, 0]
+        return first - second
 
 
 class Trial:
@@ -131,13 +138,13 @@ def right(trials, method):
 
 
 async def vote(trials):
-    """The lone agent is sampled until two samples agree, or until it has cost as much as the team."""
+    """The lone agent is sampled again where its vote is closest, until it has cost as much as the team."""
     await each(trial.ask("voting") for trial in trials)
-    for _ in range(25):
-        unsettled = [t for t in trials if all(votes < 2 for _, votes in t.scores["voting"].tally)]
-        if tokens(trials, "voting") >= tokens(trials, "team"):
-            return
-        await each(trial.ask("voting") for trial in unsettled)
+    while tokens(trials, "voting") < tokens(trials, "team"):
+        unsettled = [trial for trial in trials if len(trial.scores["voting"].values) < MOST_SAMPLES]
+        unsettled.sort(key=lambda trial: trial.scores["voting"].lead)
+        await each(trial.ask("voting") for trial in unsettled[:AT_ONCE])
+        print(f"voting: {right(trials, 'voting')} at {tokens(trials, 'voting'):.0f} tokens", file=sys.stderr)
 
 
 def report(trials, method):

@@ -99,6 +99,13 @@ def test_two_methods_that_agree_end_the_work():
     assert len(model.requests) == 3
 
 
+def test_the_model_thinks_at_length_only_once_the_quick_attempts_differ():
+    model = experts(["43", "19"], python("print(31 - 12)"))
+    solved(model)
+    attempts = [one for one in model.requests if one.agent == "Logic Expert" and STATE not in one.text]
+    assert [one.reasoning_tokens for one in attempts] == [0, voting.REASONING_TOKENS]
+
+
 @pytest.mark.parametrize(
     ("reasoned", "answer", "others"),
     [
