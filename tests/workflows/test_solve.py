@@ -99,6 +99,12 @@ def test_two_methods_that_agree_end_the_work():
     assert len(model.requests) == 3
 
 
+@pytest.mark.parametrize("boxed", [r"\(\boxed{19}\)", r"$$\boxed{19}$$", r"**\boxed{19}**"])
+def test_a_boxed_answer_is_its_number(boxed):
+    solution = solved(experts(f"Answer: {boxed}", python("print(31 - 12)")))
+    assert (solution.answer, solution.value, solution.sure) == ("19", 19, True)
+
+
 def test_the_model_thinks_at_length_only_once_the_quick_attempts_differ():
     model = experts(["43", "19"], python("print(31 - 12)"))
     solved(model)
