@@ -30,7 +30,6 @@ from smallfolk.workflows.solve.voting import SAMPLING
 
 MAX_TOKENS = solve.parameters["max_tokens"].default
 AT_ONCE = 16
-MOST_SAMPLES = 12
 
 
 class Meter(Sampler):
@@ -38,11 +37,12 @@ class Meter(Sampler):
 
     def __init__(self, replies):
         super().__init__(replies)
-        self.tokens, self.read = 0, set()
+        self.tokens, self.written, self.read = 0, 0, set()
 
     async def generate(self, request, on_text):
         reply = await super().generate(request, on_text)
         self.tokens += reply.usage.generated_tokens
+        self.written += reply.usage.generated_tokens
         if request.messages not in self.read:
             self.read.add(request.messages)
             earlier = await self.count(request.messages[:-1] or [Message("user", "")])
@@ -137,14 +137,17 @@ def right(trials, method):
     return sum(trial.is_right(method) for trial in trials)
 
 
-async def vote(trials):
-    """The lone agent is sampled again where its vote is closest, until it has cost as much as the team."""
-    await each(trial.ask("voting") for trial in trials)
-    while tokens(trials, "voting") < tokens(trials, "team"):
-        unsettled = [trial for trial in trials if len(trial.scores["voting"].values) < MOST_SAMPLES]
-        unsettled.sort(key=lambda trial: trial.scores["voting"].lead)
-        await each(trial.ask("voting") for trial in unsettled[:AT_ONCE])
-        print(f"voting: {right(trials, 'voting')} at {tokens(trials, 'voting'):.0f} tokens", file=sys.stderr)
+def votes_at_equal_tokens(trials):
+    """How many attempts of the lone agent cost at least as much as the team. Its prompt is read once."""
+    written = statistics.mean(trial.scores["alone"].meter.written for trial in trials)
+    return 1 + math.ceil((tokens(trials, "team") - tokens(trials, "alone")) / written)
+
+
+async def vote(trial, votes):
+    """The majority of so many attempts. It stops once the rest cannot change that."""
+    score = trial.scores["voting"]
+    while (left := votes - len(score.values)) and score.lead <= left:
+        await trial.ask("voting")
 
 
 def report(trials, method):
@@ -179,7 +182,15 @@ async def main():
         for sure in (True, False):
             group = [trial for trial in trials if trial.solution.sure == sure]
             print(f"sure={sure}: {right(group, 'team')} right of {len(group)}", flush=True)
-        await vote(trials)
+        votes = votes_at_equal_tokens(trials)
+        missed = [trial for trial in trials if not trial.is_right("alone")]
+        await each(vote(trial, votes) for trial in missed)
+        most = right(trials, "alone") + right(missed, "voting")
+        print(
+            f"voting of {votes}: at most {most}, if it spoils none of the lone agent's right answers",
+            flush=True,
+        )
+        await each(vote(trial, votes) for trial in trials)
         report(trials, "voting")
 
 
