@@ -33,7 +33,6 @@ class Sampler:
 
     async def generate(self, request, on_text):
         asked = digest(self.name, request.messages, request.opening, request.max_tokens, request.temperature)
-        asked += f" reasoning {request.reasoning_tokens}" if request.reasoning_tokens else ""
         self.asked[asked] += 1
         number = self.asked[asked] if request.temperature else 1
         return await self.replies.get(f"{asked} {number}", request, on_text)

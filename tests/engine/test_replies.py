@@ -163,26 +163,3 @@ async def test_reasoning_tags_reach_the_reply_even_as_control_tokens(tiny, serve
     model = await tiny(server=server, last_letter="</think>")
     reply = await reply_to(model, "Go", max_tokens=200, temperature=5)
     assert "</think>" in reply.text
-
-
-@both
-@pytest.mark.parametrize("ending", ["{% if not enable_thinking %}<think></think>{% endif %}", "<think>"])
-async def test_reasoning_is_closed_at_its_limit_and_the_reply_follows_it(tiny, server, ending):
-    model = await tiny(template="{{ messages[0].content }}" + ending, server=server)
-    reply = await reply_to(model, "Go", reasoning_tokens=12, opening="So", grammar=repeat(chars("a-z"), 5, 5))
-    assert (len(reply.reasoning), len(reply.text), reply.cut_off) == (12, 5, False)
-    prompt = await model._backend.tokenize(f"Go<think>\n{reply.reasoning}\n</think>\n\nSo")
-    assert (reply.usage.calls, reply.usage.prompt_tokens) == (1, len(prompt))
-    assert reply.usage.generated_tokens >= 17
-
-
-async def test_reasoning_leaves_the_reply_its_room(tiny):
-    model = await tiny(template=TEMPLATES["thinking"])
-    reply = await reply_to(model, "a" * 800, reasoning_tokens=5000, max_tokens=100)
-    assert reply.reasoning and len(reply.text) == 100
-
-
-async def test_a_model_that_cannot_reason_just_replies(tiny):
-    model = await tiny()
-    asked, plain = [await reply_to(model, "Go", max_tokens=9, reasoning_tokens=n) for n in (12, 0)]
-    assert (asked.reasoning, asked.text) == ("", plain.text)

@@ -105,13 +105,6 @@ def test_a_boxed_answer_is_its_number(boxed):
     assert (solution.answer, solution.value, solution.sure) == ("19", 19, True)
 
 
-def test_the_model_thinks_at_length_only_once_the_quick_attempts_differ():
-    model = experts(["43", "19"], python("print(31 - 12)"))
-    solved(model)
-    attempts = [one for one in model.requests if one.agent == "Logic Expert" and STATE not in one.text]
-    assert [one.reasoning_tokens for one in attempts] == [0, voting.REASONING_TOKENS]
-
-
 @pytest.mark.parametrize(
     ("reasoned", "answer", "others"),
     [

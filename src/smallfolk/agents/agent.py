@@ -40,8 +40,6 @@ class AskOptions(TypedDict, total=False):
     """Texts that end a text reply, and are left out of it."""
     sentences: int | None
     """The most sentences in a turn taken with `speak`."""
-    reasoning_tokens: int
-    """Lets a reasoning model think for up to so many tokens before it writes."""
     quiet: bool
     """The reply is a means and no message: views list it only when asked for every step."""
 
@@ -235,7 +233,6 @@ class Agent:
             stop=tuple(options.get("stop", ())),
             opening=options.get("opening", ""),
             agent=self.name,
-            reasoning_tokens=options.get("reasoning_tokens", 0),
         )
         _check_limits(self.name, request.max_tokens, request.temperature)
         return request

@@ -80,7 +80,7 @@ class Backend(Protocol):
     def alive(self) -> bool:
         """False once it has crashed or hung up."""
 
-    async def render(self, messages: Sequence[Message], *, thinking: bool = False) -> str:
+    async def render(self, messages: Sequence[Message]) -> str:
         """The prompt as the model's chat template writes it."""
 
     async def tokenize(self, prompt: str) -> list[int]:

@@ -13,7 +13,6 @@ from smallfolk.engine.choice import Choice
 from smallfolk.engine.template import skip_reasoning
 from smallfolk.errors import WindowError
 from smallfolk.models.protocol import Capabilities, Message, OnText, Reply, Request, Usage
-from smallfolk.models.reasoning import CLOSE, OPEN
 from smallfolk.text.inert import for_prompt
 
 
@@ -50,11 +49,7 @@ class LlamaModel(ABC):
 
     async def generate(self, request: Request, on_text: OnText) -> Reply:
         async with self._using() as backend:
-            text, thought = await self._reason(backend, request)
-            text += self._inert(request.opening)
-            reply = await (self._choose if request.options else self._write)(backend, text, request, on_text)
-            usage = reply.usage + replace(thought.usage, calls=0, prompt_tokens=0)
-            return replace(reply, reasoning=thought.text.strip(), usage=usage)
+            return await (self._choose if request.options else self._write)(backend, request, on_text)
 
     async def close(self) -> None:
         """Let go of the backend. It is started or reached again on the next call."""
@@ -82,31 +77,9 @@ class LlamaModel(ABC):
     def _inert(self, text: str) -> str:
         return for_prompt(text, self._control_tokens)
 
-    def _inert_messages(self, messages: Sequence[Message]) -> list[Message]:
-        return [replace(message, content=self._inert(message.content)) for message in messages]
-
-    async def _render(self, backend: Backend, messages: Sequence[Message], opening: str = "") -> str:
-        return skip_reasoning(await backend.render(self._inert_messages(messages))) + self._inert(opening)
-
-    async def _reason(self, backend: Backend, request: Request) -> tuple[str, Reply]:
-        """The prompt up to where the reply begins, and the reasoning in it.
-
-        Reasoning that reaches its limit is closed there, so that a reply always follows.
-        """
-        plain = await self._render(backend, request.messages)
-        if request.reasoning_tokens < 1 or not plain.rstrip().endswith(CLOSE):
-            return plain, Reply("")
-        text = await backend.render(self._inert_messages(request.messages), thinking=True)
-        text = text.removesuffix(f"{OPEN}\n").removesuffix(OPEN) + f"{OPEN}\n"
-        spare = await self.window() - len(await backend.tokenize(text + request.opening)) - request.max_tokens
-        # Read again as a prompt, the reasoning may take a few more tokens.
-        if (most := min(request.reasoning_tokens, spare * 9 // 10 - 16)) < 1:
-            return plain, Reply("")
-        asked = replace(
-            request, max_tokens=most, spare_tokens=0, stop=(CLOSE,), opening="", grammar=None, schema=None
-        )
-        thought = await self._write(backend, text, asked, lambda _: False)
-        return f"{text}{self._inert(thought.text).rstrip()}\n{CLOSE}\n\n", thought
+    async def _render(self, backend: Backend, messages: Sequence[Message], opening: str) -> str:
+        inert = [replace(message, content=self._inert(message.content)) for message in messages]
+        return skip_reasoning(await backend.render(inert)) + self._inert(opening)
 
     async def _room_after(self, request: Request, prompt: int, least: int = 1) -> int:
         """How many tokens may follow a prompt of this length."""
@@ -118,9 +91,9 @@ class LlamaModel(ABC):
             )
         return window - prompt
 
-    async def _write(self, backend: Backend, text: str, request: Request, on_text: OnText) -> Reply:
+    async def _write(self, backend: Backend, request: Request, on_text: OnText) -> Reply:
         opening = request.opening
-        prompt = await backend.tokenize(text)
+        prompt = await backend.tokenize(await self._render(backend, request.messages, opening))
         room = await self._room_after(request, len(prompt))
         limit = request.max_tokens + (0 if backend.reserves_room else request.spare_tokens)
         completion = Completion(
@@ -136,15 +109,16 @@ class LlamaModel(ABC):
             sampling={k: v for k, v in self.sampling.items() if request.prose or not k.endswith("_penalty")},
             owner=request.run_id,
         )
-        written, piece = "", Piece("", 0, 0)
+        text, piece = "", Piece("", 0, 0)
         async with aclosing(backend.complete(completion)) as pieces:
             async for piece in pieces:
-                written += piece.text
+                text += piece.text
                 if piece.text and on_text(piece.text):
                     break
-        return Reply(written, Usage(1, len(prompt), piece.evaluated, piece.generated), piece.cut_off)
+        return Reply(text, Usage(1, len(prompt), piece.evaluated, piece.generated), piece.cut_off)
 
-    async def _choose(self, backend: Backend, text: str, request: Request, on_text: OnText) -> Reply:
+    async def _choose(self, backend: Backend, request: Request, on_text: OnText) -> Reply:
+        text = await self._render(backend, request.messages, request.opening)
         prompt = await backend.tokenize(text)
         choice = Choice(backend, request.run_id)
         await choice.tokenize(text, prompt, {option: self._inert(option) for option in request.options})

@@ -42,8 +42,8 @@ class EngineProcess:
             raise ModelError(self._stopped("stopped while it was starting")) from None
         self.child.log.clear()  # What it said while loading does not explain a later crash.
 
-    async def render(self, messages: Sequence[Message], *, thinking: bool = False) -> str:
-        return self._template.render(messages, thinking=thinking)
+    async def render(self, messages: Sequence[Message]) -> str:
+        return self._template.render(messages)
 
     async def tokenize(self, prompt: str) -> list[int]:
         tokens: list[int] = await self._ask(Tokenize(prompt))

@@ -17,7 +17,7 @@ from smallfolk.engine.backend import (
     Score,
     Scores,
 )
-from smallfolk.engine.template import switches
+from smallfolk.engine.template import NO_THINKING
 from smallfolk.errors import ModelError
 from smallfolk.models.backends.server import Refusal, Server
 from smallfolk.models.grammar import Grammar, to_gbnf
@@ -66,10 +66,10 @@ class LlamaServer:
     async def close(self) -> None:
         await self.server.close()
 
-    async def render(self, messages: Sequence[Message], *, thinking: bool = False) -> str:
+    async def render(self, messages: Sequence[Message]) -> str:
         async def apply(system: bool) -> str:
             turns = [vars(message) for message in fold(messages, system=system)]
-            body = {"messages": turns, "chat_template_kwargs": switches(thinking)}
+            body = {"messages": turns, "chat_template_kwargs": NO_THINKING}
             async with self._few:
                 return str((await self.server.ask("apply-template", body))["prompt"])
 

@@ -13,6 +13,7 @@ from smallfolk.errors import ModelError
 from smallfolk.models.protocol import Message
 from smallfolk.models.roles import fold
 
+NO_THINKING = {"enable_thinking": False, "reasoning_effort": "low"}
 CHATML = (
     "{% for m in messages %}{{ '<|im_start|>' + m.role + '\\n' + m.content + '<|im_end|>\\n' }}{% endfor %}"
     "{{ '<|im_start|>assistant\\n' }}"
@@ -26,11 +27,6 @@ _PAST_REASONING = {
     "<|end|><|start|>assistant": "<|channel|>final<|message|>",  # gpt-oss
 }
 """How the prompt ends for a model that always reasons first, and what takes it on to its answer."""
-
-
-def switches(thinking: bool) -> dict[str, object]:
-    """The variables with which templates turn reasoning on and off."""
-    return {"enable_thinking": thinking, "reasoning_effort": "low"}
 
 
 def skip_reasoning(prompt: str) -> str:
@@ -60,8 +56,8 @@ class ChatTemplate:
         self._parts = not self._keeps(Message("user", PROBE))
         self._system = self._keeps(Message("system", PROBE), Message("user", "Hi"))
 
-    def render(self, messages: Sequence[Message], *, thinking: bool = False) -> str:
-        return self._render(fold(messages, system=self._system), thinking)
+    def render(self, messages: Sequence[Message]) -> str:
+        return self._render(fold(messages, system=self._system))
 
     def _keeps(self, *messages: Message) -> bool:
         try:
@@ -69,7 +65,7 @@ class ChatTemplate:
         except ModelError:
             return False
 
-    def _render(self, messages: Sequence[Message], thinking: bool = False) -> str:
+    def _render(self, messages: Sequence[Message]) -> str:
         turns = [
             {"role": m.role, "content": [{"type": "text", "text": m.content}] if self._parts else m.content}
             for m in messages
@@ -79,7 +75,7 @@ class ChatTemplate:
                 messages=turns,
                 add_generation_prompt=True,
                 date_string=datetime.now().strftime("%d %b %Y"),
-                **switches(thinking),
+                **NO_THINKING,
                 **self._variables,
             )
         except Exception as error:  # A template is a program, and can fail in any way.

@@ -55,8 +55,6 @@ class Request:
     """Runs take turns at a busy engine."""
     spare_tokens: int = 0
     """How far past `max_tokens` a typed value may go. A model that must reserve room ignores this."""
-    reasoning_tokens: int = 0
-    """How long the model may reason before its reply. One that cannot be told to ignores this."""
 
     @property
     def text(self) -> str:

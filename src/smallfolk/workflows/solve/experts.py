@@ -30,14 +30,10 @@ class Attempt:
     """None if a program failed."""
 
 
-async def reason(
-    problem: str, max_tokens: int, temperature: float = 0, how: str = REASON, reasoning_tokens: int = 0
-) -> Attempt:
+async def reason(problem: str, max_tokens: int, temperature: float = 0, how: str = REASON) -> Attempt:
     """The reasoning has no form to keep to, so the answer is asked for afterwards."""
     asked = f"{problem}\n\n{how}"
-    working = await LOGIC.ask(
-        asked, max_tokens=max_tokens, temperature=temperature, reasoning_tokens=reasoning_tokens, quiet=True
-    )
+    working = await LOGIC.ask(asked, max_tokens=max_tokens, temperature=temperature, quiet=True)
     history = [Message("user", asked), Message("assistant", working)]
     stated = await LOGIC.ask(STATE, history=history, opening="Answer:", temperature=0, quiet=True)
     stated = _BOX.sub(r"\1\2", stated.removeprefix("Answer:"))

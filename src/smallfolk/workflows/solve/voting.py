@@ -12,8 +12,6 @@ from smallfolk.workflows.solve.experts import RESTATE, Attempt, program, reason
 CHECKER = Agent("Checker", description="compares the answers", temperature=0)
 SAMPLING = 0.7
 """A sampled attempt is wrong more often than the model's likeliest, so every other way is tried first."""
-REASONING_TOKENS = 1500
-"""Where quick attempts differ, a reasoning model may think for so long before each further one."""
 
 
 @dataclass
@@ -28,12 +26,11 @@ class Candidate:
 async def vote(team: Team, problem: str, attempts: int, max_tokens: int) -> list[Candidate]:
     """Every answer that was given, by its votes. The earlier one wins a tie."""
     candidates: list[Candidate] = []
-    think = partial(reason, problem, max_tokens, reasoning_tokens=REASONING_TOKENS)
     ways = [
         partial(reason, problem, max_tokens),
         *([partial(program, problem, max_tokens)] if has_interpreter() else []),
-        partial(think, how=RESTATE),
-        *[partial(think, temperature=SAMPLING)] * attempts,
+        partial(reason, problem, max_tokens, how=RESTATE),
+        *[partial(reason, problem, max_tokens, SAMPLING)] * attempts,
     ]
     # The first two are always needed, so they are made side by side.
     for batch in [ways[:2], *([way] for way in ways[2:attempts])]:
