@@ -183,13 +183,6 @@ async def main():
             group = [trial for trial in trials if trial.solution.sure == sure]
             print(f"sure={sure}: {right(group, 'team')} right of {len(group)}", flush=True)
         votes = votes_at_equal_tokens(trials)
-        missed = [trial for trial in trials if not trial.is_right("alone")]
-        await each(vote(trial, votes) for trial in missed)
-        most = right(trials, "alone") + right(missed, "voting")
-        print(
-            f"voting of {votes}: at most {most}, if it spoils none of the lone agent's right answers",
-            flush=True,
-        )
         await each(vote(trial, votes) for trial in trials)
         report(trials, "voting")
 
