@@ -28,6 +28,8 @@ def confident(row, write, calculate):
             reading.IS_RIGHT: lambda: "yes",
             reading.ANSWERS: lambda: "missing" if NOT_GIVEN in task else "answer",
             reading.IS_TRUE: lambda: "yes",
+            reading.IS_STATED: lambda: "yes",
+            reading.HAS_ANSWER: lambda: "yes",
             reading.JUDGE: lambda: "supported",
         }
         if request.messages[0].content.startswith(understanding.CLASSIFY):

@@ -182,7 +182,7 @@ def test_shared_words_are_no_support_and_no_helper_takes_a_statement_out_alone(
     report = ask(
         "Dogs?",
         folder_of(tmp_path, hall=DOGS),
-        model=team("Dogs are allowed.", judge=judged, is_true="yes" if judged == "supported" else "no"),
+        model=team("Dogs are allowed.", judge=judged, is_stated="yes" if judged == "supported" else "no"),
     ).result
     assert (report.answer, report.sure) == (answer, False)
     assert not any(claim.verified for claim in report.claims)
@@ -193,7 +193,7 @@ def test_of_quotes_with_the_same_words_the_one_that_bears_a_statement_out_is_tak
 ):
     monkeypatch.setattr(quotes, "entailment", lambda _, premise: float("stay" in premise))
     docs = folder_of(tmp_path, hall="Dogs wait outside the hall if they bark. Dogs stay outside the hall.")
-    report = ask("Dogs?", docs, model=team("Dogs must wait outside the hall.", is_true="no")).result
+    report = ask("Dogs?", docs, model=team("Dogs must wait outside the hall.", is_stated="no")).result
     assert [(claim.quote, claim.verified) for claim in report.claims] == [
         ("Dogs stay outside the hall.", True)
     ]
@@ -214,7 +214,7 @@ def test_small_numbers_add_up_only_if_the_sources_give_them(given, worked):
 
 def test_a_guess_after_a_refusal_is_no_answer(docs, helpers):
     said = "Nothing is said of its painter. Napoleon Bonaparte likely painted it."
-    model = team(said, is_right="no", is_true="no", denial="negative")
+    model = team(said, is_right="no", is_stated="no", denial="negative")
     assert not ask("Who painted the bridge?", docs, model=model).result.answered
 
 
@@ -288,14 +288,14 @@ def test_a_formula_that_is_far_from_an_invented_figure_does_not_replace_it(tmp_p
 
 def test_a_vague_sentence_beside_an_invented_figure_is_no_answer(tmp_path, helpers):
     helpers(entailment=0, contradiction=0)
-    model = team("The club has many fans. It has 9,000 of them.", is_true="no")
+    model = team("The club has many fans. It has 9,000 of them.", is_stated="no")
     assert not ask("How many fans?", folder_of(tmp_path, club=CLUB), model=model).result.answered
 
 
 @pytest.mark.parametrize(("denial", "answered"), [("negative", True), ("affirmative", False)])
 def test_an_answer_that_its_writer_disowns_stands_only_as_a_denial(tmp_path, helpers, denial, answered):
     helpers(entailment=0, contradiction=0)
-    model = team("The club did not shrink. It has more members.", is_true="no", is_right="no", denial=denial)
+    model = team("The club did not shrink. It has more members.", is_stated="no", is_right="no", denial=denial)
     assert ask("Why did it shrink?", folder_of(tmp_path, club=CLUB), model=model).result.answered == answered
 
 

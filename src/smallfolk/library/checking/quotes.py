@@ -63,6 +63,8 @@ class Grounds(BaseModel):
     quotes: list[Quote]
     has_words: bool
     """The quotes have its figures and names. Support needs this, but it is no support."""
+    overlap: float = 0
+    """Of the words that it adds to the request, the share that its quotes have."""
     entailment: float | None
     contradiction: float | None
 
@@ -141,10 +143,18 @@ def _grounds(statement: str, quotes: list[Quote], known: str, worked: str = "") 
     if quotes and language(premise) == "en":
         premise = f"{ATTRIBUTION} {premise}"
     entailed = entailment(statement, premise)
-    share = 0 if (entailed or 0) >= ENTAILED else SHARED_WORDS
+    code = language(premise)
+    added = _stems(_OPENING_WORD.sub("", statement), code) - _stems(known, code)
+    unknown = added - _stems(premise, code) - _figures(statement)
+    overlap = 1 - len(unknown) / max(1, len(added))
+    has_words = not unknown & _names(statement, code) and (
+        overlap >= SHARED_WORDS or (entailed or 0) >= ENTAILED
+    )
+    has_words |= language(statement) != code  # Between two languages, only figures can be compared.
     return Grounds(
         quotes=quotes,
-        has_words=bool(worked) or _has_words_of(statement, premise, known, share),
+        has_words=bool(worked) or (has_words and not missing_figures(statement, f"{premise}\n{known}")),
+        overlap=overlap,
         entailment=entailed,
         contradiction=contradiction(statement, premise),
     )
@@ -211,21 +221,6 @@ def _quotes_behind(statement: str, evidence: Evidence) -> list[Quote]:
     return [
         quotes[at] for at in sorted({*chosen, *answers}, key=lambda at: (quotes[at].passage != first, at))
     ]
-
-
-def _has_words_of(statement: str, premise: str, request: str, share: float) -> bool:
-    """Whether a premise has a statement's figures and names, and this share of the words that are new in it.
-
-    Between two languages, only figures can be compared.
-    """
-    known, code = f"{premise}\n{request}", language(premise)
-    if missing_figures(statement, known):
-        return False
-    if language(statement) != code:
-        return True
-    added = _stems(_OPENING_WORD.sub("", statement), code) - _stems(request, code)
-    unknown = added - _stems(premise, code) - _figures(statement)
-    return len(unknown) <= len(added) * (1 - share) and not unknown & _names(statement, code)
 
 
 def _names(statement: str, code: str) -> set[str]:

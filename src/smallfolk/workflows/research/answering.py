@@ -14,10 +14,11 @@ from smallfolk.workflows.research.investigation import Investigation
 from smallfolk.workflows.research.reading import ANGLES, Reading, or_else
 from smallfolk.workflows.research.report import Claim, Signals
 from smallfolk.workflows.research.tasks import STYLES, Job, Style
-from smallfolk.workflows.research.verifying import Checked, Draft, check, has_operator, worked_out
+from smallfolk.workflows.research.verifying import UNLIKELY, Checked, Draft, check, has_operator, worked_out
 
 NO_ANSWER = "The sources do not answer this."
 CLOSEST_PASSAGES = 3
+LONGEST_QUERY = 300
 
 
 async def answer_request(run: Investigation) -> None:
@@ -40,9 +41,8 @@ async def answer_request(run: Investigation) -> None:
     else:
         (lead,) = await _write(run, [_writing(reading, report.style)])
     if not lead.answered and report.depth != "quick" and not reading.notes:
-        queries = await _further_questions(run, reading, ANGLES[:1])
-        if more := [passage for found in await run.look_up(queries, reading.passages) for passage in found]:
-            reading = replace(reading, passages=reading.passages + more)
+        if wider := await _search_again(run, reading, lead):
+            reading = wider
             (lead,) = await _write(run, [_writing(reading, report.style)])
 
     report.answered = lead.answered
@@ -70,6 +70,19 @@ async def answer_request(run: Investigation) -> None:
                 for quote in (await step(Evidence([passage]).grounds)(run.request)).quotes
             ]
     _explain(run, lead)
+
+
+async def _search_again(run: Investigation, reading: Reading, failed: Checked) -> Reading | None:
+    """The reading with more passages, if the answer may be among them.
+
+    A guess is a good query: it names what the model has learnt, such as the firm that a person runs.
+    """
+    guesses = [] if failed.refuses else [one.text[:LONGEST_QUERY] for one in failed.statements[:1]]
+    queries = guesses or await _further_questions(run, reading, ANGLES[:1])
+    more = [passage for found in await run.look_up(queries, reading.passages) for passage in found]
+    wider = replace(reading, passages=reading.passages + more)
+    job = Job("question generator", "See whether the answer was found", wider.has_answer, "{:.0%}".format)
+    return wider if more and await or_else(run.queue.do(job), 1) >= UNLIKELY else None
 
 
 def _add_findings(run: Investigation, citations: Citations, *, as_sections: bool) -> None:

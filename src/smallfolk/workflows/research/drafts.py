@@ -33,7 +33,7 @@ class Statement(BaseModel):
     quotes: list[Quote] = []
     verdict: Verdict = "not verified"
     is_near: bool = False
-    """It is not verified, though its quotes have its words, figures and names."""
+    """It is not verified, though its quotes have most of its words."""
     formulas: list[str] = []
     problem: str = ""
     """What its writer is told, if it is to be written again."""

@@ -65,6 +65,9 @@ FURTHER = "Write one short new question, which is not the request, about "
 ANGLES = ("the fact that is still missing", "exceptions, limits or later changes", "the background")
 """What each question generator asks about."""
 IS_TRUE = "Is this sentence true according to the documents?"
+# Asked whether it is true, a small model says yes to whatever it knows from elsewhere.
+IS_STATED = "Do the documents state everything in this sentence?"
+HAS_ANSWER = "Do the documents state the answer to this request?"
 JUDGEMENTS = ("supported", "contradicted", "unknown")
 JUDGE = (
     "Classify the sentence. supported: the documents or the request say so. contradicted: the documents say "
@@ -131,11 +134,19 @@ class Reading:
         odds = await self._classify(name, f"Reply: {reply}\n{ANSWERS}", ("answer", "missing"))
         return odds.get("answer", 0)
 
+    async def has_answer(self, name: str) -> float:
+        """It is low too where the answer is in other words, so it only counts against a guess."""
+        return await self._probability(name, HAS_ANSWER)
+
     async def is_true(self, name: str, statement: str) -> float:
+        """For a close paraphrase, or what was worked out. Of those, `is_stated` doubts too many."""
         return await self._probability(name, f"Sentence: {statement}\n{IS_TRUE}")
 
+    async def is_stated(self, name: str, statement: str) -> float:
+        return await self._probability(name, f"Sentence: {statement}\n{IS_STATED}")
+
     async def judge(self, name: str, statement: str) -> str:
-        """One of `JUDGEMENTS`. It finds almost anything supported, so `is_true` is asked for that."""
+        """One of `JUDGEMENTS`. It finds almost anything supported, so `is_stated` is asked for that."""
         odds = await self._classify(name, f"{JUDGE}\nSentence: {statement}", JUDGEMENTS)
         return likeliest(odds)
 

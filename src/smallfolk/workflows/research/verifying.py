@@ -17,6 +17,8 @@ from smallfolk.workflows.research.report import Verdict
 
 UNLIKELY, LIKELY, CERTAIN = 0.1, 0.5, 0.9
 """Probabilities, of the language model or the entailment model."""
+NEAR, CLOSE = 0.5, 0.65
+"""Shares of a statement's words that its quotes have. Below the first, it may come from elsewhere."""
 ON_TOPIC = -4
 """On the reranker's scale, from about -11 to 11."""
 CONSTANTS = "1 2 3 4 5 6 7 8 9 10 12 24 52 60 100 365 1000 1000000"
@@ -77,17 +79,10 @@ async def check(name: str, draft: Draft) -> Checked:
     is_whole &= reading.kind != "calculation" and not any(one.formulas for one in said)
     is_whole &= reading.kind != "comparison" or not any(q.passage.table for one in said for q in one.quotes)
     is_whole &= min(probability, answering) >= LIKELY
-    has_support = any(one.verdict == "verified" for one in kept)
-    unverified = [one for one in kept if one.verdict == "not verified"]
-    is_guess = bool(unverified) and not (has_support or any(one.is_near for one in unverified))
     if is_task:
         is_answer = not refuses or (len(kept) > 1 and any(one.quotes for one in kept))
-    elif len(kept) < len(said) and not has_support:  # Beside an invention, the rest is a guess too.
-        is_answer = False
-    elif probability >= (CERTAIN if is_guess else UNLIKELY) or (reading.notes and not refuses):
-        is_answer = True
     else:
-        is_answer = (len(kept) > 1 or probability >= UNLIKELY) and await _may_correct_a_premise(name, kept)
+        is_answer = await _is_answer(name, said, reading, None if refuses else probability)
     return Checked(
         statements=said,
         answered=is_answer,
@@ -97,15 +92,28 @@ async def check(name: str, draft: Draft) -> Checked:
     )
 
 
-async def _may_correct_a_premise(name: str, said: Sequence[Statement]) -> bool:
-    """It says what is not so, and then what is. The model takes that for no answer, or a wrong one."""
-    verdicts = {one.verdict for one in said}
-    has_ground = "verified" in verdicts or any(one.is_near for one in said[1:])
-    if not has_ground and await or_else(is_absence(name, said[0].text), 1) >= UNLIKELY:
+async def _is_answer(name: str, said: Sequence[Statement], reading: Reading, right: float | None) -> bool:
+    """`right` is how likely the model finds its reply to be right. None if it takes it for a refusal."""
+    kept = [one for one in said if one.verdict not in TAKEN_OUT]
+    has_support = any(one.verdict == "verified" for one in kept)
+    unverified = [one for one in kept if one.verdict == "not verified"]
+
+    async def denies() -> bool:
+        """No quote bears out a denial, and the model takes one for a wrong answer, or for none."""
+        return await or_else(is_denial(name, kept[0].text), 0) >= LIKELY
+
+    if len(kept) < len(said) and not has_support:  # Beside an invention, the rest is a guess too.
         return False
-    if "not verified" not in verdicts:
-        return "verified" in verdicts
-    return await or_else(is_denial(name, said[0].text), 1) >= UNLIKELY
+    if right is None:  # It may say what is not so, and then what is.
+        has_ground = has_support or any(one.is_near for one in kept[1:])
+        return has_ground and (not unverified or await denies())
+    if reading.notes:
+        return True
+    if right < UNLIKELY:
+        return (has_support and not unverified and len(kept) > 1) or await denies()
+    if has_support or not unverified or any(one.is_near for one in unverified):
+        return True
+    return await or_else(reading.has_answer(name), 0) >= LIKELY or await denies()
 
 
 async def _tells_of_absence(name: str, text: str, reading: Reading) -> bool:
@@ -163,12 +171,13 @@ async def _weigh(name: str, statement: Statement, reading: Reading) -> Statement
     basis = await step(Evidence(reading.passages).grounds)(claim, reading.asked, " ".join(formulas))
     if basis.is_enough:
         return found("verified", basis.quotes)
-    belief = LIKELY
+    belief, is_close = LIKELY, bool(formulas) or basis.overlap >= CLOSE
     if reading.kind not in ("writing", "briefing"):  # A small model believes its own letters and notes.
-        belief = await or_else(reading.is_true(name, " ".join([claim, *formulas])), LIKELY)
+        asking = reading.is_true if is_close else reading.is_stated
+        belief = await or_else(asking(name, " ".join([claim, *formulas])), LIKELY)
     is_denied = not formulas and (basis.contradiction or 0) >= CERTAIN  # It cannot do sums.
-    needed = LIKELY if formulas or (basis.entailment or 0) >= LIKELY else CERTAIN
-    if belief >= needed and basis.has_words and not is_denied:
+    is_likely = bool(formulas) or max(belief, basis.entailment or 0) > LIKELY
+    if belief >= LIKELY and is_likely and basis.has_words and not is_denied:
         return found("verified", basis.quotes)
     takes_figures = bool(missing_figures(claim, reading.asked))
     if not takes_figures and await or_else(is_courtesy(name, claim), 0) >= LIKELY:
@@ -176,10 +185,10 @@ async def _weigh(name: str, statement: Statement, reading: Reading) -> Statement
     is_suspect = not reading.notes and belief <= LIKELY and (is_denied or basis.contradiction is None)
     if is_suspect and await or_else(reading.judge(name, claim), "") == "contradicted":
         return found("contradicted", problem="The documents say otherwise.")
-    problem = "The documents do not say this." if belief < LIKELY else ""
+    problem = "The documents do not say this." if belief < (LIKELY if is_close else UNLIKELY) else ""
     # Much of a letter comes from no document, so the nearest quote would only mislead.
     nearest = basis.quotes[:1] if takes_figures or reading.kind != "writing" else []
-    return found("not verified", nearest, problem).model_copy(update={"is_near": basis.has_words})
+    return found("not verified", nearest, problem).model_copy(update={"is_near": basis.overlap >= NEAR})
 
 
 def has_operator(formula: str) -> bool:
