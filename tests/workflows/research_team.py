@@ -92,7 +92,7 @@ def team(write=BRANDT, **replies):
         "denial": "affirmative",
         "courtesy": "fact",
         "is_true": "yes",
-        "is_stated": "yes",
+        "is_stated": replies.get("is_true", "yes"),
         "has_answer": "yes",
         "judge": "supported",
         "formula": "0",

@@ -108,6 +108,22 @@ def test_a_second_search_comes_before_declining_and_only_adds_to_the_evidence(tm
     assert "Tartu" not in first and last.startswith(first)
 
 
+def test_a_guess_is_searched_for_since_it_names_the_next_step(tmp_path, slow):
+    docs = folder_of(
+        tmp_path, bridge=BRIDGE, brandt="Brandt spent her childhood at Tartu.", plots=filler("leeks")
+    )
+
+    def knows(request):
+        return "Tartu" in request.text.partition(reading.END)[0]
+
+    def write(request):
+        return f"Brandt spent her childhood at {'Tartu' if knows(request) else 'Lyon, Ghent and Porto'}."
+
+    model = team(write, has_answer=lambda request: "yes" if knows(request) else "no")
+    report = ask("Where is the Velmora Bridge's architect from?", docs, model=model).result
+    assert report.answer == "Brandt spent her childhood at Tartu. [1]"
+
+
 def test_each_side_of_a_comparison_is_searched_for(tmp_path, slow):
     docs = folder_of(tmp_path, leeks=filler("leeks"), kale="Kale needs rain.")
     model = ScriptedModel(team(kind="comparison", sides="(1) leeks watered (2) kale"))

@@ -182,7 +182,7 @@ def test_shared_words_are_no_support_and_no_helper_takes_a_statement_out_alone(
     report = ask(
         "Dogs?",
         folder_of(tmp_path, hall=DOGS),
-        model=team("Dogs are allowed.", judge=judged, is_stated="yes" if judged == "supported" else "no"),
+        model=team("Dogs are allowed.", judge=judged, is_true="yes" if judged == "supported" else "no"),
     ).result
     assert (report.answer, report.sure) == (answer, False)
     assert not any(claim.verified for claim in report.claims)
@@ -193,16 +193,36 @@ def test_of_quotes_with_the_same_words_the_one_that_bears_a_statement_out_is_tak
 ):
     monkeypatch.setattr(quotes, "entailment", lambda _, premise: float("stay" in premise))
     docs = folder_of(tmp_path, hall="Dogs wait outside the hall if they bark. Dogs stay outside the hall.")
-    report = ask("Dogs?", docs, model=team("Dogs must wait outside the hall.", is_stated="no")).result
+    report = ask("Dogs?", docs, model=team("Dogs must wait outside the hall.", is_true="no")).result
     assert [(claim.quote, claim.verified) for claim in report.claims] == [
         ("Dogs stay outside the hall.", True)
     ]
 
 
-def test_an_answer_with_nothing_verified_stands_only_if_the_model_is_certain(docs, helpers):
-    said = "It was designed by Napoleon Bonaparte."
-    assert not ask(WHO, docs, model=team(said, is_right=Odds(yes=0.7, no=0.3))).result.answered
-    assert ask(WHO, docs, model=team(said, is_right=Odds(yes=0.95, no=0.05))).result.answered
+@pytest.mark.parametrize(("has_answer", "answered"), [("no", False), ("yes", True)])
+def test_an_answer_from_elsewhere_stands_only_if_the_documents_have_one(docs, helpers, has_answer, answered):
+    model = team("It was designed by Napoleon Bonaparte.", has_answer=has_answer)
+    assert ask(WHO, docs, model=model).result.answered == answered
+
+
+@pytest.mark.parametrize(
+    ("said", "verified"),
+    [
+        ("Road salt corroded the cables in winter.", True),
+        ("Road salt corroded the cables, as did sea spray, acid rain, pigeons and sheer neglect.", False),
+    ],
+)
+def test_what_a_statement_adds_to_its_quotes_must_be_stated_and_not_just_true(docs, helpers, said, verified):
+    helpers(entailment=0, contradiction=0)
+    report = ask("What harmed the bridge?", docs, model=team(said, is_true="yes", is_stated="no")).result
+    assert {claim.verified for claim in report.claims} == {verified} and report.sure == verified
+
+
+def test_a_denial_that_its_quote_bears_out_stands_though_the_model_calls_it_wrong(tmp_path, helpers):
+    helpers(entailment=1.0)
+    model = team("Dogs are not allowed.", is_right="no", denial="negative")
+    report = ask("May I bring my dog?", folder_of(tmp_path, hall=DOGS), model=model).result
+    assert (report.answer, report.sure) == ("Dogs are not allowed. [1]", False)
 
 
 @pytest.mark.parametrize(
@@ -214,7 +234,7 @@ def test_small_numbers_add_up_only_if_the_sources_give_them(given, worked):
 
 def test_a_guess_after_a_refusal_is_no_answer(docs, helpers):
     said = "Nothing is said of its painter. Napoleon Bonaparte likely painted it."
-    model = team(said, is_right="no", is_stated="no", denial="negative")
+    model = team(said, is_right="no", is_true="no", denial="negative")
     assert not ask("Who painted the bridge?", docs, model=model).result.answered
 
 
@@ -288,15 +308,21 @@ def test_a_formula_that_is_far_from_an_invented_figure_does_not_replace_it(tmp_p
 
 def test_a_vague_sentence_beside_an_invented_figure_is_no_answer(tmp_path, helpers):
     helpers(entailment=0, contradiction=0)
-    model = team("The club has many fans. It has 9,000 of them.", is_stated="no")
+    model = team("The club has many fans. It has 9,000 of them.", is_true="no")
     assert not ask("How many fans?", folder_of(tmp_path, club=CLUB), model=model).result.answered
 
 
 @pytest.mark.parametrize(("denial", "answered"), [("negative", True), ("affirmative", False)])
 def test_an_answer_that_its_writer_disowns_stands_only_as_a_denial(tmp_path, helpers, denial, answered):
     helpers(entailment=0, contradiction=0)
-    model = team("The club did not shrink. It has more members.", is_stated="no", is_right="no", denial=denial)
+    model = team("The club did not shrink. It has more members.", is_true="no", is_right="no", denial=denial)
     assert ask("Why did it shrink?", folder_of(tmp_path, club=CLUB), model=model).result.answered == answered
+
+
+def test_the_writer_is_told_the_language_of_a_request_on_english_documents(docs, helpers):
+    model = ScriptedModel(team())
+    ask("¿Quién diseñó el puente de Velmora para la ciudad?", docs, model=model)
+    assert any(request.text.endswith("The request is in Spanish.") for request in model.requests)
 
 
 def test_an_answer_in_another_language_can_be_sure(tmp_path, helpers):

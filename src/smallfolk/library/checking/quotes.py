@@ -94,13 +94,17 @@ class Evidence:
     def language(self) -> str:
         return language(self.text)
 
-    def language_shared_with(self, text: str) -> str:
-        """Its name, unless it is English. Alone, a short text is too easily taken for another language."""
-        if self.language == "en" or language(text) != self.language:
+    def language_to_name(self, request: str) -> str:
+        """The name of a request's language, unless that is English.
+
+        A short text is easily taken for a neighbouring language, so a third one in the evidence casts doubt.
+        """
+        code = language(request)
+        if code == "en" or self.language not in (code, "en"):
             return ""
         from babel import Locale
 
-        return str(Locale("en").languages.get(self.language, ""))
+        return str(Locale("en").languages.get(code, ""))
 
     def keywords(self, text: str) -> set[str]:
         """The stems of any text's words, taken to be in the language of the evidence."""

@@ -40,10 +40,10 @@ async def answer_request(run: Investigation) -> None:
         lead = Checked(answered=True, sure=True)
     else:
         (lead,) = await _write(run, [_writing(reading, report.style)])
-    if not lead.answered and report.depth != "quick" and not reading.notes:
-        if wider := await _search_again(run, reading, lead):
-            reading = wider
-            (lead,) = await _write(run, [_writing(reading, report.style)])
+    falls_short = not lead.answered and report.depth != "quick" and not reading.notes
+    if falls_short and (wider := await _search_again(run, reading, lead)):
+        reading = wider
+        (lead,) = await _write(run, [_writing(reading, report.style)])
 
     report.answered = lead.answered
     report.sure = lead.sure and run.is_whole and all(finding.is_sure for finding in run.findings)

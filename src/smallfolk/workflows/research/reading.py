@@ -107,7 +107,7 @@ class Reading:
     async def write(self, name: str, style: Style | None = None, *, quiet: bool = False) -> str:
         """The answer, which may take all the room that the window has left."""
         task = TASKS.get(self.kind, WRITE) + (f" {MANNERS[style]}" if style else "")
-        if language := Evidence(self.passages).language_shared_with(self.request):
+        if language := Evidence(self.passages).language_to_name(self.request):
             task += f" The request is in {language}."  # Else a small model may drift into English.
         worked = f"The calculator gives {self.calculation}. Use that result.\n" if self.calculation else ""
         writer, prompt = _agent(name), self._prompt(worked + task)

@@ -78,6 +78,8 @@ Files: trips/2019.md, trips/2020.md. Thing: person. Each file is one: "no"
 Files: rent/mill-road.pdf, rent/park-view.pdf. Thing: flat. Each file is one: "yes\""""
 WORTH_CALCULATING, WORTH_READING_ALL = 0.2, 0.3
 """Probabilities. Both are low, since leaving out such work where it is needed gives a wrong figure."""
+FILES_FIT = 0.75
+"""Where each file is one such thing, the model is all but certain of it. Elsewhere it is of two minds."""
 ACROSS = """Classify the request. filter: it asks which documents, or how many of them, have something. \
 superlative: it asks for the most, least, first or last. total: it asks for a sum or an average. \
 each: it asks who, what or how much for each document.
@@ -142,8 +144,10 @@ async def extent_of(name: str, request: str, files: Sequence[str]) -> str:
         # "Which holidays do I get?" asks for every holiday, but the files are no holidays.
         thing = await agent.ask(request, opening=f"{opening}every", returns=_QUOTED, quiet=True)
         asked = f"Files: {', '.join(files)}. Thing:{thing[:-1]}."
-        fits = await choose(Agent(name, ONE_EACH), asked, ["yes", "no"], 'Each file is one: "')
-        every *= fits.get("yes", 0)
+        fits = (await choose(Agent(name, ONE_EACH), asked, ["yes", "no"], 'Each file is one: "')).get(
+            "yes", 0
+        )
+        every *= fits if fits >= FILES_FIT else 0
     return "every" if every >= WORTH_READING_ALL else likeliest(odds or {"passage": 1})
 
 

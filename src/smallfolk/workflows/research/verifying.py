@@ -97,6 +97,7 @@ async def _is_answer(name: str, said: Sequence[Statement], reading: Reading, rig
     kept = [one for one in said if one.verdict not in TAKEN_OUT]
     has_support = any(one.verdict == "verified" for one in kept)
     unverified = [one for one in kept if one.verdict == "not verified"]
+    has_ground = has_support or any(one.is_near for one in unverified)
 
     async def denies() -> bool:
         """No quote bears out a denial, and the model takes one for a wrong answer, or for none."""
@@ -105,15 +106,13 @@ async def _is_answer(name: str, said: Sequence[Statement], reading: Reading, rig
     if len(kept) < len(said) and not has_support:  # Beside an invention, the rest is a guess too.
         return False
     if right is None:  # It may say what is not so, and then what is.
-        has_ground = has_support or any(one.is_near for one in kept[1:])
-        return has_ground and (not unverified or await denies())
+        has_more = has_support or any(one.is_near for one in kept[1:])
+        return has_more and (not unverified or await denies())
     if reading.notes:
         return True
     if right < UNLIKELY:
-        return (has_support and not unverified and len(kept) > 1) or await denies()
-    if has_support or not unverified or any(one.is_near for one in unverified):
-        return True
-    return await or_else(reading.has_answer(name), 0) >= LIKELY or await denies()
+        return has_ground and ((len(kept) > 1 and not unverified) or await denies())
+    return has_ground or not unverified or await or_else(reading.has_answer(name), 0) >= LIKELY
 
 
 async def _tells_of_absence(name: str, text: str, reading: Reading) -> bool:
@@ -128,7 +127,8 @@ async def verify_statement(name: str, statement: Statement, draft: Draft) -> Sta
     reading, text = draft.reading, statement.text
     weighed = await _weigh(name, statement, reading)
     again = weighed.problem and await or_else(reading.rewrite(draft.writer, text, weighed.problem), "")
-    if again and again not in draft.text and again.count("|") == text.count("|"):
+    is_new = again and again not in draft.text and text not in again
+    if is_new and again.count("|") == text.count("|"):
         rewritten = await _weigh(name, statement.model_copy(update={"text": again}), reading)
         if rewritten.verdict == "verified" or (weighed.verdict in TAKEN_OUT and not rewritten.problem):
             await emit("check", f"Written again: {text}", agent=name, outcome="replaced")
@@ -176,8 +176,9 @@ async def _weigh(name: str, statement: Statement, reading: Reading) -> Statement
         asking = reading.is_true if is_close else reading.is_stated
         belief = await or_else(asking(name, " ".join([claim, *formulas])), LIKELY)
     is_denied = not formulas and (basis.contradiction or 0) >= CERTAIN  # It cannot do sums.
-    is_likely = bool(formulas) or max(belief, basis.entailment or 0) > LIKELY
-    if belief >= LIKELY and is_likely and basis.has_words and not is_denied:
+    needed = LIKELY if formulas or (basis.entailment or 0) >= LIKELY else CERTAIN
+    is_believed = belief >= needed or (belief > LIKELY and not is_close)  # That question is the stricter.
+    if is_believed and basis.has_words and not is_denied:
         return found("verified", basis.quotes)
     takes_figures = bool(missing_figures(claim, reading.asked))
     if not takes_figures and await or_else(is_courtesy(name, claim), 0) >= LIKELY:
