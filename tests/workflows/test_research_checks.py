@@ -8,7 +8,7 @@ from smallfolk.library import missing_figures
 from smallfolk.library.checking import quotes
 from smallfolk.testing import Odds, ScriptedModel
 from smallfolk.text import words
-from smallfolk.workflows.research import drafts, verifying
+from smallfolk.workflows.research import drafts, judging, verifying
 from tests.workflows.research_team import BRANDT, WHO, ask, folder_of, task_of, team, write_documents
 
 CLUB = "The club had 1,100 members in 2019. It had 1,250 members in 2020."
@@ -27,7 +27,7 @@ def helpers(monkeypatch):
     def say(entailment=0.0, contradiction=0.0, relevance=5.0):
         monkeypatch.setattr(quotes, "entailment", lambda *_: entailment)
         monkeypatch.setattr(quotes, "contradiction", lambda *_: contradiction)
-        monkeypatch.setattr(verifying, "rerank", lambda *_: [relevance])
+        monkeypatch.setattr(judging, "rerank", lambda *_: [relevance])
 
     say()
     return say

@@ -101,6 +101,7 @@ def test_two_methods_that_agree_end_the_work():
 
 @pytest.mark.parametrize("boxed", [r"\(\boxed{19}\)", r"$$\boxed{19}$$", r"**\boxed{19}**"])
 def test_a_boxed_answer_is_its_number(boxed):
+    assert read_answer(boxed.strip("*")).value == 19
     solution = solved(experts(f"Answer: {boxed}", python("print(31 - 12)")))
     assert (solution.answer, solution.value, solution.sure) == ("19", 19, True)
 

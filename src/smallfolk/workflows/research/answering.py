@@ -11,10 +11,11 @@ from smallfolk.text import counted
 from smallfolk.workflows.research import understanding
 from smallfolk.workflows.research.drafts import TAKEN_OUT, UNVERIFIED, Citations
 from smallfolk.workflows.research.investigation import Investigation
+from smallfolk.workflows.research.judging import Checked, check
 from smallfolk.workflows.research.reading import ANGLES, Reading, or_else
 from smallfolk.workflows.research.report import Claim, Signals
 from smallfolk.workflows.research.tasks import STYLES, Job, Style
-from smallfolk.workflows.research.verifying import UNLIKELY, Checked, Draft, check, has_operator, worked_out
+from smallfolk.workflows.research.verifying import UNLIKELY, Draft, has_operator, worked_out
 
 NO_ANSWER = "The sources do not answer this."
 CLOSEST_PASSAGES = 3

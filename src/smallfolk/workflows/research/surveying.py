@@ -15,10 +15,11 @@ from smallfolk.text import counted, words
 from smallfolk.workflows.research import understanding
 from smallfolk.workflows.research.drafts import Statement
 from smallfolk.workflows.research.gathering import MARGIN, near_best, tokens
+from smallfolk.workflows.research.judging import check
 from smallfolk.workflows.research.reading import Reading, choose, likeliest, or_else
 from smallfolk.workflows.research.sources import Corpus
 from smallfolk.workflows.research.tasks import Job, TaskQueue
-from smallfolk.workflows.research.verifying import CERTAIN, LIKELY, Draft, check
+from smallfolk.workflows.research.verifying import CERTAIN, LIKELY, Draft
 
 T = TypeVar("T")
 AT_ONCE = 4

@@ -6,21 +6,17 @@ from decimal import Decimal
 from fractions import Fraction
 from typing import NamedTuple
 
-from pydantic import BaseModel
-
-from smallfolk import UsageError, emit, gather, step
-from smallfolk.library import Evidence, Quote, missing_figures, rerank
+from smallfolk import UsageError, emit, step
+from smallfolk.library import Evidence, Quote, missing_figures
 from smallfolk.tools.calculator import calculate
-from smallfolk.workflows.research.drafts import TAKEN_OUT, Statement, split, without_marks
-from smallfolk.workflows.research.reading import Reading, is_absence, is_courtesy, is_denial, or_else
+from smallfolk.workflows.research.drafts import TAKEN_OUT, Statement
+from smallfolk.workflows.research.reading import Reading, is_courtesy, or_else
 from smallfolk.workflows.research.report import Verdict
 
 UNLIKELY, LIKELY, CERTAIN = 0.1, 0.5, 0.9
 """Probabilities, of the language model or the entailment model."""
 NEAR, CLOSE = 0.5, 0.65
 """Shares of a statement's words that its quotes have. Below the first, it may come from elsewhere."""
-ON_TOPIC = -4
-"""On the reranker's scale, from about -11 to 11."""
 CONSTANTS = "1 2 3 4 5 6 7 8 9 10 12 24 52 60 100 365 1000 1000000"
 """A formula may use these though no quote has them: to average, to change a unit, or for a percentage."""
 
@@ -29,97 +25,6 @@ class Draft(NamedTuple):
     writer: str
     text: str
     reading: Reading
-
-
-class Checked(BaseModel):
-    """A draft after its check."""
-
-    statements: list[Statement] = []
-    answered: bool = False
-    sure: bool = False
-    probability: float | None = None
-    """The model's, that it is the right answer."""
-    refuses: bool = False
-    """The model itself says that the evidence holds no answer."""
-
-
-async def check(name: str, draft: Draft) -> Checked:
-    """Verify a draft's statements, and tell whether what is left of it is an answer."""
-    reading = draft.reading
-    written = without_marks(draft.text) if split(draft.text) else ""
-    is_task = reading.kind in ("summary", "briefing", "writing")  # It has no one right answer.
-
-    async def answers(text: str) -> float:
-        if text and (reading.kind in ("query", "survey") or (is_task and len(split(text)) > 1)):
-            return 1
-        return await or_else(reading.answers(name, text), LIKELY) if text else 0
-
-    async def verify(statement: Statement) -> Statement:
-        """No quote can show that the documents lack something."""
-        if refuses and await _tells_of_absence(name, statement.text, reading):
-            return statement.model_copy(update={"verdict": "needs no source"})
-        return await verify_statement(name, statement, draft)
-
-    refuses = (answering := await answers(written)) < UNLIKELY
-    if refuses and len(split(written)) <= 1:
-        refusal = Statement(text=written, verdict="needs no source")
-        return Checked(statements=[refusal], refuses=await _tells_of_absence(name, written, reading))
-    said = await gather(*map(verify, split(written)))
-    kept = [one for one in said if one.verdict not in TAKEN_OUT]
-    is_changed = len(kept) < len(said) or any(one.text not in written for one in kept)
-    if is_changed:
-        written = " ".join(one.text for one in kept)
-        refuses = (answering := await answers(written)) < UNLIKELY
-    probability = float(not refuses)
-    if not (refuses or is_task):
-        shown = " ".join([written, *(formula for one in kept for formula in one.formulas)])
-        probability = await or_else(reading.is_right(name, shown), UNLIKELY)
-    is_whole = not is_changed and {one.verdict for one in said} - {"needs no source"} == {"verified"}
-    # No check shows that a formula is the right one, or that a table's figures were compared rightly.
-    is_whole &= reading.kind != "calculation" and not any(one.formulas for one in said)
-    is_whole &= reading.kind != "comparison" or not any(q.passage.table for one in said for q in one.quotes)
-    is_whole &= min(probability, answering) >= LIKELY
-    if is_task:
-        is_answer = not refuses or (len(kept) > 1 and any(one.quotes for one in kept))
-    else:
-        is_answer = await _is_answer(name, said, reading, None if refuses else probability)
-    return Checked(
-        statements=said,
-        answered=is_answer,
-        sure=is_whole and (is_task or bool(reading.notes) or await is_on_topic(reading.request, written)),
-        probability=probability,
-        refuses=refuses,
-    )
-
-
-async def _is_answer(name: str, said: Sequence[Statement], reading: Reading, right: float | None) -> bool:
-    """`right` is how likely the model finds its reply to be right. None if it takes it for a refusal."""
-    kept = [one for one in said if one.verdict not in TAKEN_OUT]
-    has_support = any(one.verdict == "verified" for one in kept)
-    unverified = [one for one in kept if one.verdict == "not verified"]
-    has_ground = has_support or any(one.is_near for one in unverified)
-
-    async def denies() -> bool:
-        """No quote bears out a denial, and the model takes one for a wrong answer, or for none."""
-        return await or_else(is_denial(name, kept[0].text), 0) >= LIKELY
-
-    if len(kept) < len(said) and not has_support:  # Beside an invention, the rest is a guess too.
-        return False
-    if right is None:  # It may say what is not so, and then what is.
-        has_more = has_support or any(one.is_near for one in kept[1:])
-        return has_more and (not unverified or await denies())
-    if reading.notes:
-        return True
-    if right < UNLIKELY:
-        return has_ground and ((len(kept) > 1 and not unverified) or await denies())
-    return has_ground or not unverified or await or_else(reading.has_answer(name), 0) >= LIKELY
-
-
-async def _tells_of_absence(name: str, text: str, reading: Reading) -> bool:
-    """Else it is a guess that the model has disowned, or what the documents say instead."""
-    if missing_figures(text, reading.given):
-        return False
-    return not text or await or_else(is_absence(name, text), 1) >= UNLIKELY
 
 
 async def verify_statement(name: str, statement: Statement, draft: Draft) -> Statement:
@@ -189,7 +94,8 @@ async def _weigh(name: str, statement: Statement, reading: Reading) -> Statement
     problem = "The documents do not say this." if belief < (LIKELY if is_close else UNLIKELY) else ""
     # Much of a letter comes from no document, so the nearest quote would only mislead.
     nearest = basis.quotes[:1] if takes_figures or reading.kind != "writing" else []
-    return found("not verified", nearest, problem).model_copy(update={"is_near": basis.overlap >= NEAR})
+    is_near = is_close or basis.overlap >= NEAR
+    return found("not verified", nearest, problem).model_copy(update={"is_near": is_near})
 
 
 def has_operator(formula: str) -> bool:
@@ -208,9 +114,3 @@ def worked_out(formula: str, given: str) -> str:
         return ""
     result = f"{value:,.2f}".rstrip("0").rstrip(".") if abs(value) >= 1 else f"{value:.3g}"
     return f"{formula} = {result}"
-
-
-@step
-def is_on_topic(request: str, answer: str) -> bool:
-    """Whether the reranker takes it for an answer to this request. A true one may be beside the point."""
-    return any(score >= ON_TOPIC for score in rerank(request, [answer]) or ())

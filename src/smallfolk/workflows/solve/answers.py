@@ -1,5 +1,6 @@
 """An answer, and how code compares two of them."""
 
+import re
 import unicodedata
 from contextlib import suppress
 from dataclasses import dataclass
@@ -9,12 +10,14 @@ from smallfolk.text import Spelling
 
 MAX_NUMBER_WORDS = 4
 """A number may take several words, as in "1 234 567" or "2.5 million"."""
+# The LaTeX in which models are trained to frame a result: \(\boxed{36}\).
+_BOX = re.compile(r"(?:\\[(\[]|\$+)\\boxed\{([^{}\\]+)\}(?:\\[)\]]|\$+)|\\boxed\{([^{}\\]+)\}")
 
 
 @dataclass(frozen=True)
 class Answer:
     text: str
-    """As it was given. It is never rewritten."""
+    """As it was given, less any box around it."""
     value: Decimal | None = None
     """Its number, if it is one number with at most a unit."""
     unit: str = ""
@@ -22,6 +25,7 @@ class Answer:
 
 def read_answer(text: str) -> Answer:
     """The answer "$1,200" has a value and a unit. "2 hours and 30 minutes" is only text."""
+    text = _BOX.sub(r"\1\2", text)
     parts = text.rstrip(".").split()
     if text.startswith("("):  # The label of an option.
         return Answer(text)

@@ -18,8 +18,6 @@ MAX_PRINTED_CHARACTERS = 2000
 
 # What floating point adds to a printed number: 18.0, or 0.30000000000000004.
 _FLOAT_NOISE = re.compile(r"(?<![\w.])\d{1,12}\.(?:0|\d{12,})(?!\w|\.\d)")
-# The LaTeX in which models are trained to frame a result: \(\boxed{36}\).
-_BOX = re.compile(r"(?:\\[(\[]|\$+)\\boxed\{([^{}\\]+)\}(?:\\[)\]]|\$+)|\\boxed\{([^{}\\]+)\}")
 
 
 @dataclass(frozen=True)
@@ -36,8 +34,7 @@ async def reason(problem: str, max_tokens: int, temperature: float = 0, how: str
     working = await LOGIC.ask(asked, max_tokens=max_tokens, temperature=temperature, quiet=True)
     history = [Message("user", asked), Message("assistant", working)]
     stated = await LOGIC.ask(STATE, history=history, opening="Answer:", temperature=0, quiet=True)
-    stated = _BOX.sub(r"\1\2", stated.removeprefix("Answer:"))
-    return Attempt(LOGIC.name, working, read_answer(stated.strip("* \n")))
+    return Attempt(LOGIC.name, working, read_answer(stated.removeprefix("Answer:").strip("* \n")))
 
 
 async def program(problem: str, max_tokens: int) -> Attempt:
