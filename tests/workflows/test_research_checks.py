@@ -265,6 +265,13 @@ def test_the_model_declines_or_disowns_a_near_miss(docs, helpers, said, replies,
     assert (report.answered, report.answer, report.claims) == (False, answer, [])
 
 
+@pytest.mark.parametrize(("said", "is_answer"), [(BRANDT, True), ("Nothing is said of the bridge.", False)])
+def test_a_reply_that_may_be_a_refusal_is_judged_by_its_sentence_alone(docs, helpers, said, is_answer):
+    helpers(entailment=1.0)
+    report = ask(WHO, docs, model=team(said, answers=Odds(answer=0.3, missing=0.7))).result
+    assert (report.answered, report.sure) == (is_answer, is_answer)
+
+
 def test_a_denied_premise_is_an_answer(docs, helpers):
     said = "They give no toll. The toll was abolished in 2003."
     report = ask(

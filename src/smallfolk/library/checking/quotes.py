@@ -147,14 +147,9 @@ def _grounds(statement: str, quotes: list[Quote], known: str, worked: str = "") 
     if quotes and language(premise) == "en":
         premise = f"{ATTRIBUTION} {premise}"
     entailed = entailment(statement, premise)
-    code = language(premise)
-    added = _stems(_OPENING_WORD.sub("", statement), code) - _stems(known, code)
-    unknown = added - _stems(premise, code) - _figures(statement)
-    overlap = 1 - len(unknown) / max(1, len(added))
-    has_words = not unknown & _names(statement, code) and (
-        overlap >= SHARED_WORDS or (entailed or 0) >= ENTAILED
-    )
-    has_words |= language(statement) != code  # Between two languages, only figures can be compared.
+    overlap, has_names = _compare_words(statement, premise, known)
+    has_words = has_names and (overlap >= SHARED_WORDS or (entailed or 0) >= ENTAILED)
+    has_words |= language(statement) != language(premise)  # Then only figures can be compared.
     return Grounds(
         quotes=quotes,
         has_words=bool(worked) or (has_words and not missing_figures(statement, f"{premise}\n{known}")),
@@ -162,6 +157,14 @@ def _grounds(statement: str, quotes: list[Quote], known: str, worked: str = "") 
         entailment=entailed,
         contradiction=contradiction(statement, premise),
     )
+
+
+def _compare_words(statement: str, premise: str, known: str) -> tuple[float, bool]:
+    """Of the words that a statement adds to what is `known`: the premise's share, and if it has the names."""
+    code = language(premise)
+    added = _stems(_OPENING_WORD.sub("", statement), code) - _stems(known, code)
+    unknown = added - _stems(premise, code) - _figures(statement)
+    return 1 - len(unknown) / max(1, len(added)), not unknown & _names(statement, code)
 
 
 def _asserting(quotes: Sequence[Quote]) -> list[Quote]:

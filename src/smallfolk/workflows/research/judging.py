@@ -8,7 +8,7 @@ from smallfolk import gather, step
 from smallfolk.library import missing_figures, rerank
 from smallfolk.workflows.research.drafts import TAKEN_OUT, Statement, split, without_marks
 from smallfolk.workflows.research.reading import Reading, is_absence, is_denial, or_else
-from smallfolk.workflows.research.verifying import LIKELY, UNLIKELY, Draft, verify_statement
+from smallfolk.workflows.research.verifying import CERTAIN, LIKELY, UNLIKELY, Draft, verify_statement
 
 ON_TOPIC = -4
 """On the reranker's scale, from about -11 to 11."""
@@ -32,10 +32,10 @@ async def check(name: str, draft: Draft) -> Checked:
     written = without_marks(draft.text) if split(draft.text) else ""
     is_task = reading.kind in ("summary", "briefing", "writing")  # It has no one right answer.
 
-    async def answers(text: str) -> float:
+    async def is_refusal(text: str) -> bool:
         if text and (reading.kind in ("query", "survey") or (is_task and len(split(text)) > 1)):
-            return 1
-        return await or_else(reading.answers(name, text), LIKELY) if text else 0
+            return False
+        return not text or await _says_no_answer(name, text, reading)
 
     async def verify(statement: Statement) -> Statement:
         """No quote can show that the documents lack something."""
@@ -43,7 +43,7 @@ async def check(name: str, draft: Draft) -> Checked:
             return statement.model_copy(update={"verdict": "needs no source"})
         return await verify_statement(name, statement, draft)
 
-    refuses = (answering := await answers(written)) < UNLIKELY
+    refuses = await is_refusal(written)
     if refuses and len(split(written)) <= 1:
         refusal = Statement(text=written, verdict="needs no source")
         return Checked(statements=[refusal], refuses=await _tells_of_absence(name, written, reading))
@@ -52,7 +52,7 @@ async def check(name: str, draft: Draft) -> Checked:
     is_changed = len(kept) < len(said) or any(one.text not in written for one in kept)
     if is_changed:
         written = " ".join(one.text for one in kept)
-        refuses = (answering := await answers(written)) < UNLIKELY
+        refuses = await is_refusal(written)
     probability = float(not refuses)
     if not (refuses or is_task):
         shown = " ".join([written, *(formula for one in kept for formula in one.formulas)])
@@ -61,11 +61,13 @@ async def check(name: str, draft: Draft) -> Checked:
     # No check shows that a formula is the right one, or that a table's figures were compared rightly.
     is_whole &= reading.kind != "calculation" and not any(one.formulas for one in said)
     is_whole &= reading.kind != "comparison" or not any(q.passage.table for one in said for q in one.quotes)
-    is_whole &= min(probability, answering) >= LIKELY
+    is_whole &= probability >= LIKELY
     if is_task:
         is_answer = not refuses or (len(kept) > 1 and any(one.quotes for one in kept))
+    elif len(kept) < len(said) and not any(one.verdict == "verified" for one in kept):
+        is_answer = False  # Beside an invention, the rest is a guess too.
     else:
-        is_answer = await _is_answer(name, said, reading, None if refuses else probability)
+        is_answer = await _is_answer(name, kept, reading, None if refuses else probability)
     return Checked(
         statements=said,
         answered=is_answer,
@@ -75,9 +77,16 @@ async def check(name: str, draft: Draft) -> Checked:
     )
 
 
-async def _is_answer(name: str, said: Sequence[Statement], reading: Reading, right: float | None) -> bool:
+async def _says_no_answer(name: str, text: str, reading: Reading) -> bool:
+    """Beside the evidence, a small model is often of two minds. A sentence is then asked about alone."""
+    answers = await or_else(reading.answers(name, text), LIKELY)
+    if UNLIKELY <= answers < CERTAIN and len(split(text)) == 1:
+        return await or_else(is_absence(name, text), 0) >= LIKELY
+    return answers < UNLIKELY
+
+
+async def _is_answer(name: str, kept: Sequence[Statement], reading: Reading, right: float | None) -> bool:
     """`right` is how likely the model finds its reply to be right. None if it takes it for a refusal."""
-    kept = [one for one in said if one.verdict not in TAKEN_OUT]
     has_support = any(one.verdict == "verified" for one in kept)
     unverified = [one for one in kept if one.verdict == "not verified"]
     has_ground = has_support or any(one.is_near for one in unverified)
@@ -86,8 +95,6 @@ async def _is_answer(name: str, said: Sequence[Statement], reading: Reading, rig
         """No quote bears out a denial, and the model takes one for a wrong answer, or for none."""
         return await or_else(is_denial(name, kept[0].text), 0) >= LIKELY
 
-    if len(kept) < len(said) and not has_support:  # Beside an invention, the rest is a guess too.
-        return False
     if right is None:  # It may say what is not so, and then what is.
         has_more = has_support or any(one.is_near for one in kept[1:])
         return has_more and (not unverified or await denies())
