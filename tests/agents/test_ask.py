@@ -160,6 +160,7 @@ async def test_a_choice_has_probabilities_where_the_model_gives_them():
     assert decision.probabilities == {True: 0.75, False: 0.25}
     decision = await inside(ANN.ask("?", returns=bool, probabilities=True), model)
     assert (decision.value, decision.probabilities, decision.confidence) == (False, None, None)
+    assert (decision.odds[False], decision.odds[True]) == (1, 0)
 
 
 async def test_an_outage_is_waited_out_and_told():

@@ -296,9 +296,9 @@ def test_a_folder_of_agents_is_a_team(tmp_path):
         ("", "holds no team"),
         ("members: []", "at least one member"),
         (TEAM.replace("Critic", "poet"), 'same name, "Poet" and "poet"'),
-        (TEAM.replace("1.1", "hot"), 'temperature of member 1 is "hot"'),
-        (TEAM.replace("instructions", "orders"), 'member 1 has an unknown field "orders"'),
-        (TEAM.replace("- name: Critic", "- model: smol"), 'member 2 has no "name"'),
+        (TEAM.replace("1.1", "hot"), "members > Poet > temperature is 'hot'"),
+        (TEAM.replace("instructions", "orders"), "Poet > orders is not a field; use name, description,"),
+        (TEAM.replace("- name: Critic", "- model: smol"), "members > number 2 > name is required"),
         (
             TEAM.replace("- name: Critic", "  name: Critic"),
             "line 6: this is not valid YAML: name is given twice",

@@ -1,6 +1,7 @@
 """An agent: a persona, and the settings with which it asks its model."""
 
 import json
+from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import KW_ONLY, dataclass, replace
 from pathlib import Path
@@ -55,6 +56,11 @@ class Decision(Generic[T]):
     @property
     def confidence(self) -> float | None:
         return None if self.probabilities is None else self.probabilities[self.value]
+
+    @property
+    def odds(self) -> defaultdict[T, float]:
+        """The probabilities, or else all of the chance for the value. Any other option has 0."""
+        return defaultdict(float, self.probabilities or {self.value: 1})
 
 
 @dataclass(frozen=True)

@@ -14,6 +14,7 @@ from smallfolk.agents.markdown_fields import AgentFile, read_agent_file
 from smallfolk.errors import UsageError
 from smallfolk.runs import notice, step
 from smallfolk.text.compare import plain_name
+from smallfolk.text.files import entries_under
 from smallfolk.text.inert import for_terminal
 from smallfolk.tools.tool import Tool
 
@@ -155,21 +156,11 @@ def _markdown_files(folder: Path, problems: list[str]) -> Iterator[Path]:
     def unreadable(error: OSError) -> None:
         problems.append(f"Cannot read {error.filename}: {error.strerror}.")
 
-    seen, count = {os.path.realpath(folder)}, 0
-    for place, folders, names in os.walk(folder, onerror=unreadable, followlinks=True):
-        unseen = []
-        for name in sorted([*folders, *names]):
-            path = Path(place, name)
-            if name.startswith(".") or name in ("node_modules", "__MACOSX"):
-                continue
-            if (real := os.path.realpath(path)) in seen:
-                continue  # A link to what is here already.
-            if path.is_dir():
-                seen.add(real)
-                unseen.append(name)
-            elif path.suffix.lower() in (".md", ".markdown") and (path.is_file() or not path.exists()):
-                seen.add(real)
-                if (count := count + 1) > MAX_AGENT_FILES:
-                    raise UsageError(f"{folder} holds over {MAX_AGENT_FILES:,} .md files. Name a part of it.")
-                yield path
-        folders[:] = unseen
+    seen: set[str] = set()  # A link may lead to what is here already.
+    for path in entries_under(folder, skip_hidden=True, on_error=unreadable):
+        is_markdown = path.suffix.lower() in (".md", ".markdown") and (path.is_file() or not path.exists())
+        if is_markdown and (real := os.path.realpath(path)) not in seen:
+            seen.add(real)
+            if len(seen) > MAX_AGENT_FILES:
+                raise UsageError(f"{folder} holds over {MAX_AGENT_FILES:,} .md files. Name a part of it.")
+            yield path

@@ -11,9 +11,9 @@ import yaml
 from pydantic import BaseModel, Field, ValidationError
 
 from smallfolk.agents.consent import is_served
-from smallfolk.agents.yaml_text import load_yaml
 from smallfolk.errors import UsageError
 from smallfolk.text.files import read_text
+from smallfolk.text.yaml_text import load_yaml
 
 MAX_FILE_BYTES = 200_000
 _WANTED = {

@@ -18,6 +18,7 @@ from smallfolk.models.grammar import NOTHING, Grammar, one_of, plain_options, to
 from smallfolk.models.grammar_json import held
 from smallfolk.models.protocol import Capabilities, Request
 from smallfolk.models.schemas import Schema, as_written, compact, parse_written, resolve, sketch
+from smallfolk.text.fields import first_problem
 from smallfolk.text.values import parse_number
 
 _NO_VALUE = "No value fits what `returns` asks for: it has no options, or its bounds cross."
@@ -144,8 +145,7 @@ def _of_type(returns: Any, _spelling: str) -> ReplyType:
         try:
             return adapter.validate_json(json.dumps(parse_written(value, schema)))
         except ValidationError as error:
-            first = error.errors()[0]
-            raise ValueError(f"{'.'.join(map(str, first['loc'])) or 'the value'}: {first['msg']}") from None
+            raise ValueError(first_problem(error.errors())) from None
 
     def word(grammar: Grammar | None, read: Callable[[str], object], hint: str, sent: Schema) -> ReplyType:
         return ReplyType(lambda reply: validate(read(reply)), identity, hint, sent, grammar, bare=True)

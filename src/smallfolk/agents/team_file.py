@@ -1,19 +1,15 @@
 """A team written in a YAML, JSON or TOML file."""
 
-import json
-import tomllib
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Annotated, Any, Self
 
-import yaml
 from pydantic import (
     AliasChoices,
     BaseModel,
     ConfigDict,
     Field,
     StringConstraints,
-    ValidationError,
     field_validator,
     model_validator,
 )
@@ -24,11 +20,10 @@ from smallfolk.agents.human import Human
 from smallfolk.agents.mailbox import Member
 from smallfolk.agents.markdown import Toolbox, load_agents, load_team
 from smallfolk.agents.team import Team, check_roster
-from smallfolk.agents.yaml_text import load_yaml
 from smallfolk.errors import SmallfolkError, UsageError
 from smallfolk.runs import step
 from smallfolk.runs.checks import check_model
-from smallfolk.text.files import read_text
+from smallfolk.text.fields import read_fields
 from smallfolk.threads import in_thread
 
 MAX_FILE_BYTES = 200_000
@@ -106,17 +101,18 @@ def read_team_file(path: Path) -> TeamFile | None:
     if path.is_dir():
         _check_members(load_agents(path, notify=lambda _: None))  # The run tells of what is left out.
         return None
-    given = _parse(path, read_text(path, max_bytes=MAX_FILE_BYTES))
-    if not isinstance(given, dict | list):
-        raise UsageError(f'{path} holds no team. It needs a list "members", each with a "name".')
+
+    def as_team(given: object) -> object:
+        if not isinstance(given, dict | list):
+            raise UsageError(f'{path} holds no team. It needs a list "members", each with a "name".')
+        return {"members": given} if isinstance(given, list) else given
+
+    file = read_fields(path, TeamFile, usual="YAML", max_bytes=MAX_FILE_BYTES, prepare=as_team)
+    for member in file.members:
+        if member.model and member.model.endswith(".gguf") and (path.parent / member.model).is_file():
+            member.model = str(path.parent / member.model)
     try:
-        file = TeamFile.model_validate({"members": given} if isinstance(given, list) else given)
-        for member in file.members:
-            if member.model and member.model.endswith(".gguf") and (path.parent / member.model).is_file():
-                member.model = str(path.parent / member.model)
         _check_members([_member(member) for member in file.members])
-    except ValidationError as error:
-        raise UsageError(f"{path}: {_problem(error)}.") from None
     except UsageError as error:
         raise UsageError(f"{path}: {error}") from None
     return file
@@ -130,41 +126,6 @@ def _check_members(members: Sequence[Member]) -> None:
                 check_model(member.model)
             except SmallfolkError as error:
                 raise UsageError(f"The model of {member.name} cannot be used. {error}") from None
-
-
-def _parse(path: Path, text: str) -> object:
-    kind = {".json": "JSON", ".toml": "TOML"}.get(path.suffix.lower(), "YAML")
-    try:
-        if kind == "YAML":
-            return load_yaml(text)
-        return json.loads(text) if kind == "JSON" else tomllib.loads(text)
-    except yaml.MarkedYAMLError as error:
-        line = f", line {error.problem_mark.line + 1}" if error.problem_mark else ""
-        advice = " Put quotes around text that holds a colon." * ("mapping values" in str(error.problem))
-        raise UsageError(f"{path}{line}: this is not valid YAML: {error.problem}.{advice}") from None
-    except (ValueError, yaml.YAMLError) as error:
-        raise UsageError(f"{path} is not valid {kind}: {' '.join(str(error).split())}.") from None
-    except RecursionError:
-        raise UsageError(f"{path} is nested too deeply to be a team file.") from None
-
-
-def _problem(error: ValidationError) -> str:
-    first = min(error.errors(), key=lambda each: each["type"] != "extra_forbidden")
-    place = first["loc"]
-    within = f"member {int(place[1]) + 1}" if len(place) > 1 else "the team"
-    name = place[2] if len(place) > 2 else place[0] if len(place) == 1 else ""
-    match first["type"]:
-        case "missing":
-            return f'{within} has no "{name}"'
-        case "extra_forbidden":
-            known = (MemberFields if len(place) > 1 else TeamFile).model_fields
-            return f'{within} has an unknown field "{name}"; use {", ".join(known)}'
-        case "model_type":
-            return f'{within} should be a set of fields, such as "name: Poet"'
-        case "value_error":
-            return first["msg"].removeprefix("Value error, ")
-    shown = "" if isinstance(first["input"], list | dict) else f' is "{str(first["input"])[:40]}"'
-    return f"{name} of {within}{shown}; {first['msg'].replace('Input should', 'it should')}"
 
 
 def _member(fields: MemberFields) -> Member:

@@ -27,7 +27,7 @@ def add(*paths: Paths, collection: In = None, json: AsJson = False) -> None:
         if not paths and not library.roots():
             raise UsageError("Name the files or folders to add.")
         changes = library.add(paths)
-        readable = [document for document in library.documents() if document.passages and not document.away]
+        readable = [document for document in library.documents() if document.is_read]
         empty = [path for path in paths if not library.holds(path)]
     _report(changes, {document.source for document in readable})
     if json:

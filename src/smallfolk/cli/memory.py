@@ -10,7 +10,7 @@ from cyclopts import App, Parameter
 from smallfolk.cli.console import AsJson, print_json, print_table
 from smallfolk.errors import UsageError
 from smallfolk.library import memory, ratings
-from smallfolk.runs.journal import Journal
+from smallfolk.runs.journal import find_run
 from smallfolk.runs.loading import load_workflow
 from smallfolk.store import open_store, room_to_delete
 from smallfolk.text.inert import for_terminal
@@ -52,8 +52,7 @@ def rate(
     story: Annotated[int | None, Parameter(help="In a digest, the story's number.")] = None,
 ) -> None:
     """Rate a report, or a story of a digest. It says what that changes in later runs."""
-    with Journal() as journal:
-        found = journal.find(run)
+    found = find_run(run)
     kept = ratings.rate(found.id, liked=rating == "up", story=story, workflow=load_workflow(found.source))
     print(for_terminal(f"Memory {kept.id} is kept: {_told(kept)}. {kept.effect}"))
 

@@ -6,11 +6,12 @@ from typing import Any, Protocol
 
 from smallfolk.models.grammar import Grammar
 from smallfolk.models.protocol import Message
+from smallfolk.models.reasoning import CLOSE, OPEN
 from smallfolk.models.schemas import Schema
 
 # llama.cpp's DRY sampler pushes a token down the more of an earlier stretch it would continue.
 DRY_MULTIPLIER, DRY_BASE, DRY_ALLOWED_LENGTH, DRY_BREAKER = 0.8, 1.75, 4, "\n"
-REASONING_TAGS = ("<think>", "</think>")
+REASONING_TAGS = (OPEN, CLOSE)
 """Other control tokens are left out of a reply. These stay, so that reasoning can be told from the answer."""
 
 

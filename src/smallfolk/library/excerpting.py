@@ -2,9 +2,8 @@
 
 from collections.abc import Sequence
 
-from smallfolk.library.helpers.scoring import rerank
 from smallfolk.library.passages import Passage
-from smallfolk.library.search import rank
+from smallfolk.library.search import rank, relevance
 
 FOUND_PER_SUBJECT = 3
 
@@ -26,9 +25,8 @@ def excerpt(passages: list[Passage], subjects: Sequence[str], budget: int) -> li
 
 def _search(subject: str, passages: list[Passage]) -> list[Passage]:
     found = [hit.passage for hit in rank(subject, passages, 8)]
-    if scores := rerank(subject, [passage.labelled for passage in found]):
-        found = [passage for _, passage in sorted(zip(scores, found, strict=True), key=lambda pair: -pair[0])]
-    return found
+    scores = dict(zip(found, relevance(subject, found), strict=True))
+    return sorted(found, key=lambda passage: -scores[passage])
 
 
 def _size(passage: Passage) -> int:

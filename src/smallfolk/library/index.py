@@ -11,7 +11,7 @@ from filelock import FileLock
 from pydantic import BaseModel
 
 from smallfolk import settings
-from smallfolk.errors import StoreError, UsageError, with_remedy
+from smallfolk.errors import UsageError, with_remedy
 from smallfolk.events import Event, Listener
 from smallfolk.library import collection, memory, side_indexes, stored, vectors
 from smallfolk.library.folders import (
@@ -22,23 +22,22 @@ from smallfolk.library.folders import (
     survey,
     within,
 )
+from smallfolk.library.library_file import LibraryFile
 from smallfolk.library.passages import Passage
 from smallfolk.library.queries import Dataset
 from smallfolk.library.reading.latex_inputs import parts_in
 from smallfolk.library.reading.typed_tables import Outline, TypedTable
-from smallfolk.library.salvaging import Salvaged, put_back, salvage
 from smallfolk.library.scrubbing import scrub_if_due
 from smallfolk.library.search import CANDIDATES, Hit, copies_last, fuse, match_words
 from smallfolk.library.updating import Changes, Update, take_out
 from smallfolk.runs import tell
 from smallfolk.store import (
     DamagedError,
+    Database,
     UnwritableError,
-    delete_database,
     empty_log,
     explained,
     is_writable,
-    open_database,
     room_to_delete,
     scrub,
     transaction,
@@ -73,9 +72,11 @@ def _rebuilt_if_damaged(
         try:
             return method(library, *args, **kwargs)
         except DamagedError as error:
-            if error.path != library._file:
+            if error.path != library._file.path:
                 raise
-        library._rebuild()
+        vars(library).pop("_matrix", None)
+        library._file.renew()
+        library._update(EMBEDDED_IN_PASSING)
         return method(library, *args, **kwargs)
 
     return call
@@ -97,14 +98,12 @@ class Library:
         _of: Sequence[str] = (),
     ) -> None:
         self._listener, self._collection = listener, collection
-        self._file = file or settings.folder() / "library.db"
+        path = file or settings.folder() / "library.db"
+        self._file = LibraryFile(path, listener, self._prepare_side_index, is_cache=bool(_of))
         self._side_roots = _of
         self._is_unfilled = False
         """A side index that is new, or was deleted since its last use. It is filled before it is read."""
-        try:
-            self._open()
-        except DamagedError:
-            self._start_afresh({})
+        self._file.open()
 
     @classmethod
     def of(
@@ -180,7 +179,7 @@ class Library:
     @_rebuilt_if_damaged
     def update(self, *, embed_at_most: int | None = EMBEDDED_IN_PASSING) -> Changes:
         """Read new and changed files, and drop deleted ones."""
-        if not is_writable(self._file):
+        if not is_writable(self._file.path):
             self._listener(Event("notice", "The library is read-only, so it is used as it was last read."))
             return Changes()
         return self._update(embed_at_most)
@@ -204,7 +203,7 @@ class Library:
 
     def _remove(self, gone: set[str], *, replaced: bool) -> int:
         self.close()
-        self._open()  # On a full disk, it was opened only to be read.
+        self._file.open()  # On a full disk, it was opened only to be read.
         roots = self._paths("roots")
         sql = "SELECT path, stamp FROM members LEFT JOIN documents USING (path) WHERE collection = ?"
         documents = [
@@ -302,38 +301,18 @@ class Library:
 
     @cached_property
     def _matrix(self) -> vectors.Matrix:
-        return vectors.Matrix(self._db, self._file, self.number)
+        return vectors.Matrix(self._db, self._file.path, self.number)
 
-    def _open(self) -> None:
-        self._db = open_database(self._file, Path(__file__).parent / "schema")
-        try:
-            # A power cut can then lose the last files read, which the next update reads again.
-            self._db.execute("PRAGMA synchronous=NORMAL")
-            if self._side_roots:
-                self._is_unfilled = not self._db.execute("SELECT 1 FROM documents").fetchone()
-                if self._paths("roots") != set(self._side_roots):
-                    self._keep(self._side_roots)
-                self._note_use()
-        except BaseException:
-            self.close()
-            raise
+    @property
+    def _db(self) -> Database:
+        return self._file.db
 
-    def _rebuild(self) -> None:
-        salvaged = salvage(self._db)
-        self.close()
-        self._start_afresh(salvaged)
-        self._update(EMBEDDED_IN_PASSING)
-
-    def _start_afresh(self, salvaged: Salvaged) -> None:
-        if not (salvaged or self._side_roots):
-            raise StoreError(
-                f"{self._file} is damaged, and with it the list of your folders. Your documents are "
-                "unharmed. Delete that file, and add the folders again with `smallfolk library add`."
-            )
-        self._listener(Event("notice", f"{self._file} was damaged, so it is made again from your files."))
-        delete_database(self._file)
-        self._open()
-        put_back(self._db, salvaged)
+    def _prepare_side_index(self) -> None:
+        if self._side_roots:
+            self._is_unfilled = not self._db.execute("SELECT 1 FROM documents").fetchone()
+            if self._paths("roots") != set(self._side_roots):
+                self._keep(self._side_roots)
+            side_indexes.note_use(self._db, memory.current_run())
 
     def _fill(self) -> None:
         if self._is_unfilled:
@@ -344,8 +323,8 @@ class Library:
         # since a question would then wait for a long `add`.
         alone: AbstractContextManager[object] = nullcontext()
         if self._side_roots:
-            alone = FileLock(f"{self._file}.update")
-        with explained(self._file), alone:
+            alone = FileLock(f"{self._file.path}.update")
+        with explained(self._file.path), alone:
             writes, update = self._db.total_changes, Update(self._db, self.number, self._listener)
             changes = update.run()
             self._is_unfilled = False
@@ -365,11 +344,6 @@ class Library:
             with explained(settings.home()):
                 side_indexes.delete_outdated(outdated)
         scrub_if_due(self._db)
-
-    def _note_use(self) -> None:
-        run = memory.current_run()
-        if run and not self._db.execute("SELECT 1 FROM used_by WHERE run = ?", (run,)).fetchone():
-            self._db.execute("INSERT OR IGNORE INTO used_by VALUES (?)", (run,))
 
     def _refuse_default(self, done: str) -> None:
         if self.number == collection.DEFAULT:

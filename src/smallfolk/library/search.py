@@ -11,6 +11,7 @@ from pydantic import BaseModel
 
 from smallfolk.events import Listener
 from smallfolk.library.embeddings import similarities
+from smallfolk.library.helpers.scoring import rerank
 from smallfolk.library.languages import language
 from smallfolk.library.passages import Passage
 from smallfolk.library.search_terms import codes, query_terms, stems, terms
@@ -27,6 +28,8 @@ RELATED = 0.3
 FAINT = 0.15
 """The least cosine of a hit that shares no word with the query."""
 CONTEXT_WEIGHT = 0.5
+SIMILARITY_WEIGHT = 10.0
+"""The reranker misses a match in wholly other words, where the embedder does not."""
 
 
 class Hit(BaseModel, frozen=True):
@@ -168,3 +171,11 @@ def rank(query: str, passages: Sequence[Passage], limit: int = 5, listener: List
     scores = fuse(by_words, by_meaning)
     hits = [Hit(passage=passages[row], score=score, similarity=by_meaning.get(row)) for row, score in scores]
     return copies_last(hits)[0][:limit]
+
+
+def relevance(query: str, passages: Sequence[Passage], cosines: Sequence[float] = ()) -> list[float]:
+    """The reranker's logit for each passage, raised by its cosine with the query."""
+    texts, nothing = [passage.labelled for passage in passages], [0.0] * len(passages)
+    cosines = cosines or similarities(query, texts) or nothing
+    logits = rerank(query, texts) or nothing
+    return [logit + SIMILARITY_WEIGHT * cosine for logit, cosine in zip(logits, cosines, strict=True)]

@@ -6,7 +6,7 @@ from functools import cache
 from itertools import pairwise
 
 from smallfolk.library.languages import language
-from smallfolk.text.compare import has_stemmer, stem, stop_words
+from smallfolk.text.compare import has_stemmer, stem, stop_words, unaccented
 
 # Scripts written without spaces, or with endings attached: Thai to Khmer, Chinese, Japanese, Korean.
 _UNSPACED = "\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u30fa\u30fc-\u30ff\u3400-\u9fff\uac00-\ud7af"
@@ -17,8 +17,6 @@ _ASCII_TERM = re.compile(r"[a-z0-9]+(?:\+\+|#(?!\w))?")
 _SIGNS = r"\-‐‑–/._"
 _CODE = re.compile(rf"(?<![A-Za-z0-9{_SIGNS}])(?=(?:[A-Za-z{_SIGNS}]*+[0-9]){{4}})[A-Za-z0-9{_SIGNS}]+")
 _SPACED_CODE = re.compile(r"\b[A-Z0-9]{2,6}(?: [A-Z]{0,4}[0-9][A-Z0-9]{1,7}\b){1,8}")
-_ACCENTS = re.compile("[\u00ad\u0300-\u036f\u0591-\u05c7\u064b-\u065f]")
-_PLAIN_LETTERS = str.maketrans({"ø": "o", "ł": "l", "đ": "d", "ı": "i", "æ": "ae", "œ": "oe"})
 
 
 def terms(text: str) -> list[str]:
@@ -26,9 +24,8 @@ def terms(text: str) -> list[str]:
     if text.isascii():
         found = _ASCII_TERM.findall(text.lower())
     else:
-        bare = _ACCENTS.sub("", unicodedata.normalize("NFKD", text).casefold()).translate(_PLAIN_LETTERS)
         found = []
-        for term in _TERM.finditer(unicodedata.normalize("NFC", bare)):
+        for term in _TERM.finditer(unaccented(text)):
             found += [*term[0], *map("".join, pairwise(term[0]))] if term[1] else [term[0]]
     if "+" in text or "#" in text:
         return [term.replace("++", "plusplus").replace("#", "sharp") for term in found]

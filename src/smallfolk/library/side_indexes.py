@@ -30,6 +30,12 @@ def file_for(roots: Sequence[str]) -> Path:
     return file
 
 
+def note_use(db: sqlite3.Connection, run: str) -> None:
+    """An index stays for as long as a run that used it does."""
+    if run and not db.execute("SELECT 1 FROM used_by WHERE run = ?", (run,)).fetchone():
+        db.execute("INSERT OR IGNORE INTO used_by VALUES (?)", (run,))
+
+
 def delete(file: Path) -> None:
     """Delete an index, and then its lock files."""
     delete_database(file)

@@ -26,6 +26,7 @@ from smallfolk.runs.inputs import Text
 from smallfolk.runs.journal import Journal
 from smallfolk.runs.loading import describe
 from smallfolk.terminal.remedies import advice
+from smallfolk.text.fields import first_problem
 from smallfolk.text.inert import say
 from smallfolk.threads import in_thread, on_this_loop
 from smallfolk.workflows.registry import find_workflow, sources
@@ -113,8 +114,7 @@ class Service:
                     raise UsageError(f'There is no tool "{name}".')
                 return await self._run(name, given, listener)
         except ValidationError as error:
-            first = error.errors()[0]
-            return _result(f"{'.'.join(map(str, first['loc']))}: {first['msg']}.", failed=True)
+            return _result(f"{first_problem(error.errors())}.", failed=True)
         except Exception as error:
             return _result("\n".join([describe(error), *advice(error)]), failed=True)
 

@@ -18,12 +18,12 @@ from smallfolk.library.folders import no_documents, survey
 from smallfolk.runs import Workflow
 from smallfolk.runs.inputs import Input
 from smallfolk.runs.past import load_run
+from smallfolk.text.files import entries_under
 from smallfolk.tools.web import Fetcher, guard
 
 # A model's name can be a file, or the address of a server that would be sent the documents.
 _THE_USERS = re.compile(r"approv|private_host|mcp|allow_|searxng|(?:^|_)models?(?:$|_)")
 _NAMES_A_RUN = re.compile(r"follow_up|resume|run|run_id|\w+_run")
-_NEVER_READ = ("node_modules", "__MACOSX")
 
 
 def is_withheld(workflow: Workflow[..., Any], parameter: str) -> bool:
@@ -171,16 +171,6 @@ class Fence:
 
     def _refuse_ways_out(self, folder: Path, built_in: bool) -> None:
         """A workflow that is given a folder may follow any link in it. Ours pass over hidden entries."""
-        seen = {folder}
-        for place, folders, files in os.walk(folder, followlinks=True):
-            unseen = []
-            for name in (*folders, *files):
-                if built_in and (name.startswith(".") or name in _NEVER_READ):
-                    continue
-                real = Path(os.path.realpath(entry := Path(place, name)))
-                if not self._holds(real):
-                    raise UsageError(f"{entry} leads outside the folders that this server may read.")
-                if real.is_dir() and real not in seen:
-                    seen.add(real)
-                    unseen.append(name)
-            folders[:] = unseen
+        for entry in entries_under(folder, skip_hidden=built_in):
+            if not self._holds(Path(os.path.realpath(entry))):
+                raise UsageError(f"{entry} leads outside the folders that this server may read.")

@@ -4,9 +4,8 @@ import secrets
 import stat
 from collections.abc import Mapping
 from contextlib import suppress
-from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple, TypedDict, Unpack
 
 from pydantic import TypeAdapter, ValidationError
 
@@ -28,45 +27,39 @@ INSTRUCTION_TOKENS = 400
 _NEED_NO_FILE = ("scripted", "llama:", "ollama:", "openai:")
 
 
-@dataclass(frozen=True)
-class Start:
+class Start(NamedTuple):
     arguments: dict[str, Any]
     """As they are stored."""
     model: str | Model
-    seed: int | None
+    seed: int
 
-    def create(self, journal: Journal, run_id: str, workflow: Workflow[..., Any]) -> None:
-        model = self.model if isinstance(self.model, str) else self.model.name
-        seed = secrets.randbelow(2**31) if self.seed is None else self.seed
-        journal.create(run_id, workflow.name, workflow.source, self.arguments, model, seed)
+
+class Choices(TypedDict, total=False):
+    model: str | Model | None
+    default: str | None
+    """The model, if neither the caller nor the workflow has one."""
+    seed: int | None
+    download: Listener | None
+    """Only with this listener is a model fetched now. Without, an absent one's window is unknown."""
 
 
 async def check_start(
-    workflow: Workflow[..., Any],
-    arguments: Mapping[str, Any],
-    models: ModelPool,
-    *,
-    model: str | Model | None = None,
-    default: str | None = None,
-    seed: int | None = None,
-    download: Listener | None = None,
+    workflow: Workflow[..., Any], arguments: Mapping[str, Any], models: ModelPool, **chosen: Unpack[Choices]
 ) -> Start:
-    """What the run starts with, or an ArgumentError. For the run's own model, its parameter is `model`.
-
-    Only with a listener for its `download` is a model fetched. Without, an absent one's window is unknown.
-    """
+    """What the run starts with, or an ArgumentError. For the run's own model, its parameter is `model`."""
     stored = await in_thread(check_arguments, workflow, arguments)
+    model, seed, download = chosen.get("model"), chosen.get("seed"), chosen.get("download")
     if seed is None:
         seed = next((stored[name] for name in workflow.parameters_of("seed")), None)
     check_seed(seed)
     if model is None:
-        model = _model_of_earlier_run(workflow, stored) or default or default_model()
+        model = _model_of_earlier_run(workflow, stored) or chosen.get("default") or default_model()
     with ArgumentError.about("model"):
         if download or not isinstance(model, str) or await in_thread(check_model, model):
             model = await models.get(model, download or ignore)
     if not isinstance(model, str):
         await _check_limits(workflow, stored, model)
-    return Start(stored, model, seed)
+    return Start(stored, model, secrets.randbelow(2**31) if seed is None else seed)
 
 
 def check_arguments(workflow: Workflow[..., Any], arguments: Mapping[str, Any]) -> dict[str, Any]:

@@ -7,12 +7,7 @@ from functools import cached_property, partial, update_wrapper
 from pathlib import Path
 from typing import Any, Generic, ParamSpec, TypedDict, TypeVar, Unpack, get_type_hints, overload
 
-from pydantic import (
-    BaseModel,
-    PydanticUserError,
-    TypeAdapter,
-    ValidationError,
-)
+from pydantic import BaseModel, PydanticUserError, TypeAdapter, ValidationError
 from pydantic.fields import FieldInfo
 from pydantic_core import ErrorDetails, from_json, to_json
 
@@ -20,6 +15,7 @@ from smallfolk.errors import ArgumentError, UsageError
 from smallfolk.runs.inputs import Input
 from smallfolk.runs.signatures import inputs_of
 from smallfolk.runs.steps import result_adapter
+from smallfolk.text.fields import what_is_wrong
 
 P = ParamSpec("P")
 Q = ParamSpec("Q")
@@ -156,17 +152,9 @@ class Workflow(Generic[P, T]):
         return stored
 
     def _problem(self, error: ErrorDetails) -> str:
-        if error["type"] == "missing":
-            return "is required"
         if error["type"] == "extra_forbidden":
             return f"is not a parameter of {self.name}, which takes {', '.join(self.parameters) or 'none'}"
-        if error["type"] == "string_too_short" and not str(error["input"]).strip():
-            return "is empty; give some text"
-        if error["type"] == "string_too_long":
-            return f"has {len(error['input']):,} characters, and the limit is {error['ctx']['max_length']:,}"
-        shown = repr(error["input"])
-        wanted = error["msg"].removeprefix("Value error, ").replace("Input should", "it should")
-        return f"is {shown if len(shown) < 60 else shown[:57] + '...'}; {wanted[0].lower()}{wanted[1:]}"
+        return what_is_wrong(error)
 
 
 def _absolute(value: object) -> object:

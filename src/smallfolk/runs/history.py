@@ -2,7 +2,6 @@
 
 import json
 import re
-import unicodedata
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import suppress
 from typing import Any
@@ -13,6 +12,8 @@ from smallfolk.runs.erasing import Removed, WorkingNotes, erase_from_runs
 from smallfolk.runs.journal import Journal, StoredRun
 from smallfolk.runs.loading import load_workflow
 from smallfolk.store import Statement, scrub, write_in_parts
+from smallfolk.text.compare import unaccented
+from smallfolk.text.phrases import one_line
 
 _HOLDS = """SELECT 1 FROM runs WHERE id = ?1 AND (
     instr(id || ' ' || workflow || ' ' || lower(model), ?2)
@@ -22,10 +23,7 @@ _HOLDS = """SELECT 1 FROM runs WHERE id = ?1 AND (
     OR EXISTS (SELECT 1 FROM json_tree(result) WHERE type = 'text' AND holds(CAST(atom AS BLOB), ?2))
 )"""
 _PHRASE_OR_WORD = re.compile(r'"([^"]*)"|([^\s"]+)')
-# Unicode does not take these apart into a letter and an accent.
-_PLAINER = str.maketrans(
-    dict(zip("øłđðħŧı’‘“”„«»", 'olddhti\'\'"""""', strict=True)) | {"æ": "ae", "œ": "oe", "þ": "th"}
-)
+_PLAINER = str.maketrans(dict(zip("ðħŧ’‘“”„«»", "dht''" + '"' * 5, strict=True)) | {"þ": "th"})
 
 
 class History(Journal):
@@ -132,8 +130,5 @@ def _holds(text: bytes, word: str) -> bool:
 
 def _plain(text: str) -> str:
     """On one line, without letter case and accents, and with plain quotation marks."""
-    text = " ".join(text.casefold().split())
-    if text.isascii():
-        return text
-    letters = unicodedata.normalize("NFKD", text)
-    return "".join(letter for letter in letters if not unicodedata.combining(letter)).translate(_PLAINER)
+    text = one_line(text)
+    return text.lower() if text.isascii() else unaccented(text).translate(_PLAINER)

@@ -8,7 +8,7 @@ import json
 from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
-from typing import Any, Generic, TypeVar
+from typing import Any, Generic, TypeVar, Unpack
 
 from pydantic import ValidationError
 
@@ -25,7 +25,7 @@ from smallfolk.errors import (
 from smallfolk.events import Answer, Answerer, Event, Listener, Question
 from smallfolk.models.protocol import Model
 from smallfolk.runs import forking, outputs
-from smallfolk.runs.checks import check_model, check_start
+from smallfolk.runs.checks import Choices, check_model, check_start
 from smallfolk.runs.definition import Workflow
 from smallfolk.runs.journal import Journal, StoredRun, new_id
 from smallfolk.runs.loading import describe
@@ -96,27 +96,17 @@ class Ready(Generic[T]):
 
 
 async def start(
-    workflow: Workflow[..., T],
-    arguments: Mapping[str, Any],
-    models: ModelPool,
-    *,
-    model: str | Model | None = None,
-    default: str | None = None,
-    seed: int | None = None,
-    download: Listener | None = None,
+    workflow: Workflow[..., T], arguments: Mapping[str, Any], models: ModelPool, **chosen: Unpack[Choices]
 ) -> Ready[T]:
-    """Store a new run, or raise ArgumentError. `default` is the model if neither caller nor workflow has one.
-
-    With a listener for its `download`, the model is fetched before the run is stored; else by `finish`.
-    """
+    """Store a new run, or raise ArgumentError. A model that is not fetched now is fetched by `finish`."""
     if not isinstance(workflow, Workflow):
         raise UsageError("Only a workflow can be run. Put @workflow on the function.")
-    checked = await check_start(
-        workflow, arguments, models, model=model, default=default, seed=seed, download=download
-    )
+    stored, model, seed = await check_start(workflow, arguments, models, **chosen)
     with Journal() as journal:
-        checked.create(journal, run_id := new_id(), workflow)
-    return Ready(run_id, workflow, None if isinstance(model, str) else model, is_new=True)
+        name = model if isinstance(model, str) else model.name
+        run = journal.create(new_id(), workflow.name, workflow.source, stored, name, seed)
+    given = chosen.get("model")
+    return Ready(run.id, workflow, None if isinstance(given, str) else given, is_new=True)
 
 
 async def resume(

@@ -1,6 +1,7 @@
 """Plain text: reading it, comparing it, and keeping it inert."""
 
 from smallfolk.text.compare import is_repeat, keywords, plain_name, stem, stop_words
+from smallfolk.text.fields import read_fields
 from smallfolk.text.files import read_text, write_text
 from smallfolk.text.inert import for_markdown
 from smallfolk.text.page import html_page
@@ -21,6 +22,7 @@ __all__ = [
     "parse_date",
     "parse_number",
     "plain_name",
+    "read_fields",
     "read_text",
     "sentence_spans",
     "sentences",

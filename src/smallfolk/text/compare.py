@@ -1,10 +1,14 @@
 """Comparing texts by their words: stems, stop words and repeats."""
 
+import re
 import unicodedata
 from collections.abc import Iterable
 from functools import cache, lru_cache
 
 from smallfolk.text.splitting import words
+
+_ACCENTS = re.compile("[\u00ad\u0300-\u036f\u0591-\u05c7\u064b-\u065f]")
+_PLAIN_LETTERS = str.maketrans({"ø": "o", "ł": "l", "đ": "d", "ı": "i", "æ": "ae", "œ": "oe"})
 
 
 @lru_cache(maxsize=100_000)
@@ -63,6 +67,12 @@ def is_repeat(text: str, earlier: Iterable[str], similarity: float = 1.0) -> boo
         _numbers(own) == _numbers(other) and Indel.normalized_similarity(own, other) >= similarity
         for other in others
     )
+
+
+def unaccented(text: str) -> str:
+    """Without letter case or accents. Libraries store words in this form, so it must not change."""
+    bare = _ACCENTS.sub("", unicodedata.normalize("NFKD", text).casefold()).translate(_PLAIN_LETTERS)
+    return unicodedata.normalize("NFC", bare)
 
 
 def plain_name(name: str) -> str:

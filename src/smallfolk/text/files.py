@@ -2,6 +2,7 @@
 
 import codecs
 import os
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import NamedTuple
 
@@ -70,6 +71,22 @@ def read_text(path: Path, *, max_bytes: int = MAX_TEXT_BYTES) -> str:
         return decode(data).text
     except UnicodeError:
         raise UsageError(f"{path} is not a text file. Save it as UTF-8 text.") from None
+
+
+def entries_under(
+    folder: Path, *, skip_hidden: bool, on_error: Callable[[OSError], None] | None = None
+) -> Iterator[Path]:
+    """Each file and folder, by name. Links are followed, and no folder is entered twice."""
+    entered = {os.path.realpath(folder)}
+    for place, folders, files in os.walk(folder, onerror=on_error, followlinks=True):
+        names, inner = sorted([*folders, *files]), set(folders)
+        folders.clear()
+        for name in names:
+            if not (skip_hidden and (name.startswith(".") or name in ("node_modules", "__MACOSX"))):
+                yield (path := Path(place, name))
+                if name in inner and (real := os.path.realpath(path)) not in entered:
+                    entered.add(real)
+                    folders.append(name)
 
 
 def write_text(path: Path, text: str) -> None:

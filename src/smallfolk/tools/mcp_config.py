@@ -1,6 +1,5 @@
 """The `mcpServers` file, which lists MCP servers and how to reach each."""
 
-import json
 import os
 import re
 from pathlib import Path
@@ -9,7 +8,7 @@ from typing import Any
 from pydantic import AliasChoices, BaseModel, Field, ValidationError
 
 from smallfolk.errors import UsageError
-from smallfolk.text.files import read_text
+from smallfolk.text.fields import first_problem, read_values
 
 _VARIABLE = re.compile(r"\$\{(?:env:)?(\w+)(?::-([^}]*))?\}")
 
@@ -28,12 +27,7 @@ class ServerEntry(BaseModel, coerce_numbers_to_str=True):
 
 def read_config(path: Path) -> dict[str, ServerEntry]:
     """The servers that are switched on, by name."""
-    try:
-        whole = json.loads(read_text(path, max_bytes=2_000_000))
-    except json.JSONDecodeError as error:
-        raise UsageError(f"{path}, line {error.lineno}: this is not valid JSON: {error.msg}.") from None
-    except RecursionError:
-        raise UsageError(f"{path} is nested too deeply.") from None
+    whole = read_values(path, "JSON", max_bytes=2_000_000)
     listed = whole.get("mcpServers", whole.get("servers")) if isinstance(whole, dict) else None
     if not isinstance(listed, dict) or not all(isinstance(entry, dict) for entry in listed.values()):
         raise UsageError(f'{path} lists no servers. Write {{"mcpServers": {{"NAME": {{"command": ...}}}}}}.')
@@ -56,8 +50,7 @@ def _entry(place: str, written: dict[str, Any]) -> ServerEntry:
     try:
         entry = ServerEntry.model_validate({key: item for key, item in written.items() if item is not None})
     except ValidationError as error:
-        first = error.errors()[0]
-        raise UsageError(f"{place}: {'.'.join(map(str, first['loc']))}: {first['msg']}.") from None
+        raise UsageError(f"{place}: {first_problem(error.errors())}.") from None
     entry.command, entry.url = filled(entry.command), filled(entry.url)
     entry.args = [filled(argument) for argument in entry.args]
     entry.env = {name: filled(text) for name, text in entry.env.items()}

@@ -15,6 +15,7 @@ from smallfolk.events import Event
 from smallfolk.runs.scope import Pending, Scope, journaled
 from smallfolk.runs.signatures import inputs_of
 from smallfolk.runs.steps import ask_person, attempt
+from smallfolk.text.fields import first_problem
 from smallfolk.threads import in_thread
 
 TIMEOUT = 60.0
@@ -69,8 +70,7 @@ class Tool:
         try:
             values = self._checked(arguments)
         except ValidationError as error:
-            first = error.errors()[0]
-            refusal = f"Not run: {'.'.join(map(str, first['loc']))}: {first['msg']}."
+            refusal = f"Not run: {first_problem(error.errors())}."
         if self.approval and not refusal:
             refusal = await _refusal(f"May {agent or 'the workflow'} do this?", call, agent)
 

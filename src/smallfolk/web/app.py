@@ -16,6 +16,7 @@ from starlette.exceptions import HTTPException
 
 from smallfolk.errors import ArgumentError, ModelError, SmallfolkError, UsageError
 from smallfolk.runs.export import without_upload_folders
+from smallfolk.text.fields import first_problem
 from smallfolk.web import endpoint
 from smallfolk.web.access import ENDPOINT, Guard, is_for_endpoint, is_token, refusal
 from smallfolk.web.active_runs import ActiveRuns
@@ -96,8 +97,7 @@ async def _explain(request: Request, error: Exception) -> Response:
         return refusal(request, error.status_code, error.detail)
     bad_request = 400 if is_for_endpoint(request.scope) else 422
     if isinstance(error, RequestValidationError):
-        first = error.errors()[0]
-        return refusal(request, bad_request, f"{'.'.join(map(str, first['loc']))}: {first['msg']}.")
+        return refusal(request, bad_request, f"{first_problem(error.errors())}.")
     more = {"parameter": "model" if isinstance(error, ModelError) else None}
     if isinstance(error, ArgumentError):
         more = {"parameter": error.parameter, "problem": without_upload_folders(error.problem)}

@@ -17,6 +17,7 @@ from smallfolk.library.excerpting import excerpt
 from smallfolk.library.helpers.scoring import contradiction, entailment
 from smallfolk.library.languages import language
 from smallfolk.library.passages import Passage
+from smallfolk.library.search import relevance
 from smallfolk.library.search_terms import terms
 from smallfolk.text import keywords, stem, stop_words
 
@@ -122,6 +123,10 @@ class Evidence:
         """A mailbox's passages by their mail, such as `message 2`. Another document has the empty name."""
         grouped = groupby(self.passages, lambda each: "".join(re.findall(r"^message \d+", each.part)))
         return {message: list(own) for message, own in grouped}
+
+    def scores(self, query: str, cosines: Sequence[float] = ()) -> list[float]:
+        """How much each passage bears on a query, on the reranker's scale. `cosines` may be known already."""
+        return relevance(query, self.passages, cosines)
 
     def excerpt(self, subjects: Sequence[str], most_bytes: int) -> list[Passage]:
         """All of one document if it is short, and else what a search for each subject finds."""

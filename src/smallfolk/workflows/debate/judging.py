@@ -42,8 +42,7 @@ async def decide(judge: Agent, brief: str, advocate: Case, critic: Case) -> Verd
             probabilities=True,
             quiet=True,
         )
-        chances = vote.probabilities or {"A": 0, "B": 0} | {vote.value: 1}
-        return log((chances["A"] + 1e-4) / (chances["B"] + 1e-4))
+        return log((vote.odds["A"] + 1e-4) / (vote.odds["B"] + 1e-4))
 
     async def advocates_lead(round: int) -> float:
         """A judge may favour one place by 30 to 1. In log odds, that cancels between the two orders."""

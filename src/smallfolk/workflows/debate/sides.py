@@ -90,4 +90,4 @@ async def argues_for(position: str, opposite: str, turn: str) -> bool:
         )
     except ReplyError:
         return True
-    return heard.value == position and (heard.confidence or 1) >= CLEARLY
+    return heard.odds[position] >= CLEARLY

@@ -102,7 +102,7 @@ async def _is_about(headline: str, topic: str) -> bool:
     # The topic comes first, so that all headlines share the question's cache.
     question = f"Is this news story about {topic}?\nHeadline: {headline}"
     answer = await CURATOR.ask(question, returns=bool, probabilities=True, quiet=True)
-    return bool(answer.value) and (answer.confidence or 1) >= CONFIDENT
+    return answer.odds[True] >= CONFIDENT
 
 
 @step

@@ -58,7 +58,7 @@ async def fill(column: Column, excerpt: Excerpt) -> Cell:
 async def _judge(column: Column, excerpt: Excerpt) -> Cell:
     async def ask(request: str, kind: Any) -> dict[Any, float]:
         said = await CLERK.ask(_prompt(excerpt.text, request), returns=kind, probabilities=True, quiet=True)
-        return said.probabilities or {said.value: 1.0}
+        return said.odds
 
     if column.options:  # Small models favour the first option, so it is asked in both orders.
         orders: Any = (*column.options, NONE), (*reversed(column.options), NONE)

@@ -3,12 +3,10 @@
 from collections.abc import Iterable, Sequence
 
 from smallfolk import step
-from smallfolk.library import Evidence, Hit, Passage, date_in, rerank, similarities
+from smallfolk.library import Evidence, Hit, Passage, date_in
 from smallfolk.workflows.research.sources import Corpus, in_turns
 
 # Scores are on the reranker's scale: a logit from about -11 to 11.
-SIMILARITY_WEIGHT = 10.0
-"""The reranker misses a match in wholly other words, where the embedder does not."""
 DATE_BONUS = 8.0
 """For a passage of the date that the query names. To the reranker, all dates look alike."""
 MARGIN = 7.0
@@ -22,19 +20,13 @@ def search(query: str, corpus: Corpus, candidates: int) -> list[Hit]:
     if date := date_in(query):  # Passages carry their date in this spelling.
         hits += corpus.search(f"{query} {date}", candidates // 2)
     cosines = {hit.passage: hit.similarity or 0 for hit in hits}
+    scores = Evidence(cosines).scores(query, list(cosines.values()))
     ranked = [
         Hit(passage=passage, score=score + DATE_BONUS * bool(date and passage.date.startswith(date)))
-        for passage, score in zip(cosines, scored(query, list(cosines), list(cosines.values())), strict=True)
+        for passage, score in zip(cosines, scores, strict=True)
     ]
     ranked.sort(key=lambda hit: -hit.score)
     return ranked
-
-
-def scored(query: str, passages: Sequence[Passage], cosines: Sequence[float] = ()) -> list[float]:
-    texts, nothing = [passage.labelled for passage in passages], [0.0] * len(passages)
-    cosines = cosines or (texts and similarities(query, texts)) or nothing
-    logits = rerank(query, texts) or nothing
-    return [logit + SIMILARITY_WEIGHT * cosine for logit, cosine in zip(logits, cosines, strict=True)]
 
 
 def near_best(hits: Sequence[Hit], margin: float = MARGIN) -> list[Hit]:

@@ -7,10 +7,9 @@ from threading import Lock
 from pydantic import BaseModel
 
 from smallfolk import Agent, UsageError, gather, step
-from smallfolk.library import Hit, Passage, Query
+from smallfolk.library import Evidence, Hit, Passage, Query
 from smallfolk.models.grammar import chars, one_of, repeat
 from smallfolk.text import counted, words
-from smallfolk.workflows.research.gathering import scored
 from smallfolk.workflows.research.reading import END, Reading, choose, likeliest, or_else
 from smallfolk.workflows.research.sources import Corpus
 from smallfolk.workflows.research.understanding import needs_calculation
@@ -82,7 +81,7 @@ def find_tables(request: str, corpus: Corpus, hits: list[Hit]) -> list[Candidate
         about = Passage(source=first.source, text=f"{table.name}: {first.caption} a table of {row}")
         weighed.append((in_rows.get(tuple(columns), -99), table.size, about, table))
     weighed = sorted(weighed, key=lambda one: one[:2], reverse=True)[:MOST_WEIGHED]
-    scores = scored(request, [about for _, _, about, _ in weighed])
+    scores = Evidence(about for _, _, about, _ in weighed).scores(request)
     ranked = [(max(score, found), table) for score, (found, _, _, table) in zip(scores, weighed, strict=True)]
     least = max([in_rows.get((), -99), *(score for score, _ in ranked)]) - MARGIN
     return [table for score, table in sorted(ranked, key=lambda one: -one[0]) if score >= least][

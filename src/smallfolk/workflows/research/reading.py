@@ -177,7 +177,7 @@ class Reading:
         decision = await _agent(name).ask(
             self._prompt(question), returns=bool, probabilities=True, quiet=True
         )
-        return decision.probabilities[True] if decision.probabilities else float(decision.value)
+        return decision.odds[True]
 
     async def _classify(self, name: str, task: str, classes: Sequence[str]) -> dict[str, float]:
         return await choose(_agent(name), self._prompt(task), classes, 'Class: "')
@@ -205,7 +205,7 @@ async def choose(agent: Agent, prompt: str, options: Sequence[str], opening: str
     decision = await agent.ask(
         prompt, returns=one_of(options), opening=opening, probabilities=True, temperature=0, quiet=True
     )
-    return decision.probabilities or {decision.value: 1}
+    return decision.odds
 
 
 def likeliest(odds: dict[str, float]) -> str:
