@@ -265,11 +265,12 @@ def test_the_model_declines_or_disowns_a_near_miss(docs, helpers, said, replies,
     assert (report.answered, report.answer, report.claims) == (False, answer, [])
 
 
+@pytest.mark.parametrize("odds", [0.05, 0.3, 0.7])
 @pytest.mark.parametrize(("said", "is_answer"), [(BRANDT, True), ("Nothing is said of the bridge.", False)])
-def test_a_reply_that_may_be_a_refusal_is_judged_by_its_sentence_alone(docs, helpers, said, is_answer):
+def test_a_possible_refusal_is_judged_by_its_sentence_alone(docs, helpers, said, is_answer, odds):
     helpers(entailment=1.0)
-    report = ask(WHO, docs, model=team(said, answers=Odds(answer=0.3, missing=0.7))).result
-    assert (report.answered, report.sure) == (is_answer, is_answer)
+    report = ask(WHO, docs, model=team(said, answers=Odds(answer=odds, missing=1 - odds))).result
+    assert (report.answered, report.sure) == (is_answer, is_answer and odds > verifying.UNLIKELY)
 
 
 def test_a_denied_premise_is_an_answer(docs, helpers):

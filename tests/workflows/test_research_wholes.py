@@ -99,7 +99,7 @@ def test_every_document_is_asked_and_code_counts_the_findings(tmp_path):
 
 
 def test_a_list_of_things_that_are_no_files_is_answered_from_passages(tmp_path):
-    model = ScriptedModel(surveyor("Add cumin.", thing=' spice"', one_each=Odds(yes=0.55, no=0.45)))
+    model = ScriptedModel(surveyor("Add cumin.", thing=' spice"', one_each=Odds(yes=0.9, no=0.1)))
     report = ask(CUMIN, recipes(tmp_path, 7), model=model).result
     asked = next(one.text for one in model.requests if task_of(one) == "one_each")
     assert re.search(r"Files: .*recipes/dish\d+\.md.* Thing: spice\.", asked)

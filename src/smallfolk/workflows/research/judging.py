@@ -44,9 +44,8 @@ async def check(name: str, draft: Draft) -> Checked:
         return await verify_statement(name, statement, draft)
 
     refuses = await is_refusal(written)
-    if refuses and len(split(written)) <= 1:
-        refusal = Statement(text=written, verdict="needs no source")
-        return Checked(statements=[refusal], refuses=await _tells_of_absence(name, written, reading))
+    if refuses and len(split(written)) <= 1 and await _tells_of_absence(name, written, reading):
+        return Checked(statements=[Statement(text=written, verdict="needs no source")], refuses=True)
     said = await gather(*map(verify, split(written)))
     kept = [one for one in said if one.verdict not in TAKEN_OUT]
     is_changed = len(kept) < len(said) or any(one.text not in written for one in kept)
@@ -73,7 +72,7 @@ async def check(name: str, draft: Draft) -> Checked:
         answered=is_answer,
         sure=is_whole and (is_task or bool(reading.notes) or await is_on_topic(reading.request, written)),
         probability=probability,
-        refuses=refuses,
+        refuses=refuses and len(said) > 1,  # A lone sentence that got this far is a guess.
     )
 
 

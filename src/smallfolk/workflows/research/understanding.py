@@ -78,7 +78,7 @@ Files: trips/2019.md, trips/2020.md. Thing: person. Each file is one: "no"
 Files: rent/mill-road.pdf, rent/park-view.pdf. Thing: flat. Each file is one: "yes\""""
 WORTH_CALCULATING, WORTH_READING_ALL = 0.2, 0.3
 """Probabilities. Both are low, since leaving out such work where it is needed gives a wrong figure."""
-FILES_FIT = 0.75
+FILES_FIT = 0.95
 """Where each file is one such thing, the model is all but certain of it. Elsewhere it is of two minds."""
 ACROSS = """Classify the request. filter: it asks which documents, or how many of them, have something. \
 superlative: it asks for the most, least, first or last. total: it asks for a sum or an average. \
