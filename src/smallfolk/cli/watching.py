@@ -138,7 +138,7 @@ def print_markdown(text: str) -> None:
     if out.is_terminal:
         from rich.markdown import Markdown
 
-        from smallfolk.text.emphasis import keep_signs
+        from smallfolk.text.markdown import keep_signs
 
         markdown = Markdown(for_terminal(text), hyperlinks=False)
         keep_signs(markdown.parsed)

@@ -4,6 +4,7 @@ from smallfolk.text.compare import is_repeat, keywords, plain_name, stem, stop_w
 from smallfolk.text.fields import read_fields
 from smallfolk.text.files import read_text, write_text
 from smallfolk.text.inert import for_markdown
+from smallfolk.text.markdown import markdown_html, markdown_table
 from smallfolk.text.page import html_page
 from smallfolk.text.phrases import counted
 from smallfolk.text.splitting import sentence_spans, sentences, words
@@ -19,6 +20,8 @@ __all__ = [
     "html_page",
     "is_repeat",
     "keywords",
+    "markdown_html",
+    "markdown_table",
     "parse_date",
     "parse_number",
     "plain_name",

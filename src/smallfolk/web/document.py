@@ -3,13 +3,11 @@
 from collections.abc import Iterable
 from typing import Any
 
-from markdown_it import MarkdownIt
 from markdown_it.tree import SyntaxTreeNode
 
-from smallfolk.text.emphasis import keep_signs
+from smallfolk.text.markdown import parse
 
 Node = str | dict[str, Any]
-_MARKDOWN = MarkdownIt("commonmark", {"html": False}).enable("table").disable("image")
 
 
 def document(markdown: str, citations: Iterable[int] = ()) -> list[Node]:
@@ -17,9 +15,7 @@ def document(markdown: str, citations: Iterable[int] = ()) -> list[Node]:
     if references := "".join(f"\n[{number}]: #{number}" for number in citations):
         # Side by side, "[1][2]" would be one link.
         markdown = f"{markdown.replace('][', '] [')}\n{references}"
-    tokens = _MARKDOWN.parse(markdown)
-    keep_signs(tokens)
-    return _children(SyntaxTreeNode(tokens))
+    return _children(SyntaxTreeNode(parse(markdown)))
 
 
 def _children(parent: SyntaxTreeNode) -> list[Node]:

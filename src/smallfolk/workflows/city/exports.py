@@ -1,12 +1,12 @@
 """A chronicle as Markdown, and as a web page."""
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from html import escape
 from importlib.resources import files
 from typing import TYPE_CHECKING
 
-from smallfolk.text import for_markdown, html_page
+from smallfolk.text import for_markdown, html_page, markdown_html, markdown_table
 from smallfolk.workflows.city.narrator import describe_errand, describe_talk
 from smallfolk.workflows.city.records import Day
 from smallfolk.workflows.city.wording import dollars, listing, sentence
@@ -14,6 +14,8 @@ from smallfolk.workflows.city.wording import dollars, listing, sentence
 if TYPE_CHECKING:
     from smallfolk.workflows.city.chronicle import Chronicle, Outcome
 
+Part = str | tuple[Sequence[str], Iterable[Sequence[str]]]
+"""A text, or the header and rows of a table."""
 MOST_SHIFTS = 5
 _STYLES = ("css/base.css", "css/city.css")
 _SCRIPTS = ("js/dom.js", "js/city/timeline.js", "js/city/charts.js", "js/city/export.js")
@@ -38,10 +40,7 @@ def ending(chronicle: "Chronicle") -> str:
 
 def page(chronicle: "Chronicle") -> str:
     """One file that loads nothing. Its charts are drawn by the web page's own code."""
-    from markdown_it import MarkdownIt
-
-    story = MarkdownIt("commonmark", {"html": False}).enable("table").disable(["link", "image", "autolink"])
-    heading, _, rest = story.render(markdown(chronicle)).partition("\n")
+    heading, _, rest = markdown_html(markdown(chronicle)).partition("\n")
     data = chronicle.model_dump_json(include={"starting_balances": True, "ledger": True, "states": {-1}})
     charts = f'<div class="charts" data-village="{escape(data)}"></div>'
     body = f'<article class="chronicle">{heading}{charts}{rest}</article>'
@@ -53,9 +52,10 @@ def _static(names: Iterable[str]) -> str:
     return "\n".join((files("smallfolk") / "web/static" / name).read_text("utf-8") for name in names)
 
 
-def _document(parts: Iterable[str]) -> str:
-    """Escapes all the text at once: the chronicle's own marks are not among those that are escaped."""
-    return for_markdown("\n\n".join(filter(None, parts))) + "\n"
+def _document(parts: Iterable[Part]) -> str:
+    """A text is escaped whole: the chronicle's own marks are not among those that are escaped."""
+    blocks = (for_markdown(part) if isinstance(part, str) else markdown_table(*part) for part in parts)
+    return "\n\n".join(filter(None, blocks)) + "\n"
 
 
 def _day(day: Day) -> Iterator[str]:
@@ -76,18 +76,18 @@ def _day(day: Day) -> Iterator[str]:
     yield " ".join(day.resolutions)
 
 
-def _standings(chronicle: "Chronicle") -> Iterator[str]:
+def _standings(chronicle: "Chronicle") -> Iterator[Part]:
     start, loans = chronicle.starting_balances, chronicle.states[-1].loans
     rows = (
         (name, dollars(start[name]), dollars(now.balance), ", ".join(now.inventory), "; ".join(now.achieved))
         for name, now in chronicle.outcomes(len(chronicle.days)).items()
     )
     yield f"## After day {len(chronicle.days)}"
-    yield _table(("Citizen", "Began with", "Has", "Owns", "Can now"), rows)
+    yield ("Citizen", "Began with", "Has", "Owns", "Can now"), rows
     yield " ".join(f"{loan.borrower} owes {loan.lender} {dollars(loan.owed)}." for loan in loans)
 
 
-def _comparison(chronicle: "Chronicle") -> Iterator[str]:
+def _comparison(chronicle: "Chronicle") -> Iterator[Part]:
     if not (compared := chronicle.comparison):
         return
     both = [(name, was, now) for name, was in compared.original.items() if (now := compared.fork.get(name))]
@@ -97,7 +97,7 @@ def _comparison(chronicle: "Chronicle") -> Iterator[str]:
         f"was “{compared.replaced_event}” The model chose afresh, so some differences are chance."
     )
     rows = ((name, _apart(now, was), _apart(was, now)) for name, was, now in both)
-    yield _table(("Citizen", "Here", "In the original"), rows)
+    yield ("Citizen", "Here", "In the original"), rows
     feelings = [
         (name, other, was.feelings.get(other, 0), now.feelings.get(other, 0))
         for name, was, now in both
@@ -115,8 +115,3 @@ def _apart(one: "Outcome", other: "Outcome") -> str:
     owns = [f"owns {item}" for item in one.inventory if item not in other.inventory]
     can = [f"can {aim}" for aim in one.achieved if aim not in other.achieved]
     return "; ".join([dollars(one.balance), *owns, *can])
-
-
-def _table(header: tuple[str, ...], rows: Iterable[tuple[str, ...]]) -> str:
-    lines = [header, ("---",) * len(header), *rows]
-    return "\n".join(f"| {' | '.join(cell.replace('|', '&#124;') for cell in line)} |" for line in lines)

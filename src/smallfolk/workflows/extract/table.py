@@ -8,7 +8,7 @@ from pathlib import PurePath
 
 from pydantic import BaseModel
 
-from smallfolk.text import for_markdown
+from smallfolk.text import for_markdown, markdown_table
 from smallfolk.workflows.extract.columns import SOURCE, Kind
 
 
@@ -61,12 +61,8 @@ class Table(BaseModel):
         ]
 
     def to_markdown(self) -> str:
-        lines = [
-            [SOURCE, *self.columns],
-            *([row.name, *map(_shown, row.cells.values())] for row in self.rows),
-        ]
-        header, *rows = ([for_markdown(cell, literal=True) for cell in line] for line in lines)
-        table = "\n".join(f"| {' | '.join(line)} |" for line in (header, ["---"] * len(header), *rows))
+        lines = ([row.name, *map(_shown, row.cells.values())] for row in self.rows)
+        table = markdown_table([SOURCE, *self.columns], lines)
         notes = [f"- {row.name}: {row.problem}" for row in self.rows if row.problem]
         notes += [
             f"- {row.name}, {name}: {cell.note}"

@@ -2,12 +2,11 @@
 
 import re
 from collections import Counter
-from collections.abc import Sequence
 from functools import partial
 from html import escape
 from pathlib import Path, PurePath
 
-from smallfolk.text import for_markdown, html_page
+from smallfolk.text import for_markdown, html_page, markdown_html, markdown_table
 from smallfolk.workflows.research.report import Claim, Report
 
 LISTED_UNREAD = 20
@@ -38,13 +37,10 @@ def as_markdown(report: Report) -> str:
 
 def as_html(report: Report) -> str:
     """It starts from the stored Markdown, so that a run of any release is shown as it was written."""
-    from markdown_it import MarkdownIt
-
-    markdown = MarkdownIt("commonmark", {"html": False}).enable("table").disable(["image", "autolink"])
     references = "\n".join(f"[{number}]: #source-{number}" for number in report.citations)
 
     def render(text: str) -> str:
-        return str(markdown.render(f"{text}\n\n{references}"))
+        return markdown_html(f"{text}\n\n{references}")
 
     body = report.report.rpartition(SOURCES)[0] or report.report.partition(UNREAD)[0]
     others = [
@@ -72,12 +68,8 @@ def name_sources(claims: list[Claim]) -> None:
 def _query(report: Report) -> list[str]:
     if not (query := report.query):
         return []
-    lines: list[Sequence[object]] = [query.columns, *query.rows]
-    header, *rows = (
-        "| " + " | ".join(_text("" if cell is None else str(cell)) for cell in row) + " |" for row in lines
-    )
     sql = "    " + " ".join(query.sql.split())
-    return ["## Query", sql, "\n".join([header, "|" + " --- |" * len(query.columns), *rows])]
+    return ["## Query", sql, markdown_table(query.columns, query.rows)]
 
 
 def _source_line(claims: list[Claim]) -> str:
