@@ -1,6 +1,7 @@
 """What --output may write over, and how smallfolk knows its own files again."""
 
 import json
+import os
 import shutil
 import subprocess
 import time
@@ -68,6 +69,7 @@ def files(tmp_path, monkeypatch):
     for name, text in texts.items():
         (tmp_path / name).parent.mkdir(exist_ok=True)
         (tmp_path / name).write_text(text)
+        os.utime(tmp_path / name, (time.time() - 60,) * 2)  # A user's files are older than the run.
     (tmp_path / "soft.md").symlink_to(tmp_path / "in/ferry.md")
     (tmp_path / "hard.md").hardlink_to(tmp_path / "in/ferry.md")
     (tmp_path / "door").symlink_to(tmp_path / "in")
@@ -146,7 +148,6 @@ def test_a_file_that_a_workflow_opens_by_itself_is_spared_and_so_is_the_result(c
 
 
 def test_an_original_is_not_taken_for_the_output_that_repeats_it(cli, tmp_path):
-    time.sleep(0.1)
     assert cli("run", "flow.py:copy", "--output", "in/copy.md").returncode == 0
     names = {path.name for path in find_documents([tmp_path / "in"])[0]}
     assert "ferry.md" in names and "copy.md" not in names
