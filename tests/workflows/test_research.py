@@ -7,7 +7,7 @@ import pytest
 
 from smallfolk import resume
 from smallfolk.errors import ModelError
-from smallfolk.library import Library, memory
+from smallfolk.library import Evidence, Library, memory
 from smallfolk.library.ratings import rate
 from smallfolk.runs.journal import Journal
 from smallfolk.store import open_store
@@ -129,6 +129,17 @@ def test_each_side_of_a_comparison_is_searched_for(tmp_path, slow):
     model = ScriptedModel(team(kind="comparison", sides="(1) leeks watered (2) kale"))
     ask("Are leeks in a plot watered more than the other crop?", docs, model=model)
     assert "Kale needs rain" in prompt_of(model) and "The leeks" in prompt_of(model)
+
+
+def test_the_second_part_of_a_question_is_read_though_it_scores_far_lower(tmp_path, monkeypatch, slow):
+    def scores(evidence, *_):
+        return [10 if "Leeks" in one.text else -2 if "Kale" in one.text else -9 for one in evidence.passages]
+
+    monkeypatch.setattr(Evidence, "scores", scores)
+    docs = folder_of(tmp_path, leeks="Leeks need sun.", kale="Kale needs rain.", plots=filler("beans"))
+    model = ScriptedModel(team())
+    ask("What do leeks need, and what does kale need?", docs, model=model)
+    assert "Leeks need sun" in prompt_of(model) and "Kale needs rain" in prompt_of(model)
 
 
 def test_a_short_document_is_read_whole_under_its_folder_and_name(tmp_path, slow):

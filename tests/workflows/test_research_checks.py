@@ -301,6 +301,14 @@ def test_each_side_of_a_comparison_gets_its_own_line_as_a_quote(tmp_path, helper
     assert sorted(claim.quote[-6:] for claim in report.claims) == ["2 eggs", "3 eggs"]
 
 
+def test_a_quote_comes_with_the_sentence_before_if_only_both_bear_it_out(tmp_path, helpers, monkeypatch):
+    first, second = "Every member is insured.", "This policy pays 400 crowns."
+    monkeypatch.setattr(quotes, "entailment", lambda _, premise: float(f"{first} {second}" in premise))
+    docs = folder_of(tmp_path, club=f"Hats are blue. {first} {second}")
+    report = ask("What is paid?", docs, model=team("The policy pays 400 crowns.", is_true="no")).result
+    assert report.sure and [claim.quote for claim in report.claims] == [first, second]
+
+
 def test_a_figure_from_a_table_of_thousands_is_kept(tmp_path, helpers):
     docs = folder_of(tmp_path, accounts="In thousands of dollars, the revenue was 64,798.")
     report = ask("Revenue?", docs, model=team("The revenue was $64,798,000.")).result

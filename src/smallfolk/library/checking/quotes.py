@@ -137,7 +137,8 @@ class Evidence:
         likeliest = _grounds(statement, _quotes_behind(f"{statement} {worked}".strip(), self), known, worked)
         if worked or likeliest.entailment is None or likeliest.is_enough:
             return likeliest
-        rivals = (_grounds(statement, [quote], known) for quote in self._most_alike(statement))
+        choices = [[quote] for quote in self._most_alike(statement)] + _with_sentence_before(likeliest.quotes)
+        rivals = (_grounds(statement, quotes, known) for quotes in choices)
         return next((rival for rival in rivals if rival.is_enough), likeliest)
 
     def _most_alike(self, statement: str) -> list[Quote]:
@@ -162,6 +163,14 @@ def _grounds(statement: str, quotes: list[Quote], known: str, worked: str = "") 
         entailment=entailed,
         contradiction=contradiction(statement, premise),
     )
+
+
+def _with_sentence_before(quotes: list[Quote]) -> list[list[Quote]]:
+    """The quotes after the sentence before the first, if there is one. It says what "it" or "this" is."""
+    if not quotes or quotes[0].passage.table:
+        return []
+    earlier = [one for one in Evidence([quotes[0].passage]).quotes() if one.end <= quotes[0].start]
+    return [[before, *quotes] for before in earlier[-1:]]
 
 
 def _compare_words(statement: str, premise: str, known: str) -> tuple[float, bool]:

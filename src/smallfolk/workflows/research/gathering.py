@@ -11,6 +11,8 @@ DATE_BONUS = 8.0
 """For a passage of the date that the query names. To the reranker, all dates look alike."""
 MARGIN = 7.0
 """A passage that scores this far below a search's best is left out."""
+FEWEST = 3
+"""So many of a search's best are read whatever they score. A question's second part scores far lower."""
 
 
 @step
@@ -46,7 +48,7 @@ def select(
 
     If what was read for the `earlier` turn has the best passage, it is kept, since the engine still holds it.
     """
-    searches = [near_best(found) for found in searches]
+    searches = [found[: max(FEWEST, len(near_best(found)))] for found in searches]
     leads = [found[0].passage for found in searches if found]
     if leads and {(lead.source, lead.position) for lead in leads} <= set(earlier):
         known = {
