@@ -316,6 +316,20 @@ def test_a_figure_from_a_table_of_thousands_is_kept(tmp_path, helpers):
     assert report.formula == "64798 * 1000 = 64,798,000"
 
 
+@pytest.mark.parametrize(
+    ("said", "is_kept"),
+    [
+        ("It is $2,400, since $200 * 12 = $2,400.", True),
+        ("Over 12 months, it is $2,400.", True),
+        ("Over 52 months, it is $2,400.", False),
+    ],
+)
+def test_a_statement_may_name_the_constants_of_its_own_formula(tmp_path, helpers, said, is_kept):
+    docs = folder_of(tmp_path, perks="The desk allowance is $200 a month.")
+    report = ask("How much is it a year?", docs, model=team(said, formula="200 * 12")).result
+    assert (report.answer == f"{said} [1]", report.answered) == (is_kept, is_kept)
+
+
 def test_a_formula_that_is_far_from_an_invented_figure_does_not_replace_it(tmp_path, helpers):
     model = ScriptedModel(team("It has 9,000 fans.", formula="1250 - 1100"))
     assert not ask("How many fans?", folder_of(tmp_path, club=CLUB), model=model).result.answered

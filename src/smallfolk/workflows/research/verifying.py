@@ -53,8 +53,11 @@ async def _weigh(name: str, statement: Statement, reading: Reading) -> Statement
 
     is_computed = reading.kind in ("query", "survey")  # Code made its notes, so they are the evidence.
     given = f"{reading.notes}\n{reading.asked}" if is_computed else reading.given
-    for figure in missing_figures(claim, given):
+    # Constants come last. One such as the 12 months of a year may be part of another figure's formula.
+    for figure in sorted(missing_figures(claim, given), key=lambda one: _is_constant(one.text)):
         if is_computed and figure.rounds_any(reading.notes):
+            continue
+        if not missing_figures(figure.text, " ".join(formulas)):
             continue
         worked = worked_out(figure.scaled_from(given), given) or reading.calculation
         worked = worked or worked_out(await or_else(reading.formula(name, claim, figure.text), ""), given)
@@ -98,6 +101,10 @@ async def _weigh(name: str, statement: Statement, reading: Reading) -> Statement
     return found("not verified", nearest, problem).model_copy(update={"is_near": is_near})
 
 
+def _is_constant(text: str) -> bool:
+    return not missing_figures(text, CONSTANTS)
+
+
 def has_operator(formula: str) -> bool:
     return bool(re.search(r"[\d)%] ?[-+*/]", formula))
 
@@ -105,7 +112,7 @@ def has_operator(formula: str) -> bool:
 def worked_out(formula: str, given: str) -> str:
     """A formula with its result. Empty if it is no formula, or its numbers are not given."""
     formula = formula.replace("%", "").strip("=\n ")  # To average 2% and 4% gives 3, and not 0.03.
-    allowed = CONSTANTS if missing_figures(formula, CONSTANTS) else ""  # Alone, they could make any figure.
+    allowed = "" if _is_constant(formula) else CONSTANTS  # Alone, they could make any figure.
     if not has_operator(formula) or missing_figures(formula, f"{given} {allowed}"):
         return ""
     try:
