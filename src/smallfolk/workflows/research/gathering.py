@@ -10,7 +10,7 @@ from smallfolk.workflows.research.sources import Corpus, in_turns
 DATE_BONUS = 8.0
 """For a passage of the date that the query names. To the reranker, all dates look alike."""
 MARGIN = 7.0
-"""A passage that scores this far below a search's best is left out."""
+"""A passage that scores this far below a search's best is left out, unless it is among the `FEWEST`."""
 FEWEST = 3
 """So many of a search's best are read whatever they score. A question's second part scores far lower."""
 
